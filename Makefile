@@ -1,0 +1,56 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I protos \
+	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1)
+
+.PHONY: run setup dev test test-real test-systemd test-packaging check format protos bench drill eval install
+
+run: setup
+	$(BIN)/gateway run --chat
+
+setup: .venv/.runtime
+dev: .venv/.dev
+
+.venv/.runtime: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(PIP) install --requirement requirements.txt
+	$(PIP) install --no-deps --editable .
+	touch $@
+
+.venv/.dev: requirements-dev.txt .venv/.runtime
+	$(PIP) install --requirement requirements-dev.txt
+	touch $@
+
+test: dev
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
+
+test-real test-systemd test-packaging: test-%: dev
+	$(BIN)/pytest -m $* --timeout 2400 -rA
+
+check: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	fresh=$$(mktemp -d) && $(call PROTOC,$$fresh) protos/gateway/v1/*.proto \
+		&& diff -r -x __init__.py -x __pycache__ $$fresh/gateway/v1 services/v1 && rm -r $$fresh
+
+format: dev
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+protos: dev
+	$(call PROTOC,src) protos/gateway/v1/*.proto
+
+bench: dev
+	$(BIN)/python -m benchmarks
+
+drill: dev
+	$(BIN)/python -m tests.drills
+
+eval: setup
+	$(BIN)/gateway eval
+
+install: setup
+	$(BIN)/gateway install

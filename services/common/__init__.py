@@ -1,0 +1,1 @@
+"""What every service needs: config, storage, RPC, logs and texts."""

@@ -1,0 +1,317 @@
+"""The shape of `config.json`. `config_file` reads it; docs/configuration.md explains each key."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    SecretStr,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from gateway.common.language import Language
+from gateway.common.rules import ACTIONS
+from gateway.common.tool_names import SHELL, canonical_tool
+
+SERVICES = ("vk_bridge", "orchestrator", "toolrunner", "restarter", "web")
+SecretName = Literal["token_vk", "llama_api_key", "web_token"]
+SECRETS: tuple[SecretName, ...] = get_args(SecretName)
+DEFAULT_MODEL_URL = "http://127.0.0.1:8080"
+
+
+def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
+    folder = (info.context or {}).get("folder", Path.cwd())
+    return Path(os.path.abspath(folder / os.path.expanduser(path)))
+
+
+def _http_url(text: str) -> str:
+    text = text.strip()
+    url = text if "://" in text else f"http://{text}"
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or " " in url or parts.port == 0:
+        raise ValueError("write an address such as 127.0.0.1:8080 or https://example.org")
+    return url
+
+
+def _server_url(text: str) -> str:
+    return _http_url(text).rstrip("/").removesuffix("/v1")
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str | int) else value
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _permission_block(block: dict[str, Any]) -> dict[str, Any]:
+    def action(key: str, value: object) -> object:
+        if not isinstance(value, str) or _lower(value) not in ACTIONS:
+            raise ValueError(f'"{key}" is {value!r}; write "allow", "ask" or "deny"')
+        return _lower(value)
+
+    checked: dict[str, Any] = {}
+    for tool, value in block.items():
+        if isinstance(value, dict) and canonical_tool(tool) == SHELL:
+            checked[tool] = {pattern: action(pattern, each) for pattern, each in value.items()}
+        else:
+            checked[tool] = action(tool, value)
+    return checked
+
+
+def _default_state_dir() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "agent-gateway"
+
+
+ConfigPath = Annotated[Path, AfterValidator(_from_config_folder)]
+HttpUrl = Annotated[str, AfterValidator(_http_url)]
+ServerUrl = Annotated[str, AfterValidator(_server_url)]
+PermissionBlock = Annotated[dict[str, Any], AfterValidator(_permission_block)]
+Port = Annotated[int, Field(ge=0, le=65535)]
+Count = Annotated[int, Field(ge=0)]
+Positive = Annotated[int, Field(gt=0)]
+AsList = BeforeValidator(_as_list)
+AnyCase = BeforeValidator(_lower)
+
+
+class Section(BaseModel, extra="allow", frozen=True):
+    """Unknown keys are kept, so that loading can warn about them."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, data: object) -> object:
+        if isinstance(data, dict):
+            return {key: value for key, value in data.items() if value is not None and value != ""}
+        return data
+
+
+class AgentConfig(Section):
+    description: str = ""
+    mode: Annotated[Literal["primary", "subagent", "all"], AnyCase] = "subagent"
+    prompt: ConfigPath | None = None
+    leaf: bool = False
+    review: bool = False
+    hidden: bool = False
+    internal: bool = False
+    coordinator: bool = False
+    subagent_types: Annotated[list[str], AsList] = Field(
+        default=[], validation_alias=AliasChoices("subagentTypes", "subagent_types")
+    )
+    permission: PermissionBlock = {}
+    mcp_servers: Annotated[list[str], AsList] | None = None
+    webhook: HttpUrl | None = None
+
+
+class ModelConfig(Section):
+    """An entry of `models.json`."""
+
+    name: str = ""
+    host: ServerUrl = DEFAULT_MODEL_URL
+    context: Count = 0
+    vision: bool = False
+    slot_save: bool = Field(default=False, alias="slot-save")
+
+
+class ModelsFile(Section):
+    default: str = ""
+    models: dict[str, ModelConfig] = {}
+
+    @model_validator(mode="after")
+    def _default_exists(self) -> "ModelsFile":
+        if self.default and self.default not in self.models:
+            raise ValueError(f'"default" is "{self.default}"; use one of: {", ".join(self.models)}')
+        return self
+
+
+class McpServerConfig(Section):
+    type: Annotated[Literal["stdio", "http", "streamable-http", "sse"], AnyCase] | None = None
+    command: str = ""
+    args: Annotated[list[str], AsList] = []
+    env: dict[str, SecretStr] = {}
+    url: HttpUrl | None = None
+    headers: dict[str, SecretStr] = {}
+    enabled: bool = True
+    timeout: Annotated[float, Field(ge=0)] = 60
+
+    @field_validator("env", mode="before")
+    @classmethod
+    def _assignments_as_map(cls, value: object) -> object:
+        if isinstance(value, list):
+            return dict(str(item).partition("=")[::2] for item in value)
+        return value
+
+    @model_validator(mode="after")
+    def _has_one_address(self) -> "McpServerConfig":
+        if self.enabled and bool(self.command) == bool(self.url):
+            raise ValueError('give either "command" or "url"')
+        return self
+
+
+class McpFile(Section):
+    """The file that `mcp_config_path` names."""
+
+    servers: dict[str, McpServerConfig] = Field(default={}, alias="mcpServers")
+    settings: dict[str, Any] = {}
+
+
+class ToolOutputConfig(Section):
+    max_lines: Positive = 2000
+    max_bytes: Positive = 51200
+
+
+class UpdateConfig(Section):
+    remote: str = ""
+    branch: str = ""
+    deploy_key: ConfigPath | None = None
+    skip_scenarios: Annotated[list[str], AsList] = []
+    keep_releases: Annotated[int, Field(ge=2)] = 3
+    watch_seconds: Annotated[float, Field(ge=0)] = 15
+
+
+class WebConfig(Section):
+    enabled: bool = True
+    host: str = "127.0.0.1"
+    port: Port = 8700
+    token: SecretStr | None = None
+    allowed_hosts: Annotated[list[str], AsList] = []
+
+
+class ForgeConfig(Section):
+    registration_webhook: HttpUrl | None = None
+    chat_webhook: HttpUrl | None = None
+    morgan_webhook: HttpUrl | None = None
+
+
+class NightConfig(Section):
+    hours: Annotated[float, Field(gt=0)] = 8
+    max_steps: Positive = 500
+
+
+class VoiceConfig(Section):
+    model: str = ""
+    idle_seconds: Annotated[float, Field(ge=0)] = 300
+
+
+class LocalModelConfig(Section):
+    gguf: ConfigPath | None = None
+    port: Port = 8080
+    context: Count = 0
+    args: Annotated[list[str], AsList] = []
+
+
+class Config(Section):
+    token_vk: SecretStr | None = None
+    peer_id: int = 0
+    thinking_peer_id: int = 0
+    allowed_users: Annotated[list[int], AsList] = []
+    vk_api_url: HttpUrl = "https://api.vk.ru/method/"
+
+    llama_server_url: ServerUrl | None = None
+    llama_api_key: SecretStr | None = None
+    model: str = ""
+    max_tokens: Count = 0
+    model_limit_input: Count = 0
+    temperature: Annotated[float, Field(ge=0, le=5)] | None = None
+    recover_text_calls: bool = True
+    local_model: LocalModelConfig = LocalModelConfig()
+
+    agents: dict[str, AgentConfig] = {}
+    max_steps: Positive = 100
+    max_review_iterations: Count = 0
+    night: NightConfig = NightConfig()
+
+    workdir: ConfigPath = Field(default=Path("~/agent-workspace"), validate_default=True)
+    allowed_dirs: Annotated[list[ConfigPath], AsList] = []
+    permission: PermissionBlock = {}
+    skip_shell_permission_without_paths: bool = False
+    sandbox: Annotated[Literal["auto", "required", "off"], AnyCase] = "auto"
+    tool_output: ToolOutputConfig = ToolOutputConfig()
+    searxng_url: HttpUrl | None = None
+    mcp_servers: dict[str, McpServerConfig] = {}
+    mcp_config_path: ConfigPath | None = None
+
+    language: Annotated[Language, AnyCase] = "en"
+    timezone: str = ""
+    state_dir: ConfigPath = Field(default_factory=_default_state_dir)
+    socket_dir: ConfigPath | None = None
+    update: UpdateConfig = UpdateConfig()
+    web: WebConfig = WebConfig()
+    forge: ForgeConfig = ForgeConfig()
+    voice: VoiceConfig = VoiceConfig()
+    metrics_host: str = "127.0.0.1"
+    metrics_port: Annotated[int, Field(ge=0, le=65531)] = 9780
+
+    # The Go program's; accepted, and without effect.
+    db_path: str = ""
+    prompts_dir: str = ""
+
+    _path: Path = PrivateAttr(default_factory=lambda: Path("config.json").absolute())
+    _models: ModelsFile = PrivateAttr(default_factory=ModelsFile)
+    _warnings: tuple[str, ...] = ()
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f'"{name}" is not a time zone; write a name such as Europe/Moscow') from None
+        return name
+
+    @property
+    def path(self) -> Path:
+        """The file that this came from, or where one would be if there is none."""
+        return self._path
+
+    @property
+    def folder(self) -> Path:
+        return self._path.parent
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self._warnings
+
+    @property
+    def models(self) -> dict[str, ModelConfig]:
+        """The models by alias, the default first: from `models.json`, else the one that this file names."""
+        if listed := self._models.models:
+            return dict(sorted(listed.items(), key=lambda item: item[0] != self._models.default))
+        host = self.llama_server_url or f"http://127.0.0.1:{self.local_model.port}"
+        return {"default": ModelConfig(name=self.model, host=host)}
+
+    @property
+    def names_model_server(self) -> bool:
+        """If not, the gateway may run one of its own."""
+        return bool(self.llama_server_url or self._models.models)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        if self.timezone:
+            return ZoneInfo(self.timezone)
+        from tzlocal import get_localzone
+
+        return get_localzone()
+
+    def service_dir(self, service: str) -> Path:
+        return self.state_dir / service
+
+    def socket_path(self, service: str) -> Path:
+        return (self.socket_dir or self.state_dir) / service / f"{service}.sock"
+
+    def secret(self, name: SecretName) -> str:
+        """A systemd credential of that name, else the config's value, else an empty string."""
+        if (folder := os.environ.get("CREDENTIALS_DIRECTORY")) and (file := Path(folder, name)).exists():
+            return file.read_text("utf-8-sig").strip()
+        value: SecretStr | None = self.web.token if name == "web_token" else getattr(self, name)
+        return value.get_secret_value().strip() if value else ""

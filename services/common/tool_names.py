@@ -1,0 +1,38 @@
+"""The built-in tools' names, and the other names that configs and models use for them."""
+
+SHELL = "shell_execute"
+
+_ALIASES = {
+    "file_read": ("read", "read_file"),
+    "file_write": ("write", "write_file"),
+    "file_list": ("list_dir", "dir_list", "list_files"),
+    "edit": ("edit_file",),
+    "apply_patch": ("patch_apply",),
+    SHELL: ("bash", "shell"),
+    "glob": ("find_files",),
+    "search_code": ("grep", "grep_search"),
+    "web_fetch": ("webfetch", "fetch"),
+    "web_search": ("websearch", "search"),
+    "calc": ("calculate",),
+    "time_get": (),
+    "grant_access": (),
+    "send_file": ("send-files", "send_files"),
+    "skill": (),
+    "task": ("subagent",),
+    "question": (),
+    "todo": ("todowrite", "todoread"),
+    "review_approve": (),
+    "review_revise": ("review_reject",),
+    "remember": (),
+    "search_history": (),
+    "schedule": (),
+    "create_agent_package": (),
+}
+_CANONICAL = {alias: name for name, aliases in _ALIASES.items() for alias in (name, *aliases)}
+
+BUILTIN_TOOLS = tuple(_ALIASES)
+
+
+def canonical_tool(name: str) -> str:
+    """Resolve an alias, in any letter case. Other names, such as MCP tools', come back unchanged."""
+    return _CANONICAL.get(name.lower(), name)

@@ -1,0 +1,1 @@
+"""A llama-server of our own, for owners who run none."""

@@ -1,0 +1,1 @@
+"""Chats, agents, approvals and the model loop."""

@@ -1,0 +1,1 @@
+"""Builds, checks, switches and rolls back releases."""

@@ -1,0 +1,1 @@
+"""VK updates in, chat events out as VK messages."""

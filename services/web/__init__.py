@@ -1,0 +1,1 @@
+"""The Agent Forge page and its HTTP API."""

@@ -1,0 +1,16 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import gateway  # noqa: F401  Sets gRPC's environment before anything imports grpc.
+from tests.processes import Installation
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def installation(tmp_path):
+    with Installation(tmp_path) as each:
+        yield each
