@@ -1,0 +1,48 @@
+"""The evaluator's answer."""
+
+from dataclasses import dataclass, field
+
+from gateway.common.language import Language, Text
+from gateway.toolrunner.shell_policy.context import Decision
+
+MAX_QUOTED_CHARACTERS = 160
+
+
+@dataclass(frozen=True)
+class Reason:
+    """One line of plain text, in either language: `reason("ru")`."""
+
+    text: Text
+    values: dict[str, str] = field(default_factory=dict)
+
+    def __call__(self, language: Language) -> str:
+        return self.text(language, **{name: _one_line(value) for name, value in self.values.items()})
+
+
+def _one_line(text: str) -> str:
+    line = "".join(sign if sign.isprintable() else " " for sign in text[:MAX_QUOTED_CHARACTERS])
+    return line + "…" * (len(text) > MAX_QUOTED_CHARACTERS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    """The decision on a command, and what running it takes. The facts hold whatever the decision."""
+
+    decision: Decision
+    reason: Reason
+    always: tuple[str, ...] = ()
+    """The patterns that Always allow adds. Empty if there is no Always to offer."""
+    by_rule: bool = False
+    """The allow rests on the owner's rules, so it gets the owner's usual access; otherwise, confine it."""
+    full_access: bool = False
+    """It cannot work in a sandbox: sudo, su, doas."""
+    needs_ssh: bool = False
+    needs_device: bool = False
+    only_remote: bool = False
+    """Nothing runs beside the programs that need ssh or a device but plain ones such as `cd` and `tail`."""
+    may_write: bool = True
+    runs_tests: bool = False
+    irreversible: bool = False
+    """It acts where Undo cannot reach: another machine, a device, the network, another folder."""
+    files_read: tuple[str, ...] = ()
+    """Absolute paths of existing files that it is known to read."""
