@@ -1,0 +1,47 @@
+"""The one-time code that makes somebody the owner when the config has no `peer_id`."""
+
+import re
+import secrets
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from gateway.common.config import Config
+from gateway.common.errors import ConfigError
+from gateway.common.files import write_atomically
+
+
+class Pairing(BaseModel, frozen=True):
+    """Either a code that waits, or who sent it and where."""
+
+    code: str = ""
+    peer_id: int = 0
+    user_id: int = 0
+
+
+def new_code() -> str:
+    return f"{secrets.randbelow(10**4):04}-{secrets.randbelow(10**4):04}"
+
+
+def is_code(text: str, code: str) -> bool:
+    """However the phone spaced it or drew its dash."""
+    return secrets.compare_digest(re.sub("[^0-9]", "", text), code.replace("-", ""))
+
+
+def pairing_path(config: Config) -> Path:
+    return config.service_dir("vk_bridge") / "pairing.json"
+
+
+def read_pairing(config: Config) -> Pairing | None:
+    path = pairing_path(config)
+    try:
+        return Pairing.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        return None
+    except ValidationError:
+        raise ConfigError(f"{path} is damaged. Delete it and pair again, or set peer_id.") from None
+
+
+def save_pairing(config: Config, pairing: Pairing) -> Pairing:
+    write_atomically(pairing_path(config), pairing.model_dump_json().encode())
+    return pairing
