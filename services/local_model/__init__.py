@@ -1,1 +1,1 @@
-"""A llama-server of our own, for owners who run none."""
+"""Runs a llama-server for owners who have none, and fetches what that takes."""

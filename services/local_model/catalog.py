@@ -1,0 +1,95 @@
+"""The models that the gateway can fetch by itself, and which one suits a machine."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+GB = 10**9
+
+
+@dataclass(frozen=True)
+class HubFile:
+    repository: str
+    name: str
+    size: int
+    revision: str = "main"
+    sha256: str = ""
+
+    @property
+    def url(self) -> str:
+        hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+        return f"{hub}/{self.repository}/resolve/{self.revision}/{self.name}"
+
+
+@dataclass(frozen=True)
+class Model:
+    file: HubFile
+    needs_total: int
+    """Memory in the machine. The kernel reports somewhat less than the figure on the box."""
+    needs_free: int = 0
+
+
+# Best first. Revisions are pinned because files on `main` get replaced.
+MODELS = (
+    Model(
+        HubFile(
+            "unsloth/Qwen3.6-35B-A3B-GGUF",
+            "Qwen3.6-35B-A3B-UD-Q4_K_M.gguf",
+            22_134_528_992,
+            "a483e9e6cbd595906af30beda3187c2663a1118c",
+            "ac0e2c1189e055faa36eff361580e79c5bd6f8e76bffb4ce547f167d53e31a61",
+        ),
+        needs_total=30 * GB,
+        needs_free=27 * GB,
+    ),
+    Model(
+        HubFile(
+            "unsloth/Qwen3.5-9B-GGUF",
+            "Qwen3.5-9B-Q4_K_M.gguf",
+            5_680_522_464,
+            "3885219b6810b007914f3a7950a8d1b469d598a5",
+            "03b74727a860a56338e042c4420bb3f04b2fec5734175f4cb9fa853daf52b7e8",
+        ),
+        needs_total=14 * GB,
+    ),
+    Model(
+        HubFile(
+            "unsloth/Qwen3.5-4B-GGUF",
+            "Qwen3.5-4B-Q4_K_M.gguf",
+            2_740_937_888,
+            "e87f176479d0855a907a41277aca2f8ee7a09523",
+            "00fe7986ff5f6b463e62455821146049db6f9313603938a70800d1fb69ef11a4",
+        ),
+        needs_total=0,
+    ),
+)
+
+# The fallback is built here from its publisher's weights, so it does not depend on anyone's GGUF.
+FALLBACK_NAME = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
+FALLBACK_BYTES = 1_820_000_000
+FALLBACK_CONTEXT = 8192
+FALLBACK_SOURCES = tuple(
+    HubFile("HuggingFaceTB/SmolLM2-1.7B-Instruct", name, size)
+    for name, size in (
+        ("config.json", 908),
+        ("tokenizer.json", 2_104_556),
+        ("model.safetensors", 3_422_777_952),
+    )
+)
+
+
+@dataclass(frozen=True)
+class Memory:
+    total: int
+    free: int
+
+    @classmethod
+    def of_this_machine(cls) -> "Memory":
+        total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        report = Path("/proc/meminfo")
+        words = report.read_text().split() if report.exists() else []
+        return cls(total, int(words[words.index("MemAvailable:") + 1]) * 1024 if words else total)
+
+
+def model_for(memory: Memory) -> HubFile:
+    return next(m.file for m in MODELS if memory.total >= m.needs_total and memory.free >= m.needs_free)

@@ -1,0 +1,106 @@
+"""Decides whether the gateway runs a llama-server, and runs it.
+
+Everything fetched lives in the state folder, not in `~/.cache`, where the agent's commands may write.
+"""
+
+import fcntl
+import os
+import shutil
+import socket
+from pathlib import Path
+
+from gateway.common.config import Config
+from gateway.common.errors import ConfigError
+from gateway.local_model.catalog import FALLBACK_CONTEXT, FALLBACK_NAME, GB, MODELS, Memory
+
+NAME = "local_model"
+
+
+def is_needed(config: Config) -> bool:
+    """No server is configured, and none listens where ours would."""
+    if config.names_model_server:
+        return False
+    with socket.socket() as probe:
+        probe.settimeout(2)
+        return probe.connect_ex(("127.0.0.1", config.local_model.port)) != 0
+
+
+def prepare(config: Config) -> None:
+    """Fetch what is missing, telling the owner on standard error."""
+    from gateway.local_model import install
+
+    folder = config.service_dir(NAME)
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with (folder / "download.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        model = find_model(config)
+        if not find_server(config):
+            install.install_server(folder)
+        if model in (None, folder / FALLBACK_NAME):
+            install.install_model(folder)
+
+
+def find_server(config: Config) -> Path | None:
+    if on_path := shutil.which("llama-server"):
+        return Path(on_path)
+    folder = config.service_dir(NAME)
+    installed = folder / "llama.cpp/bin/llama-server"
+    return installed if installed.exists() and not (folder / "llama.cpp.unfinished").exists() else None
+
+
+def find_model(config: Config) -> Path | None:
+    """The owner's file, else the best one fetched so far."""
+    if named := config.local_model.gguf:
+        _check_gguf(config, named)
+        return named
+    names = [*(model.file.name for model in MODELS), FALLBACK_NAME]
+    return next((path for name in names if (path := config.service_dir(NAME) / name).exists()), None)
+
+
+def serve(config: Config) -> int:
+    """Become llama-server."""
+    if not (find_model(config) and find_server(config)):
+        prepare(config)
+    server, model = find_server(config), find_model(config)
+    assert server and model
+    key = config.secret("llama_api_key")  # Not an argument: those show in `ps`.
+    environment = {**os.environ, "LLAMA_API_KEY": key} if key else os.environ
+    try:
+        os.execve(server, [str(server), *_arguments(config, model)], environment)
+    except OSError as error:
+        raise ConfigError(f"Cannot run {server}: {error.strerror}. Replace or remove it.") from None
+
+
+def _arguments(config: Config, model: Path) -> list[str]:
+    roomy = Memory.of_this_machine().total >= 14 * GB
+    is_fallback = model.name == FALLBACK_NAME
+    context = FALLBACK_CONTEXT if is_fallback else 32768 if roomy else 16384
+    options: dict[str, object] = {
+        "--model": model,
+        "--alias": model.stem,
+        "--host": "127.0.0.1",
+        "--port": config.local_model.port,
+        "--ctx-size": config.local_model.context or context,
+        # One slot has the whole context to itself; other conversations' prompts wait in `--cache-ram`.
+        "--parallel": 1,
+        "--cache-ram": 2048 if roomy else 512,
+        # Progress is reported, and a stop noticed, only between batches.
+        "--batch-size": 256,
+    }
+    if is_fallback:  # Its own template has no tools, and at the usual temperature it garbles calls.
+        options |= {"--chat-template-file": Path(__file__).with_name("tools.jinja"), "--temp": 0.2}
+    words = [str(word) for option in options.items() for word in option]
+    return [*words, "--jinja", "--no-webui", *config.local_model.args]
+
+
+def _check_gguf(config: Config, path: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            problem = "" if file.read(4) == b"GGUF" else "not a GGUF file"
+    except OSError as error:
+        problem = str(error.strerror)
+    if problem:
+        raise ConfigError(
+            f'{config.path}: "local_model.gguf": {path}: {problem}. '
+            "Name a model file, or remove the key to have one downloaded."
+        )

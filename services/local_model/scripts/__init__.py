@@ -1,0 +1,1 @@
+"""Programs that need the `local-model` extra. They run apart from the gateway and import nothing of it."""
