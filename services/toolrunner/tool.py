@@ -13,6 +13,7 @@ from pathlib import Path
 from gateway.common.config import Config
 from gateway.common.tool_schema import ParamsT, parse_arguments, terse_schema
 from gateway.toolrunner.output import Cap
+from gateway.toolrunner.protected import Protected, is_within
 from gateway.v1.toolrunner_pb2 import Policy, Rule, ToolResult, ToolSpec
 
 
@@ -24,11 +25,21 @@ class DeniedError(Exception):
     """The call may not run, approved or not. The text is for the model."""
 
 
+class StaleError(Exception):
+    """What the call would change is no longer as it was when judged. Nothing ran."""
+
+
+def is_offline() -> bool:
+    """A scenario is being replayed: no network, and no writes outside the allowed folders."""
+    return os.environ.get("GATEWAY_OFFLINE") == "1"
+
+
 @dataclass(frozen=True)
 class Context:
     """One call's surroundings. Its paths are absolute, with symlinks resolved."""
 
     config: Config
+    protected: Protected
     chat: str
     call_id: str
     workdir: Path
@@ -41,11 +52,10 @@ class Context:
 
     @property
     def offline(self) -> bool:
-        """A scenario is being replayed: no network, and no writes outside the allowed folders."""
-        return os.environ.get("GATEWAY_OFFLINE") == "1"
+        return is_offline()
 
     def allows(self, path: Path) -> bool:
-        return any(path.is_relative_to(folder) for folder in self.allowed_dirs)
+        return is_within(path, self.allowed_dirs)
 
 
 @dataclass(frozen=True)

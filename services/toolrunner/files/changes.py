@@ -1,0 +1,142 @@
+"""What the writing tools share: work a change out, show it, and make it whole or not at all."""
+
+import asyncio
+import errno
+import hashlib
+import os
+import stat
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from gateway.common.files import write_atomically
+from gateway.toolrunner import texts
+from gateway.toolrunner.files.access import judge_paths
+from gateway.toolrunner.files.diff import unified_diff
+from gateway.toolrunner.files.paths import explaining, open_file, pinned, shown
+from gateway.toolrunner.output import head
+from gateway.toolrunner.tool import Context, Plan, StaleError, ToolError
+from gateway.v1.toolrunner_pb2 import ToolResult
+
+MAX_EDITED_BYTES = 10_000_000
+_MAX_ASKED_DIFF_BYTES = 200_000
+_MAX_RESULT_DIFF_BYTES = 20_000
+
+os.umask(_UMASK := os.umask(0o022))  # It can only be read by setting it.
+
+
+@dataclass(frozen=True)
+class Change:
+    """None stands for no file."""
+
+    path: Path
+    before: bytes | None
+    after: bytes | None
+    moved_from: Path | None = None
+
+
+Prepare = Callable[[], tuple[Sequence[Change], str]]
+"""Works out the changes, and what to tell the model once they are made. Writes nothing."""
+
+
+def current_bytes(path: Path, context: Context) -> bytes | None:
+    with explaining(path, context.workdir):
+        try:
+            with open_file(path) as file:
+                too_large = os.fstat(file.fileno()).st_size > MAX_EDITED_BYTES
+                data = b"" if too_large else file.read()
+        except FileNotFoundError:
+            return None
+    if too_large:
+        name = shown(path, context.workdir)
+        raise ToolError(f"{name} is over {MAX_EDITED_BYTES:,} bytes. Change it with a shell command.")
+    return data
+
+
+async def plan_changes(paths: Sequence[Path], prepare: Prepare, context: Context) -> Plan:
+    question = judge_paths(paths, context, write=True)
+
+    def plan() -> Plan:
+        changes, report = prepare()
+        if any(len(change.after or b"") > MAX_EDITED_BYTES for change in changes):
+            raise ToolError(f"The file would be over {MAX_EDITED_BYTES:,} bytes. Use a shell command.")
+        diffs = [unified_diff(shown(each.path, context.workdir), each.before, each.after) for each in changes]
+        whole = "".join(diff.text for diff in diffs)
+
+        def diff_within(size: int) -> str:
+            kept = head(whole, size, size)
+            complete = kept == whole and all(diff.complete for diff in diffs)
+            return kept if complete else f"{kept}\n{texts.DIFF_CUT(context.config.language)}\n"
+
+        async def run() -> ToolResult:
+            _commit(changes, context)  # With no await inside, neither Cancel nor another call can split it.
+            return ToolResult(
+                outcome=ToolResult.OUTCOME_OK,
+                content=report,
+                diff=diff_within(_MAX_RESULT_DIFF_BYTES),
+                files_read=[str(change.path) for change in changes if change.before is not None],
+                irreversible=not all(path.is_relative_to(context.workdir) for path in paths),
+            )
+
+        covers = [f"{change.path} {_digest(change.before)}" for change in changes]
+        return Plan(diff_within(_MAX_ASKED_DIFF_BYTES), run, question, covers)
+
+    try:
+        return await asyncio.to_thread(plan)
+    except ToolError as error:
+        if not question and not context.approved:
+            raise
+        failure = error
+
+    # The error may quote a file that the model may not read, so it waits for the owner too.
+    # And if the owner approved a diff that applied then, this plan's fingerprint shows it to be stale.
+    async def fail() -> ToolResult:
+        raise failure
+
+    names = [str(path) for path in paths]
+    subject = "\n".join([*names, texts.CANNOT_APPLY(context.config.language)])
+    return Plan(subject, fail, question, covers=names, repeatable=True)
+
+
+def _digest(data: bytes | None) -> str:
+    return "absent" if data is None else hashlib.sha256(data).hexdigest()
+
+
+def _commit(changes: Sequence[Change], context: Context) -> None:
+    if any(current_bytes(change.path, context) != change.before for change in changes):
+        raise StaleError
+    statuses = {change.path: change.path.stat() for change in changes if change.before is not None}
+    with ExitStack() as undo:
+        # Deletions go last, so that even a crash in the middle of a rename loses nothing.
+        for change in sorted(changes, key=lambda each: each.after is None):
+            if change.after == change.before:
+                continue
+            status = statuses.get(change.moved_from or change.path)
+            with explaining(change.path, context.workdir):
+                if change.before is not None and not os.access(change.path, os.W_OK):
+                    raise PermissionError(errno.EACCES, "It is read-only")
+                _make_folder(change.path.parent, undo)
+                _put(change.path, change.after, status)
+            undo.callback(_put, change.path, change.before, status)
+        undo.pop_all()
+
+
+def _make_folder(folder: Path, undo: ExitStack) -> None:
+    for each in (*reversed(folder.parents), folder):
+        if not each.exists():
+            with pinned(each.parent) as parent:
+                (parent / each.name).mkdir()
+            undo.callback(each.rmdir)
+
+
+def _put(path: Path, data: bytes | None, like: os.stat_result | None) -> None:
+    with pinned(path.parent) as folder:
+        target = folder / path.name
+        if data is None:
+            target.unlink()
+            return
+        write_atomically(target, data, stat.S_IMODE(like.st_mode) if like else 0o666 & ~_UMASK)
+        if like and (like.st_uid, like.st_gid) != ((new := target.lstat()).st_uid, new.st_gid):
+            with suppress(PermissionError):  # Only root can give a file to someone else.
+                os.chown(target, like.st_uid, like.st_gid, follow_symlinks=False)

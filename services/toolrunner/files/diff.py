@@ -1,0 +1,47 @@
+"""Unified diffs for people, in bounded time."""
+
+import difflib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gateway.toolrunner.files.text import split_lines
+
+_CONTEXT = 3
+_MAX_COMPARED_LINES = 2000  # difflib is quadratic.
+
+
+@dataclass(frozen=True)
+class Diff:
+    text: str
+    complete: bool
+
+
+def unified_diff(name: str, before: bytes | None, after: bytes | None) -> Diff:
+    old, new = (split_lines((data or b"").decode("utf-8-sig")) for data in (before, after))
+    start = max(common_length(old, new) - _CONTEXT, 0)
+    old, new = old[start:], new[start:]
+    if (end := common_length(old[_CONTEXT:][::-1], new[_CONTEXT:][::-1]) - _CONTEXT) > 0:
+        old, new = old[:-end], new[:-end]
+    complete = min(len(old), len(new)) <= _MAX_COMPARED_LINES
+    if not complete:
+        old, new = old[:_MAX_COMPARED_LINES], new[:_MAX_COMPARED_LINES]
+    lines = [f"--- {_side('a', name, before)}", f"+++ {_side('b', name, after)}"]
+    for line in list(difflib.unified_diff(old, new, n=_CONTEXT))[2:]:
+        if line.startswith("@@"):
+            line = re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + start), line)
+        lines.append(line.rstrip("\r\n"))
+        if not line.endswith(("\r", "\n")):
+            lines.append("\\ No newline at end of file")
+    return Diff("\n".join(lines) + "\n", complete)
+
+
+def _side(prefix: str, name: str, data: bytes | None) -> str:
+    if data is None:
+        return "/dev/null"
+    return name if name.startswith("/") else f"{prefix}/{name}"
+
+
+def common_length(old: Sequence[str], new: Sequence[str]) -> int:
+    differing = (index for index, (left, right) in enumerate(zip(old, new, strict=False)) if left != right)
+    return next(differing, min(len(old), len(new)))

@@ -1,0 +1,98 @@
+"""file_list and glob."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AliasChoices, Field
+
+from gateway.common.tool_schema import ToolParams
+from gateway.toolrunner.files.access import judge_paths
+from gateway.toolrunner.files.paths import PathArgument, explaining, resolve, shown
+from gateway.toolrunner.files.scan import Deadline, OutOfTimeError, scan
+from gateway.toolrunner.files.walk import MAX_PATTERN_CHARS, entries, parse_glob, walk
+from gateway.toolrunner.output import Cap
+from gateway.toolrunner.tool import Context, Plan, ToolError, succeeded, tool
+from gateway.v1.toolrunner_pb2 import ToolResult, ToolSpec
+
+_MAX_LINES = 300
+_PLAIN_FOLDERS = re.compile(r"([^*?\[{]*/)?(.*)", re.DOTALL)
+
+
+class ListParams(ToolParams):
+    path: PathArgument = "."
+
+
+class GlobParams(ToolParams):
+    pattern: Annotated[
+        str, Field(validation_alias=AliasChoices("pattern", "glob", "query"), max_length=MAX_PATTERN_CHARS)
+    ]
+    path: PathArgument = "."
+
+
+@tool("file_list", ToolSpec.EFFECT_READ, ListParams, "List a folder, with file sizes.")
+async def file_list(params: ListParams, context: Context) -> Plan:
+    folder = resolve(params.path, context.workdir)
+
+    def work(_: Deadline) -> str:
+        with explaining(folder, context.workdir):
+            if folder.is_file():
+                raise ToolError(f"{shown(folder, context.workdir)} is a file. Read it with file_read.")
+            found = sorted(entries(folder, context.protected), key=lambda entry: not entry[1])
+        lines = (shown(_describe(folder, name, is_folder), context.workdir) for name, is_folder in found)
+        advice = f"It has {len(found)} entries; find names with glob."
+        return first_lines(lines, context.cap, advice) or "The folder is empty."
+
+    async def run() -> ToolResult:
+        return succeeded(await scan(work))
+
+    question = judge_paths([folder], context, write=False)
+    return Plan(str(folder), run, question, covers=[str(folder)], repeatable=True)
+
+
+@tool("glob", ToolSpec.EFFECT_READ, GlobParams, "Find files by name, such as *.py or src/**/*.ts.")
+async def glob(params: GlobParams, context: Context) -> Plan:
+    # Folders at the start of a pattern may lead anywhere (`../*`, `/etc/*`), so they are judged as the root.
+    start, rest = _PLAIN_FOLDERS.findall(params.pattern.strip())[0]
+    root = resolve(start, resolve(params.path, context.workdir))
+    patterns = parse_glob(f"./{rest or '*'}" if start else rest)
+
+    def work(deadline: Deadline) -> str:
+        found = walk(root, patterns, context.protected, deadline)
+        lines = (shown(path, context.workdir) + "/" * is_folder for path, is_folder in found)
+        with explaining(root, context.workdir):
+            listed = first_lines(lines, context.cap, "Narrow the pattern or the path.")
+        return listed or "No files match. Try a wider pattern, such as *name*."
+
+    async def run() -> ToolResult:
+        return succeeded(await scan(work))
+
+    question = judge_paths([root], context, write=False)
+    return Plan(f"{root}: {rest}", run, question, covers=[str(root)], repeatable=True)
+
+
+def _describe(folder: Path, name: str, is_folder: bool) -> str:
+    if is_folder:
+        return f"{name}/"
+    path = folder / name
+    try:
+        return f"{name} -> {os.readlink(path)}" if path.is_symlink() else f"{name} ({path.lstat().st_size} B)"
+    except OSError:
+        return name
+
+
+def first_lines(lines: Iterable[str], cap: Cap, advice: str) -> str:
+    """Take lines until the cap is full or the time is up. A scan that makes them goes no further."""
+    kept: list[str] = []
+    room = cap.room
+    try:
+        for line in lines:
+            room -= len(line.encode()) + 1
+            if kept and (room < 0 or len(kept) >= min(_MAX_LINES, cap.max_lines - 1)):
+                return "\n".join([*kept, f"[There is more. {advice}]"])
+            kept.append(line)
+    except OutOfTimeError:
+        kept.append(f"[Out of time before the end. {advice}]")
+    return "\n".join(kept)

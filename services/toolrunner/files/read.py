@@ -1,0 +1,85 @@
+"""file_read: a page of lines, in memory and time that do not depend on the rest of the file."""
+
+import io
+import os
+from pathlib import Path
+from typing import Annotated, TextIO
+
+from pydantic import Field
+
+from gateway.common.tool_schema import ToolParams
+from gateway.toolrunner.files.access import judge_paths
+from gateway.toolrunner.files.paths import PathArgument, explaining, open_file, resolve, shown
+from gateway.toolrunner.files.scan import Deadline, OutOfTimeError, scan
+from gateway.toolrunner.files.text import SNIFF_BYTES, not_utf8, refuse_binary
+from gateway.toolrunner.output import first_bytes
+from gateway.toolrunner.tool import Context, Plan, ToolError, tool
+from gateway.v1.toolrunner_pb2 import ToolResult, ToolSpec
+
+DEFAULT_LINES = 1000
+_MAX_LINES = 5000
+_SKIP_CHARS = 1 << 20
+
+
+class ReadParams(ToolParams):
+    path: PathArgument
+    offset: Annotated[int, Field(ge=0, description="Lines to skip")] = 0
+    limit: Annotated[int, Field(ge=0, description="Max lines")] = DEFAULT_LINES
+
+
+@tool("file_read", ToolSpec.EFFECT_READ, ReadParams, "Read a text file.")
+async def file_read(params: ReadParams, context: Context) -> Plan:
+    path = resolve(params.path, context.workdir)
+
+    async def run() -> ToolResult:
+        content = await read_page(path, params.offset, params.limit or DEFAULT_LINES, context)
+        return ToolResult(outcome=ToolResult.OUTCOME_OK, content=content, files_read=[str(path)])
+
+    question = judge_paths([path], context, write=False)
+    return Plan(str(path), run, question, covers=[str(path)], repeatable=True)
+
+
+async def read_page(path: Path, offset: int, limit: int, context: Context) -> str:
+    name = shown(path, context.workdir)
+    limit = min(limit, _MAX_LINES, max(context.cap.max_lines - 1, 1))
+
+    def read(deadline: Deadline) -> str:
+        with explaining(path, context.workdir), open_file(path) as file:
+            refuse_binary(os.pread(file.fileno(), SNIFF_BYTES, 0), name)
+            size = os.fstat(file.fileno()).st_size
+            with io.TextIOWrapper(file, "utf-8-sig") as stream:
+                text, lines = _text_after(stream, offset, context.cap.room + 1, deadline)
+        if not text:
+            return f"[No lines there: {name} has {lines}.]" if lines else "[The file is empty.]"
+        return _page(text, offset, limit, context.cap.room, size)
+
+    try:
+        return await scan(read)
+    except UnicodeDecodeError:
+        raise not_utf8(name) from None
+    except OutOfTimeError:
+        raise ToolError(f"Line {offset} is too far into {name}. Use tail or sed in the shell.") from None
+
+
+def _text_after(stream: TextIO, offset: int, count: int, deadline: Deadline) -> tuple[str, int]:
+    """At least `count` characters, if there are that many, after `offset` lines; and the lines skipped."""
+    skipped, unfinished = 0, False
+    while offset and (chunk := stream.read(_SKIP_CHARS)):
+        deadline.check()
+        if skipped + (ends := chunk.count("\n")) >= offset:
+            return chunk.split("\n", offset - skipped)[-1] + stream.read(count), offset
+        skipped, unfinished = skipped + ends, not chunk.endswith("\n")
+    return stream.read(count), skipped + unfinished
+
+
+def _page(text: str, offset: int, limit: int, room: int, size: int) -> str:
+    fitting = first_bytes(text, room)
+    *lines, rest = fitting.split("\n", limit)
+    if fitting == text and not (rest and len(lines) == limit):
+        return text
+    if not lines:
+        return (
+            f"{fitting}\n[Line {offset + 1} is cut: see the rest with the shell. Next: offset={offset + 1}]"
+        )
+    last = offset + len(lines)
+    return "\n".join([*lines, f"[Lines {offset + 1}-{last} of a {size:,}-byte file. Next: offset={last}]"])

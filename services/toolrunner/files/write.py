@@ -1,0 +1,124 @@
+"""file_write and edit."""
+
+import difflib
+import re
+from bisect import bisect_left
+from itertools import chain, repeat
+from typing import Annotated
+
+from pydantic import AliasChoices, Field
+
+from gateway.common.tool_schema import ToolParams
+from gateway.toolrunner.files.changes import MAX_EDITED_BYTES, Change, current_bytes, plan_changes
+from gateway.toolrunner.files.diff import common_length
+from gateway.toolrunner.files.paths import PathArgument, explaining, resolve, shown
+from gateway.toolrunner.files.text import LINE_END, Document, with_newlines
+from gateway.toolrunner.tool import Context, Plan, ToolError, tool
+from gateway.v1.toolrunner_pb2 import ToolSpec
+
+
+class WriteParams(ToolParams):
+    path: PathArgument
+    content: Annotated[str, Field(validation_alias=AliasChoices("content", "contents", "text", "file_text"))]
+
+
+class EditParams(ToolParams):
+    path: PathArgument
+    old_string: Annotated[
+        str, Field(validation_alias=AliasChoices("old_string", "oldString", "old_str", "old_text", "old"))
+    ]
+    new_string: Annotated[
+        str, Field(validation_alias=AliasChoices("new_string", "newString", "new_str", "new_text", "new"))
+    ]
+    replace_all: Annotated[bool, Field(validation_alias=AliasChoices("replace_all", "replaceAll"))] = False
+
+
+@tool("file_write", ToolSpec.EFFECT_WRITE, WriteParams, "Create a file, or replace all of its content.")
+async def file_write(params: WriteParams, context: Context) -> Plan:
+    path = resolve(params.path, context.workdir)
+    name = shown(path, context.workdir)
+
+    def prepare() -> tuple[list[Change], str]:
+        if params.path.endswith("/"):
+            raise ToolError("Name a file, not a folder. Missing folders are created with it.")
+        before = current_bytes(path, context)
+        document = Document.decode(before or b"", name)
+        # Content that spells out carriage returns has chosen its own line ends.
+        text = params.content if "\r" in params.content else params.content.replace("\n", document.line_end)
+        after = document.encode(text)
+        verb = "Created" if before is None else "Overwrote"
+        return [Change(path, before, after)], f"{verb} {name} ({len(after)} bytes)."
+
+    return await plan_changes([path], prepare, context)
+
+
+@tool(
+    "edit", ToolSpec.EFFECT_WRITE, EditParams, "Replace text in a file. old_string must match exactly, once."
+)
+async def edit(params: EditParams, context: Context) -> Plan:
+    path = resolve(params.path, context.workdir)
+    name = shown(path, context.workdir)
+
+    def prepare() -> tuple[list[Change], str]:
+        before = current_bytes(path, context)
+        if before is None and params.old_string:
+            with explaining(path, context.workdir):
+                raise FileNotFoundError
+        document = Document.decode(before or b"", name)
+        text, count = replace(document, params.old_string, params.new_string, every=params.replace_all)
+        report = f"Edited {name}." if count == 1 else f"Edited {name} in {count} places."
+        return [Change(path, before, document.encode(text))], report
+
+    return await plan_changes([path], prepare, context)
+
+
+def replace(document: Document, old: str, new: str, *, every: bool) -> tuple[str, int]:
+    """The new text and the number of replacements. Any line end matches any other, and stays as it was."""
+    raw, text = document.text, with_newlines(document.text)
+    old, new = with_newlines(old), with_newlines(new)
+    count = _count_matches(text, old, new, every)
+    if len(text) + count * (len(new) - len(old)) > MAX_EDITED_BYTES:
+        raise ToolError("That would make the file too large. Use a shell command.")
+
+    # Only the part of a match that differs is rewritten.
+    lead = common_length(old, new)
+    trail = common_length(old[lead:][::-1], new[lead:][::-1])
+    first, *others = new[lead : len(new) - trail].split("\n")
+    pairs = [pair.start() - index for index, pair in enumerate(re.finditer("\r\n", raw))]
+    usual_end, pieces, done = document.line_end, [], 0
+    for match in re.finditer(re.escape(old), text):
+        start, end = (at + bisect_left(pairs, at) for at in (match.start() + lead, match.end() - trail))
+        ends = chain(LINE_END.findall(raw, start, end), repeat(usual_end))
+        pieces += [raw[done:start], first, *(next(ends) + line for line in others)]
+        done = end
+    return "".join([*pieces, raw[done:]]), count
+
+
+def _count_matches(text: str, old: str, new: str, every: bool) -> int:
+    if old == new:
+        raise ToolError("old_string and new_string are the same, so nothing would change.")
+    if text and not old:
+        raise ToolError(
+            "old_string is empty. To add text, put an existing line in old_string, "
+            "and that line with the addition in new_string."
+        )
+    if (first := text.find(old)) < 0:
+        raise ToolError(f"old_string is not in the file. {_nearest(text, old)}")
+    if not every and (second := text.find(old, first + 1)) >= 0:
+        lines = " and ".join(str(text.count("\n", 0, at) + 1) for at in (first, second))
+        raise ToolError(
+            f"old_string matches more than once, first at lines {lines}. "
+            "Add the text around it, or set replace_all to true."
+        )
+    return text.count(old)
+
+
+def _nearest(text: str, old: str) -> str:
+    """Quote the lines that the model probably meant: most misses are in spacing."""
+    wanted, lines = old.strip().split("\n"), text.split("\n", 20_000)[:20_000]
+    starts = [line.strip()[:120] for line in lines]
+    if not (close := difflib.get_close_matches(wanted[0].strip()[:120], set(starts), 1, 0.7)):
+        return "Read the file, and copy the text exactly."
+    index = starts.index(close[0])
+    quoted = "\n".join(lines[index : index + len(wanted)])[:1500]
+    return f"Copy it exactly. The nearest text, at line {index + 1}:\n{quoted}"

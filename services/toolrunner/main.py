@@ -1,0 +1,65 @@
+"""Puts the toolrunner together, and takes it apart in order."""
+
+import asyncio
+import signal
+import sqlite3
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+
+import structlog
+
+from gateway.common.service import Service
+from gateway.toolrunner.checkpoints import Checkpoints
+from gateway.toolrunner.protected import protected_paths
+from gateway.toolrunner.records import Records
+from gateway.toolrunner.runner import Runner
+from gateway.toolrunner.servicer import ToolrunnerServicer
+from gateway.toolrunner.toolbox import Toolbox
+from gateway.toolrunner.transfers import Transfers
+from gateway.v1 import toolrunner_pb2, toolrunner_pb2_grpc
+
+log = structlog.get_logger()
+
+DRAIN_SECONDS = 60
+_PRUNE_EVERY_SECONDS = 24 * 3600
+
+
+@asynccontextmanager
+async def lifespan(service: Service) -> AsyncIterator[None]:
+    hurry = asyncio.Event()
+
+    def stop_at_once() -> None:
+        hurry.set()
+        service.stop()
+
+    # SIGTERM is a restart, which lets running calls finish. SIGINT is the owner's Ctrl-C.
+    asyncio.get_running_loop().add_signal_handler(signal.SIGINT, stop_at_once)
+    config, protected = service.config, protected_paths(service.config)
+    with (
+        closing(Records(service.state_dir / "toolrunner.db")) as records,
+        closing(
+            Checkpoints(
+                service.state_dir / "checkpoints", protected.own + protected.credentials, config.language
+            )
+        ) as checkpoints,
+    ):
+        toolbox = Toolbox()
+        runner = Runner(config, toolbox, records, checkpoints)
+        service.reload_hooks.append(runner.configure)
+        servicer = ToolrunnerServicer(runner, toolbox, Transfers(records, checkpoints), checkpoints)
+        toolrunner_pb2_grpc.add_ToolrunnerServicer_to_server(servicer, service.server)
+        service.rpc_services.append(toolrunner_pb2.DESCRIPTOR.services_by_name["Toolrunner"].full_name)
+        service.spawn(_prune_daily(records))
+        yield
+        waits = [asyncio.create_task(each) for each in (runner.drain(), hurry.wait())]
+        await asyncio.wait(waits, timeout=DRAIN_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        await runner.close()
+
+
+async def _prune_daily(records: Records) -> None:
+    while True:
+        try:
+            records.prune()
+        except sqlite3.Error as error:
+            log.warning("old records not pruned", cause=str(error))
+        await asyncio.sleep(_PRUNE_EVERY_SECONDS)

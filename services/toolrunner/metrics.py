@@ -1,0 +1,7 @@
+"""The toolrunner's metrics. `tool` is a built-in tool's name, or `mcp`."""
+
+from prometheus_client import Counter, Gauge
+
+TOOL_CALLS = Counter("gateway_tool_calls", "Tool calls, by how they ended.", ["tool", "outcome"])
+DECISIONS = Counter("gateway_permission_decisions", "Decisions on tool calls.", ["tool", "decision"])
+RUNNING_CALLS = Gauge("gateway_tool_calls_running", "Tool calls being judged or run.")

@@ -1,0 +1,99 @@
+"""The gRPC face of the toolrunner."""
+
+import asyncio
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import grpc
+from grpc import StatusCode
+
+from gateway.common.errors import GatewayError
+from gateway.toolrunner.checkpoints import Checkpoints, NoChangesError
+from gateway.toolrunner.runner import Runner
+from gateway.toolrunner.toolbox import Toolbox
+from gateway.toolrunner.transfers import Transfers, UnreadableError
+from gateway.toolrunner.workdir import open_workdir
+from gateway.v1 import toolrunner_pb2 as pb
+from gateway.v1 import toolrunner_pb2_grpc
+
+Rpc = grpc.aio.ServicerContext[Any, Any]
+
+
+class ToolrunnerServicer(toolrunner_pb2_grpc.ToolrunnerServicer):
+    def __init__(
+        self, runner: Runner, toolbox: Toolbox, transfers: Transfers, checkpoints: Checkpoints
+    ) -> None:
+        self._runner = runner
+        self._toolbox = toolbox
+        self._transfers = transfers
+        self._checkpoints = checkpoints
+
+    async def ListTools(self, request: pb.ListToolsRequest, context: Rpc) -> pb.ListToolsResponse:
+        return pb.ListToolsResponse(tools=[tool.spec for tool in await self._toolbox.all()])
+
+    async def RunTool(self, request: pb.RunToolRequest, context: Rpc) -> pb.RunToolResponse:
+        if not request.call_id or not os.path.isabs(request.workdir):
+            await context.abort(StatusCode.INVALID_ARGUMENT, "Give a call_id and an absolute workdir.")
+        return await self._runner.run(request)
+
+    async def Cancel(self, request: pb.CancelRequest, context: Rpc) -> pb.CancelResponse:
+        if not request.chat:
+            await context.abort(StatusCode.INVALID_ARGUMENT, "Give a chat.")
+        await self._runner.cancel(request.chat)
+        return pb.CancelResponse()
+
+    async def GetActivity(self, request: pb.GetActivityRequest, context: Rpc) -> pb.Activity:
+        return pb.Activity(running_calls=len(self._runner.tasks(request.chat)))
+
+    async def OpenWorkdir(self, request: pb.OpenWorkdirRequest, context: Rpc) -> pb.Workdir:
+        config, protected = self._runner.config, self._runner.protected
+        try:
+            return await asyncio.to_thread(open_workdir, request.path, request.base, config, protected)
+        except GatewayError as error:
+            await context.abort(StatusCode.INVALID_ARGUMENT, str(error))
+
+    async def PutFile(
+        self, request_iterator: AsyncIterator[pb.PutFileRequest], context: Rpc
+    ) -> pb.PutFileResponse:
+        header = await anext(aiter(request_iterator), pb.PutFileRequest())
+        if not header.request_id:
+            await context.abort(StatusCode.INVALID_ARGUMENT, "Give a request_id.")
+        config, protected = self._runner.config, self._runner.protected
+        async with _reporting(context):
+            return pb.PutFileResponse(
+                path=await self._transfers.receive(header, request_iterator, config, protected)
+            )
+
+    async def GetFile(self, request: pb.GetFileRequest, context: Rpc) -> AsyncIterator[pb.FileChunk]:
+        if not self._transfers.may_send(request, self._runner.protected):
+            await context.abort(StatusCode.PERMISSION_DENIED, "That call did not name that file.")
+        async with _reporting(context):
+            async for data in self._transfers.send(request, self._runner.config):
+                yield pb.FileChunk(data=data)
+
+    async def SealCheckpoint(
+        self, request: pb.SealCheckpointRequest, context: Rpc
+    ) -> pb.SealCheckpointResponse:
+        async with _reporting(context):
+            await self._checkpoints.seal(request.chat, request.checkpoint_id)
+        return pb.SealCheckpointResponse()
+
+    async def GetChanges(self, request: pb.GetChangesRequest, context: Rpc) -> pb.Changes:
+        async with _reporting(context):
+            return await self._checkpoints.changes(request.chat, request.checkpoint_id)
+
+    async def Undo(self, request: pb.UndoRequest, context: Rpc) -> pb.UndoResponse:
+        async with _reporting(context):
+            return await asyncio.shield(self._checkpoints.undo(request))
+
+
+@asynccontextmanager
+async def _reporting(context: Rpc) -> AsyncIterator[None]:
+    try:
+        yield
+    except (NoChangesError, UnreadableError) as error:
+        await context.abort(StatusCode.NOT_FOUND, str(error))
+    except GatewayError as error:
+        await context.abort(StatusCode.FAILED_PRECONDITION, str(error))

@@ -1,0 +1,31 @@
+"""The tools on offer, in a stable order."""
+
+from gateway.toolrunner.calc import calc
+from gateway.toolrunner.clock import time_get
+from gateway.toolrunner.files.listing import file_list, glob
+from gateway.toolrunner.files.patch import apply_patch
+from gateway.toolrunner.files.read import file_read
+from gateway.toolrunner.files.search import search_code
+from gateway.toolrunner.files.sharing import grant_access, send_file
+from gateway.toolrunner.files.write import edit, file_write
+from gateway.toolrunner.skills import skill
+from gateway.toolrunner.tool import Tool, ToolError
+from gateway.toolrunner.web.fetch import web_fetch
+from gateway.toolrunner.web.search import web_search
+
+
+class Toolbox:
+    def __init__(self) -> None:
+        tools = (
+            *(file_read, file_write, file_list, edit, apply_patch, glob, search_code),
+            *(web_fetch, web_search, calc, time_get, grant_access, send_file, skill),
+        )
+        self._builtin = {each.spec.name: each for each in tools}
+
+    async def all(self) -> list[Tool]:
+        return list(self._builtin.values())
+
+    async def find(self, name: str) -> Tool:
+        if found := self._builtin.get(name):
+            return found
+        raise ToolError(f"The tool {name[:80]} is not available now. Use another.")

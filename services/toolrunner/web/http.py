@@ -1,0 +1,107 @@
+"""One HTTP exchange, with an address chosen beforehand and a body of bounded size."""
+
+import asyncio
+import socket
+import ssl
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import httpx
+
+from gateway.toolrunner.tool import ToolError
+
+MAX_BODY_BYTES = 3_000_000
+BODY_SECONDS = 20
+_TIMEOUT = httpx.Timeout(15, connect=5)
+_MAX_ADDRESSES = 4
+_HEADERS = {
+    "User-Agent": "Mozilla/5.0 (compatible; agent-gateway)",
+    "Accept": "text/html, text/*;q=0.9, application/json;q=0.9, */*;q=0.5",
+    "Accept-Encoding": "gzip",
+}
+
+
+@dataclass(frozen=True)
+class Reply:
+    head: httpx.Response
+    body: bytes
+    complete: bool
+
+
+def parse_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
+    try:
+        url = base.join(text) if base else httpx.URL(text if "://" in text else f"https://{text}")
+        usable = url.scheme in ("http", "https") and url.host and (url.port or 0) <= 65535
+    except (httpx.InvalidURL, UnicodeError):
+        usable = False
+    if not usable:
+        raise ToolError(f"Cannot fetch {text[:200]}. Give an http:// or https:// URL.")
+    return url
+
+
+async def look_up(url: httpx.URL) -> list[str]:
+    try:
+        async with asyncio.timeout(10):
+            found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise ToolError(f"Cannot find the host {url.host}. Check the URL, or use web_search.") from None
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+async def exchange(url: httpx.URL, addresses: Sequence[str], body: str | None = None) -> Reply:
+    """GET, or POST a body. It connects to `addresses` only, as a second DNS answer could differ."""
+    headers = _HEADERS | {"Host": url.netloc.decode()}
+    if body:
+        is_json = body.lstrip().startswith(("{", "["))
+        headers["Content-Type"] = "application/json" if is_json else "application/x-www-form-urlencoded"
+    # A transport, not a client: that would add proxies, and parse a redirect's target in its own way.
+    async with httpx.AsyncHTTPTransport(verify=_trust_store()) as transport:
+        for address in addresses[:_MAX_ADDRESSES]:
+            request = httpx.Request(
+                "GET" if body is None else "POST",
+                url.copy_with(host=address),
+                headers=headers,
+                content=body,
+                extensions={"sni_hostname": url.raw_host.decode(), "timeout": _TIMEOUT.as_dict()},
+            )
+            if url.userinfo:
+                request = next(httpx.BasicAuth(url.username, url.password).auth_flow(request))
+            try:
+                return await _read(await transport.handle_async_request(request))
+            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+                cause = str(error) or "no answer in time"
+            except (httpx.HTTPError, zlib.error) as error:
+                cause = str(error) or "no answer in time"
+                break
+    raise ToolError(f"Cannot fetch from {url.netloc.decode()}: {cause}. Try later, or another source.")
+
+
+async def _read(response: httpx.Response) -> Reply:
+    if response.has_redirect_location:
+        return Reply(response, b"", complete=True)
+    encoding = response.headers.get("Content-Encoding", "").lower()
+    # httpx would unpack each piece whole, and a small piece can hold gigabytes.
+    unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32) if encoding in ("gzip", "x-gzip", "deflate") else None
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for piece in response.aiter_raw():
+                room = MAX_BODY_BYTES - len(body)
+                body += unpacker.decompress(piece, room) if unpacker else piece[:room]
+                if len(body) >= MAX_BODY_BYTES:
+                    return Reply(response, bytes(body), complete=False)
+                if unpacker and unpacker.eof:
+                    break
+    except (TimeoutError, httpx.TransportError):
+        if not body:
+            raise httpx.ReadError("the page did not arrive") from None
+        return Reply(response, bytes(body), complete=False)
+    return Reply(response, bytes(body), complete=True)
+
+
+@cache
+def _trust_store() -> ssl.SSLContext:
+    """The system's, so that authorities that the owner installed count."""
+    return ssl.create_default_context()

@@ -1,0 +1,68 @@
+"""Runs trafilatura and ddgs in a process of their own, which can be killed and gives its memory back."""
+
+import asyncio
+import json
+import resource
+import sys
+from contextlib import suppress
+from typing import Any
+
+_SECONDS = 20
+_MAX_DATA_BYTES = 1 << 30
+
+
+class WorkerError(Exception):
+    pass
+
+
+async def in_worker(job: str, *arguments: str, data: bytes = b"") -> Any:
+    pipe = asyncio.subprocess.PIPE
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, stderr=pipe
+    )
+    try:
+        async with asyncio.timeout(_SECONDS):
+            output, errors = await process.communicate(json.dumps([job, *arguments]).encode() + b"\n" + data)
+    except TimeoutError:
+        raise WorkerError("it took too long") from None
+    finally:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+    if process.returncode:
+        raise WorkerError(errors.decode(errors="replace").strip().rpartition("\n")[2][:200])
+    return json.loads(output)
+
+
+def _readable(url: str, charset: str) -> str:
+    import trafilatura
+
+    data = sys.stdin.buffer.read()
+    page = trafilatura.load_html(data.decode(charset, "replace") if charset else data)
+    if page is None:
+        return ""
+    title = " ".join((page.findtext(".//title") or "").split())
+    page.make_links_absolute(url, handle_failures="discard")
+    text = trafilatura.extract(
+        page, url=url, output_format="markdown", include_links=True, favor_recall=True, fast=True
+    ) or trafilatura.html2txt(page)
+    return text if title in text[: len(title) + 10] else f"{title}\n\n{text}"
+
+
+def _duckduckgo(query: str) -> list[dict[str, str]]:
+    from ddgs import DDGS
+
+    found = DDGS(timeout=10).text(query, backend="duckduckgo", region="wt-wt")
+    return [{"title": each["title"], "url": each["href"], "content": each["body"]} for each in found]
+
+
+def _main() -> None:
+    resource.setrlimit(resource.RLIMIT_CPU, (_SECONDS, _SECONDS))  # In case the toolrunner dies first.
+    with suppress(ValueError):  # A lower limit is already in force.
+        resource.setrlimit(resource.RLIMIT_DATA, (_MAX_DATA_BYTES, _MAX_DATA_BYTES))
+    job, *arguments = json.loads(sys.stdin.buffer.readline())
+    json.dump(_readable(*arguments) if job == "readable" else _duckduckgo(*arguments), sys.stdout)
+
+
+if __name__ == "__main__":
+    _main()

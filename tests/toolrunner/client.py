@@ -1,0 +1,80 @@
+"""Calls a real toolrunner process as the orchestrator does."""
+
+import json
+import uuid
+
+from gateway.common.rules import rule_set
+from gateway.v1 import toolrunner_pb2 as pb
+from gateway.v1.toolrunner_pb2_grpc import ToolrunnerStub
+from tests.processes import PATIENCE
+
+OK, ERROR = pb.ToolResult.OUTCOME_OK, pb.ToolResult.OUTCOME_ERROR
+DENIED, STALE = pb.ToolResult.OUTCOME_DENIED, pb.ToolResult.OUTCOME_STALE
+
+
+class Client:
+    """One chat in one working folder. Change `policy` or call `permit` to set its permissions."""
+
+    def __init__(self, installation, workdir=None):
+        self.installation = installation
+        self.workdir = workdir or installation.workdir
+        self.workdir.mkdir(parents=True, exist_ok=True)
+        self.channel = installation.channel("toolrunner")
+        self.stub = ToolrunnerStub(self.channel)
+        self.chat = f"cli:{uuid.uuid4().hex}"
+        self.policy = pb.Policy()
+
+    def permit(self, **block):
+        self.policy.own.CopyFrom(rule_set(block))
+
+    def request(self, tool, /, **arguments):
+        return pb.RunToolRequest(
+            call_id=uuid.uuid4().hex,
+            chat=self.chat,
+            turn_id="turn-1",
+            tool=tool,
+            arguments_json=json.dumps(arguments),
+            workdir=str(self.workdir),
+        )
+
+    def send(self, request):
+        request.policy.CopyFrom(self.policy)
+        return self.stub.RunTool(request, timeout=PATIENCE, wait_for_ready=True)
+
+    def run(self, tool, /, **arguments):
+        """The result of a call that must not ask."""
+        response = self.send(self.request(tool, **arguments))
+        assert response.HasField("result"), response
+        return response.result
+
+    def ok(self, tool, /, **arguments):
+        return self._content(OK, self.run(tool, **arguments))
+
+    def error(self, tool, /, **arguments):
+        return self._content(ERROR, self.run(tool, **arguments))
+
+    def ask(self, tool, /, **arguments):
+        """The question that a call must raise, and the request with the owner's approval on it."""
+        request = self.request(tool, **arguments)
+        response = self.send(request)
+        assert response.HasField("ask"), response
+        request.approved_fingerprint = response.ask.fingerprint
+        return response.ask, request
+
+    def always(self, question):
+        self.policy.always.extend(question.always_rules)
+        self.policy.granted_dirs.extend(question.always_dirs)
+
+    def write(self, name, content):
+        path = self.workdir / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def read(self, name):
+        return (self.workdir / name).read_bytes().decode()
+
+    @staticmethod
+    def _content(outcome, result):
+        assert result.outcome == outcome, result
+        return result.content
