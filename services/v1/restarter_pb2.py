@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1agateway/v1/restarter.proto\x12\ngateway.v1\"C\n\x11RunCommandRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04\x63hat\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\"I\n\x12RunCommandResponse\x12\x10\n\x08markdown\x18\x01 \x01(\t\x12\x10\n\x08verbatim\x18\x02 \x01(\t\x12\x0f\n\x07started\x18\x03 \x01(\x08\"(\n\x13WatchReportsRequest\x12\x11\n\tafter_seq\x18\x01 \x01(\x03\"}\n\x06Report\x12\x0b\n\x03seq\x18\x01 \x01(\x03\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04\x63hat\x18\x03 \x01(\t\x12\x10\n\x08markdown\x18\x04 \x01(\t\x12\x10\n\x08verbatim\x18\x05 \x01(\t\x12\r\n\x05\x66inal\x18\x06 \x01(\x08\x12\x11\n\tsucceeded\x18\x07 \x01(\x08\x32\x9f\x01\n\tRestarter\x12K\n\nRunCommand\x12\x1d.gateway.v1.RunCommandRequest\x1a\x1e.gateway.v1.RunCommandResponse\x12\x45\n\x0cWatchReports\x12\x1f.gateway.v1.WatchReportsRequest\x1a\x12.gateway.v1.Report0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1agateway/v1/restarter.proto\x12\ngateway.v1\"C\n\x11RunCommandRequest\x12\x12\n\nrequest_id\x18\x01 \x01(\t\x12\x0c\n\x04\x63hat\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\"Z\n\x12RunCommandResponse\x12\x10\n\x08markdown\x18\x01 \x01(\t\x12\x10\n\x08verbatim\x18\x02 \x01(\t\x12\x0f\n\x07started\x18\x03 \x01(\x08\x12\x0f\n\x07refused\x18\x04 \x01(\x08\"(\n\x13WatchReportsRequest\x12\x11\n\tafter_seq\x18\x01 \x01(\x03\"}\n\x06Report\x12\x0b\n\x03seq\x18\x01 \x01(\x03\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04\x63hat\x18\x03 \x01(\t\x12\x10\n\x08markdown\x18\x04 \x01(\t\x12\x10\n\x08verbatim\x18\x05 \x01(\t\x12\r\n\x05\x66inal\x18\x06 \x01(\x08\x12\x11\n\tsucceeded\x18\x07 \x01(\x08\x32\x9f\x01\n\tRestarter\x12K\n\nRunCommand\x12\x1d.gateway.v1.RunCommandRequest\x1a\x1e.gateway.v1.RunCommandResponse\x12\x45\n\x0cWatchReports\x12\x1f.gateway.v1.WatchReportsRequest\x1a\x12.gateway.v1.Report0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,11 +34,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RUNCOMMANDREQUEST']._serialized_start=42
   _globals['_RUNCOMMANDREQUEST']._serialized_end=109
   _globals['_RUNCOMMANDRESPONSE']._serialized_start=111
-  _globals['_RUNCOMMANDRESPONSE']._serialized_end=184
-  _globals['_WATCHREPORTSREQUEST']._serialized_start=186
-  _globals['_WATCHREPORTSREQUEST']._serialized_end=226
-  _globals['_REPORT']._serialized_start=228
-  _globals['_REPORT']._serialized_end=353
-  _globals['_RESTARTER']._serialized_start=356
-  _globals['_RESTARTER']._serialized_end=515
+  _globals['_RUNCOMMANDRESPONSE']._serialized_end=201
+  _globals['_WATCHREPORTSREQUEST']._serialized_start=203
+  _globals['_WATCHREPORTSREQUEST']._serialized_end=243
+  _globals['_REPORT']._serialized_start=245
+  _globals['_REPORT']._serialized_end=370
+  _globals['_RESTARTER']._serialized_start=373
+  _globals['_RESTARTER']._serialized_end=532
 # @@protoc_insertion_point(module_scope)

@@ -54,22 +54,26 @@ class RunCommandResponse(_message.Message):
     MARKDOWN_FIELD_NUMBER: _builtins.int
     VERBATIM_FIELD_NUMBER: _builtins.int
     STARTED_FIELD_NUMBER: _builtins.int
+    REFUSED_FIELD_NUMBER: _builtins.int
     markdown: _builtins.str
     """In the owner's language."""
     verbatim: _builtins.str
     """Shown after `markdown`, character for character: a log."""
     started: _builtins.bool
     """Whether an operation started, on which a final report will follow."""
+    refused: _builtins.bool
+    """The command was not carried out, and `markdown` says why."""
     def __init__(
         self,
         *,
         markdown: _builtins.str = ...,
         verbatim: _builtins.str = ...,
         started: _builtins.bool = ...,
+        refused: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["markdown", b"markdown", "started", b"started", "verbatim", b"verbatim"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["markdown", b"markdown", "refused", b"refused", "started", b"started", "verbatim", b"verbatim"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -83,7 +87,9 @@ class WatchReportsRequest(_message.Message):
 
     AFTER_SEQ_FIELD_NUMBER: _builtins.int
     after_seq: _builtins.int
-    """The last report already seen; 0 for all."""
+    """The last report already seen; 0 for all. A position past the last report also
+    means all: the reports were lost and numbered anew.
+    """
     def __init__(
         self,
         *,

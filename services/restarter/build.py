@@ -1,0 +1,172 @@
+"""Turns a source tree into a release: a virtual environment that runs the tree in place.
+
+There is no wheel, because building one needs a package index. An update runs this module as a process of
+its own, `python -m gateway.restarter.build RELEASE STAMP_JSON`, whose output is the build's log.
+"""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tomllib
+from dataclasses import dataclass, replace
+from importlib.metadata import distribution
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+
+import gateway
+from gateway.common.errors import GatewayError
+from gateway.restarter import libraries
+from gateway.restarter.origin import DISTRIBUTION, installed_from
+from gateway.restarter.releases import ORIGINAL, Releases, Stamp, tree_digest
+
+
+@dataclass(frozen=True)
+class Project:
+    version: str
+    dependencies: list[Requirement]
+    extras: dict[str, list[Requirement]]
+
+    @classmethod
+    def from_source(cls, source: Path) -> "Project":
+        try:
+            table = tomllib.loads((source / "pyproject.toml").read_text("utf-8-sig"))["project"]
+            version = table["version"]
+        except (FileNotFoundError, ValueError, KeyError) as error:
+            raise GatewayError(f"pyproject.toml does not describe a project: {error!r}") from None
+        python = ".".join(map(str, sys.version_info[:3]))
+        if python not in SpecifierSet(needed := table.get("requires-python", "")):
+            raise GatewayError(
+                f"This release needs Python {needed}, not {python}. Install it afresh with that."
+            )
+        extras = table.get("optional-dependencies", {})
+        return cls(
+            version,
+            libraries.parse_requirements(table.get("dependencies", ())),
+            {name: libraries.parse_requirements(lines) for name, lines in extras.items()},
+        )
+
+    @classmethod
+    def running(cls) -> "Project":
+        installed = distribution(DISTRIBUTION)
+        listed = libraries.parse_requirements(installed.requires or ())
+        optional = [each for each in listed if not libraries.applies(each)]
+        extras = {
+            name: [_without_marker(each) for each in optional if libraries.applies(each, name)]
+            for name in installed.metadata.get_all("Provides-Extra", ())
+        }
+        return cls(installed.version, list(filter(libraries.applies, listed)), extras)
+
+    def needs(self) -> list[Requirement]:
+        """The dependencies, and those of each extra that the owner has installed."""
+        extras = (list(filter(libraries.applies, extra)) for extra in self.extras.values())
+        return self.dependencies + [
+            each for extra in extras if all(map(libraries.is_installed, extra)) for each in extra
+        ]
+
+    def metadata(self) -> str:
+        lines = ["Metadata-Version: 2.1", f"Name: {DISTRIBUTION}", f"Version: {self.version}"]
+        lines += (f"Requires-Dist: {each}" for each in self.dependencies)
+        for name, extra in self.extras.items():
+            lines.append(f"Provides-Extra: {name}")
+            for each in filter(libraries.applies, extra):
+                lines.append(f'Requires-Dist: {_without_marker(each)}; extra == "{name}"')
+        return "\n".join(lines) + "\n"
+
+
+def build(release: Path, stamp: Stamp) -> None:
+    """Complete a release whose `source` folder is in place."""
+    project = Project.from_source(release / "source")
+    wanted = project.needs() + libraries.read_pins(release / "source/requirements.txt")
+    shared = libraries.provide(wanted, Releases(release.parent).libraries, sys.executable)
+    _assemble(release, project, replace(stamp, libraries=shared), sys.executable)
+
+
+def install_running(folder: Path, python: Path = Path(sys.executable)) -> None:
+    """Make the running code the current and good release, with no network, and note its units as installed.
+
+    `python` is the interpreter that the release will use; it must be of the same minor version as this one.
+    """
+    releases, project = Releases(folder), Project.running()
+    package = Path(gateway.__file__).resolve().parent
+    umask = os.umask(0o022)
+    try:
+        shared = libraries.provide(project.needs(), releases.libraries, str(python))
+        own, origin = Releases(Path(sys.prefix).parent).stamp(Path(sys.prefix).name), installed_from()
+        stamp = replace(own or Stamp(origin.commit, origin.branch, origin.branch), libraries=shared)
+        name, before = releases.next_name(stamp.commit), releases.linked("current")
+        _copy_source(package, folder / name / "source")
+        if _same_release(releases, before, name, shared):
+            shutil.rmtree(folder / name)
+            name = before
+        else:
+            _assemble(folder / name, project, stamp, str(python))
+            if before != ORIGINAL:
+                releases.point("previous", before)
+        releases.point("current", name)
+        releases.point("good", name)
+        releases.note_units_installed(name)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise GatewayError(f"Cannot build a release in {folder}: {error}") from None
+    finally:
+        os.umask(umask)
+
+
+def _copy_source(package: Path, source: Path) -> None:
+    """Lay the package out as in the repository. A wheel has the units inside it, a checkout beside it."""
+    trees = {"services": package}
+    if not (package / "systemd").exists() and (package.parent / "systemd").exists():
+        trees["systemd"] = package.parent / "systemd"
+    for name, tree in trees.items():
+        for path in tree.rglob("*"):
+            if path.is_file() and "__pycache__" not in path.parts:
+                target = source / name / path.relative_to(tree)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                libraries.copy_readable(path, target)
+    (source / "src").mkdir()
+    (source / "src/gateway").symlink_to("../services")
+
+
+def _same_release(releases: Releases, built: str, copied: str, shared: str) -> bool:
+    stamp = releases.stamp(built)
+    if not stamp or stamp.libraries != shared or not (releases.folder / built / "bin/python").exists():
+        return False
+    old, new = (releases.folder / name / "source" for name in (built, copied))
+    return all(tree_digest(old / part) == tree_digest(new / part) for part in ("services", "systemd"))
+
+
+def _assemble(release: Path, project: Project, stamp: Stamp, python: str) -> None:
+    code = release / "source/src"
+    if not (code / "gateway/__main__.py").exists():
+        raise GatewayError("This is not Agent Gateway's source: src/gateway is missing. Check update.remote.")
+    site_packages = libraries.create_environment(release, python)
+    shared = Releases(release.parent).libraries / stamp.libraries
+    paths = f"import site; site.addsitedir({str(code)!a}); site.addsitedir({str(shared)!a})\n"
+    (site_packages / "agent_gateway.pth").write_text(paths)
+    record = site_packages / f"agent_gateway-{project.version}.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text(project.metadata())
+    # By its real path, so that a running service keeps its own code when the links move.
+    own_python = str(release / "bin/python")
+    (release / "bin/gateway").write_text(f'#!/bin/sh\nexec {shlex.quote(own_python)} -P -m gateway "$@"\n')
+    (release / "bin/gateway").chmod(0o755)
+    subprocess.run([own_python, "-m", "compileall", "-q", (code / "gateway").resolve()], check=True)
+    stamp.write(release)
+    subprocess.run(["sync", "--file-system", release], check=True)  # A link must not outlast its files.
+
+
+def _without_marker(requirement: Requirement) -> Requirement:
+    return Requirement(str(requirement).partition(";")[0])
+
+
+if __name__ == "__main__":
+    try:
+        build(Path(sys.argv[1]), Stamp(**json.loads(sys.argv[2])))
+    except subprocess.CalledProcessError:
+        sys.exit(1)  # The command has said why.
+    except (GatewayError, OSError) as error:
+        sys.exit(str(error))

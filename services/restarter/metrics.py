@@ -1,0 +1,3 @@
+from prometheus_client import Counter
+
+UPDATES = Counter("gateway_updates", "Updates by outcome, over the life of the installation.", ["outcome"])
