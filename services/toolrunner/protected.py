@@ -1,6 +1,7 @@
 """The paths that an allowed folder does not open up, even when they lie inside it."""
 
 import os
+import pwd
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ _STARTUP_FILES = (
     *(".profile", ".bash_profile", ".bash_login", ".bash_logout", ".bashrc", ".bash_aliases"),
     *(".zshenv", ".zprofile", ".zshrc", ".zlogin", ".config/fish", ".pam_environment", ".xprofile"),
     *(".config/systemd", ".local/share/systemd", ".config/environment.d", ".config/autostart"),
-    *(".gitconfig", ".config/git", ".local/bin", "bin"),
+    *(".gitconfig", ".config/git", ".ssh", ".local/bin", "bin"),
     *(".gradle/init.d", ".gradle/init.gradle", ".gradle/init.gradle.kts", ".gradle/gradle.properties"),
 )
 
@@ -73,13 +74,22 @@ def protected_paths(config: Config) -> Protected:
     home = Path.home()
     return Protected(
         own=_with_targets(_own(config, home)),
-        credentials=_with_targets(home / name for name in _CREDENTIALS),
+        credentials=_with_targets(each / name for each in home_folders() for name in _CREDENTIALS),
         code=_with_targets([*_gateway_code(), *(home / name for name in _STARTUP_FILES)]),
     )
 
 
+def home_folders() -> list[Path]:
+    """`$HOME`, and the account's own if that differs: ssh goes by the second."""
+    try:
+        return list(dict.fromkeys([Path.home(), Path(pwd.getpwuid(os.getuid()).pw_dir)]))
+    except KeyError:
+        return [Path.home()]
+
+
 def _own(config: Config, home: Path) -> Iterable[Path]:
-    yield from (config.path, config.state_dir, home / ".config/ai-agent", *map(Path, _INSTALLED))
+    yield from (config.path, config.state_dir, home / ".config/ai-agent")
+    yield from (Path(folder) for folder in _INSTALLED if os.path.exists(folder))
     yield from (config.folder / name for name in _BESIDE_CONFIG)
     optional = [config.socket_dir, config.mcp_config_path, config.update.deploy_key]
     optional += [agent.prompt for agent in config.agents.values()]

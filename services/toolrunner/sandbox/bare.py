@@ -1,0 +1,47 @@
+"""Jobs with no sandbox."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from gateway.toolrunner.sandbox.jobs import Job, exited, readable
+
+_KEEPER = Path(__file__).resolve().with_name("keeper.py")
+
+
+def kept(command: Sequence[str], status: int = -1) -> list[str]:
+    """Start this from the main thread: the kernel ties the keeper's life to the starting thread's."""
+    return [sys.executable, "-I", "-S", str(_KEEPER), str(os.getpid()), str(status), *command]
+
+
+class BareJob(Job):
+    def __init__(self, command: Sequence[str], cwd: Path, env: Mapping[str, str], output: int) -> None:
+        super().__init__()
+        reading, writing = os.pipe()
+        self._status = self.resources.enter_context(os.fdopen(reading, "rb", buffering=0))
+        with os.fdopen(writing, "wb"):
+            self._keeper = subprocess.Popen(
+                kept(command, writing),
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                pass_fds=[writing],
+                start_new_session=True,
+            )
+
+    async def wait(self) -> int:
+        await readable(self._status.fileno())
+        status = self._status.read(1)
+        return status[0] if status else 128 + signal.SIGKILL
+
+    def is_alive(self) -> bool:
+        return self._keeper.poll() is None
+
+    async def end(self) -> None:
+        self._keeper.terminate()
+        await exited(self._keeper)

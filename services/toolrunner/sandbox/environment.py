@@ -1,0 +1,85 @@
+"""The variables that commands get: the owner's, with nothing of the gateway's among them."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from gateway.common.config import SECRETS, Config
+from gateway.toolrunner.protected import is_within
+
+_NOT_PASSED_ON = re.compile(
+    r"GATEWAY_.*|GRPC_(ENABLE_FORK_SUPPORT|VERBOSITY)|MAKE(FLAGS|LEVEL|_TERM.*)|MFLAGS"
+    # systemd's.
+    r"|NOTIFY_SOCKET|WATCHDOG_.*|LISTEN_(PID|FDS|FDNAMES)|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID"
+    r"|MEMORY_PRESSURE_.*|(CREDENTIALS|STATE|RUNTIME|CACHE|LOGS|CONFIGURATION)_DIRECTORY"
+    # These would make bash do something other than what the evaluator read.
+    r"|BASH_ENV|BASH_FUNC_.*|BASHOPTS|SHELLOPTS|CDPATH|GLOBIGNORE|PWD|OLDPWD|SHLVL|_"
+)
+_CREDENTIAL = re.compile(
+    r"(^|_)(TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|(API|ACCESS|PRIVATE)_?KEY)(_|$)|PASSWORD", re.I
+)
+_WAYS_OUT = frozenset(
+    {"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "DISPLAY", "WAYLAND_DISPLAY", "TMUX"}
+)
+_NOBODY_AT_THE_KEYS = {
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "PYTHONUNBUFFERED": "1",
+    "GIT_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    "DEBIAN_FRONTEND": "noninteractive",
+}
+_MARKER = "\0environment\0"
+PRINT_ENVIRONMENT = r"printf '\0environment\0'; env -0"
+_SHORTEST_SECRET = 8  # A shorter one would match by chance.
+
+
+def started_by_systemd() -> bool:
+    """If so, nothing has read the account's profile. Desktop terminals also have an invocation id."""
+    return "INVOCATION_ID" in os.environ and "TERM" not in os.environ
+
+
+def parse_environment(printed: bytes) -> dict[str, str]:
+    """What `PRINT_ENVIRONMENT` printed, after whatever the profile had to say."""
+    entries = os.fsdecode(printed).partition(_MARKER)[2].split("\0")[:-1]
+    return {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
+
+
+def gateway_secrets(config: Config) -> list[str]:
+    return [secret for secret in map(config.secret, SECRETS) if len(secret) >= _SHORTEST_SECRET]
+
+
+def for_commands(source: Mapping[str, str], config: Config) -> dict[str, str]:
+    secrets = gateway_secrets(config)
+    env = {
+        name: value
+        for name, value in source.items()
+        if not _NOT_PASSED_ON.fullmatch(name) and not any(secret in value for secret in secrets)
+    }
+    ours = [config.state_dir, *([Path(sys.prefix)] if sys.prefix != sys.base_prefix else [])]
+    ours = [Path(os.path.realpath(folder)) for folder in ours]
+    for name in ("PATH", "PYTHONPATH", "VIRTUAL_ENV"):
+        entries = filter(None, env.pop(name, "").split(os.pathsep))
+        if kept := [entry for entry in entries if not is_within(os.path.realpath(entry), ours)]:
+            env[name] = os.pathsep.join(kept)
+    defaults = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": str(Path.home()), "LANG": "C.UTF-8"}
+    if os.getuid() == 0:
+        defaults["TAR_OPTIONS"] = "--no-same-owner"  # In the sandbox, not even root can give files away.
+    return defaults | env | _NOBODY_AT_THE_KEYS
+
+
+def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: value for name, value in env.items() if name not in _WAYS_OUT and not _CREDENTIAL.search(name)
+    }
+
+
+def split_for_bubblewrap(env: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """bubblewrap starts outside the sandbox, so variables that load code travel as its arguments."""
+    loaders = [name for name in env if name.startswith("LD_") or name == "GCONV_PATH"]
+    arguments = [word for name in loaders for word in ("--setenv", name, env[name])]
+    return {name: value for name, value in env.items() if name not in loaders}, arguments

@@ -1,0 +1,52 @@
+"""A job is one command together with every process that it starts."""
+
+import asyncio
+import os
+import subprocess
+from abc import ABC, abstractmethod
+from contextlib import ExitStack
+
+# Long enough for git to remove its lock files, short enough that /stop takes under a second.
+GRACE_SECONDS = 0.3
+
+
+class SandboxError(Exception):
+    """The command did not start."""
+
+
+class Job(ABC):
+    def __init__(self) -> None:
+        self.resources = ExitStack()
+        """Released once the job's last process is gone."""
+
+    @abstractmethod
+    async def wait(self) -> int:
+        """The command's exit status. What it started may live on."""
+
+    @abstractmethod
+    def is_alive(self) -> bool:
+        """Whether any of its processes is left."""
+
+    @abstractmethod
+    async def end(self) -> None:
+        """Ask its processes to stop, kill those that do not, and wait for them."""
+
+
+async def readable(descriptor: int) -> None:
+    loop = asyncio.get_running_loop()
+    ready = asyncio.Event()
+    loop.add_reader(descriptor, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(descriptor)
+
+
+async def exited(process: "subprocess.Popen[bytes]") -> int:
+    if process.poll() is None:
+        descriptor = os.pidfd_open(process.pid)
+        try:
+            await readable(descriptor)
+        finally:
+            os.close(descriptor)
+    return process.wait()

@@ -1,0 +1,284 @@
+"""Starts commands at one of the three levels of confinement."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import (
+    AbstractContextManager,
+    AsyncExitStack,
+    ExitStack,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+
+import structlog
+
+from gateway.common.config import Config
+from gateway.common.errors import ConfigError
+from gateway.toolrunner.protected import protected_paths
+from gateway.toolrunner.sandbox import environment
+from gateway.toolrunner.sandbox.bare import BareJob, kept
+from gateway.toolrunner.sandbox.caches import cache_folders, private_gradle_home
+from gateway.toolrunner.sandbox.guards import remove_placeholders
+from gateway.toolrunner.sandbox.jobs import Job, SandboxError
+from gateway.toolrunner.sandbox.metrics import SANDBOXED
+from gateway.toolrunner.sandbox.namespace import Namespace, SandboxedJob, bash
+from gateway.toolrunner.sandbox.sockets import bound_sockets
+from gateway.toolrunner.sandbox.ssh_broker import lend_ssh
+from gateway.toolrunner.sandbox.support import check_sandbox, try_bubblewrap
+from gateway.toolrunner.sandbox.view import ROOT, Mounts, View
+
+log = structlog.get_logger()
+
+_LOGIN_SECONDS = 10
+_RANK_CONFINED, _RANK_WITH_SSH, _RANK_WIDE = range(3)
+
+
+class Level(Enum):
+    CONFINED = "confined"
+    """Nobody was asked: it writes to the allowed folders, and sees no credentials."""
+    WIDE = "wide"
+    """Approved: the owner's usual access, less the gateway's own files and processes."""
+    FULL = "full"
+    """No sandbox."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Access:
+    level: Level
+    cwd: Path
+    folders: Sequence[Path]
+    readable: Sequence[Path] = ()
+    read_only: bool = False
+    ssh: bool = False
+
+
+@dataclass
+class _Room:
+    """What one chat's commands share. Its read-only agents have a room of their own."""
+
+    folder: Path
+    namespace: Namespace | None = None
+    jobs: list[Job] = field(default_factory=list)
+
+
+class Sandbox:
+    def __init__(self, config: Config, folder: Path) -> None:
+        """`folder` is for temporary files. It is emptied now and at `close`."""
+        self.offline = os.environ.get("GATEWAY_OFFLINE") == "1"
+        self._folder = folder
+        self._rooms: dict[tuple[str, bool], _Room] = {}
+        self._login_lock = asyncio.Lock()
+        self.configure(config)
+        _remove(folder)
+        remove_placeholders(self.protected.own)
+
+    def configure(self, config: Config) -> None:
+        """Takes a config, at the start or on a reload. Running commands keep the view that they have."""
+        check = try_bubblewrap() if self.offline else check_sandbox(config)
+        if not check.works and config.sandbox == "required":
+            raise ConfigError(f'{config.path}: "sandbox" is "required", but {check.problem} {check.fix}')
+        if not check.works and config.sandbox == "auto":
+            log.warning("commands run with no sandbox", cause=check.problem, fix=check.fix)
+        self.config = config
+        self.protected = protected_paths(config)
+        self._bwrap = check.bwrap
+        self._env: dict[str, str] | None = None
+        SANDBOXED.set(check.works)
+
+    @property
+    def active(self) -> bool:
+        return bool(self._bwrap)
+
+    async def environment(self) -> dict[str, str]:
+        async with self._login_lock:
+            if self._env is None:
+                env = environment.for_commands(os.environ, self.config)
+                if environment.started_by_systemd() and not self.offline:
+                    env = environment.for_commands(env | await self._login_variables(env), self.config)
+                self._env = env
+            return self._env
+
+    async def _login_variables(self, env: Mapping[str, str]) -> dict[str, str]:
+        """In the sandbox, since an approved command may have edited the profile."""
+        # Interactive first: installers such as nvm and SDKMAN write to .bashrc.
+        for flags in ("-lic", "-lc"):
+            login = [env.get("SHELL", bash()), flags, environment.PRINT_ENVIRONMENT]
+            with self.alone(login, env) as (command, variables), suppress(OSError, TimeoutError):
+                shell = await asyncio.create_subprocess_exec(
+                    *command,
+                    env=variables,
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                )
+                try:
+                    printed, _ = await asyncio.wait_for(shell.communicate(), _LOGIN_SECONDS)
+                finally:
+                    with suppress(ProcessLookupError):
+                        shell.terminate()
+                if found := environment.parse_environment(printed):
+                    return found
+        log.warning("the login shell gave no environment; commands get the service's", shell=login[0])
+        return {}
+
+    @contextmanager
+    def alone(
+        self, command: Sequence[str], env: Mapping[str, str], view: View | None = None
+    ) -> Iterator[tuple[list[str], dict[str, str]]]:
+        """The command line and variables for a program that shares nothing, by default at the wide level.
+
+        Start it from the main thread and inside the block. Its children end with it, and it ends with us.
+        """
+        self._require_if_offline()
+        if not self.active:
+            yield kept(command), dict(env)
+            return
+        cwd = self.config.workdir if os.path.isdir(self.config.workdir) else Path.home()
+        if self.offline and not view:
+            access = Access(level=Level.CONFINED, cwd=cwd, folders=[cwd, *self.config.allowed_dirs])
+            view = self._view(access, self._room("", read_only=False), env, [])
+        with ExitStack() as resources:
+            mounts = Mounts(view or View(cwd=cwd, writable=[ROOT]), self.protected, resources)
+            variables, loaders = environment.split_for_bubblewrap(env)
+            own = [self._bwrap, "--unshare-user", "--unshare-pid", "--die-with-parent", "--cap-drop", "ALL"]
+            yield [*own, *mounts.arguments(), *loaders, "--", *command], variables
+
+    @asynccontextmanager
+    async def run(
+        self, chat: str, command_line: str, access: Access, output: int
+    ) -> AsyncIterator[tuple[Job, list[Path]]]:
+        """Start a shell command, to be waited for inside the block. If the block raises, the job is ended.
+
+        After the block, the list holds the protected paths that the command changed and we put back.
+        """
+        self._require_if_offline()
+        env = await self.environment()
+        room = self._room(chat, access.read_only)
+        command = [bash(), "-c", command_line]
+        restored: list[Path] = []
+        async with AsyncExitStack() as stack:
+            stack.callback(self.tidy)
+            if not self.active or (access.level is Level.FULL and not self.offline and not access.read_only):
+                job: Job = BareJob(command, access.cwd, env, output)
+            else:
+                shim = []
+                if access.ssh and access.level is Level.CONFINED and not self.offline:
+                    shim = await stack.enter_async_context(
+                        lend_ssh(command_line, room.folder, self._with_keys)
+                    )
+                job, mounts = self._start(command, access, room, env, shim, output)
+                stack.callback(lambda: restored.extend(mounts.watch.restore()))
+            room.jobs.append(job)
+            try:
+                yield job, restored
+            except BaseException:
+                await job.end()
+                raise
+
+    def _start(
+        self,
+        command: list[str],
+        access: Access,
+        room: _Room,
+        env: dict[str, str],
+        shim: list[str],
+        output: int,
+    ) -> tuple[Job, Mounts]:
+        if not (room.namespace and room.namespace.is_open):
+            room.namespace = Namespace(self._bwrap)
+        view = self._view(access, room, env, shim)
+        if not view.credentials:
+            env = environment.without_credentials(env)
+        if view.temp:
+            env = env | {"TMPDIR": "/tmp"}
+        if access.read_only or self.offline:
+            env = env | {"XDG_CACHE_HOME": "/tmp/.cache", "npm_config_cache": "/tmp/.cache/npm"}
+        variables, loaders = environment.split_for_bubblewrap(env)
+        rank = _RANK_WIDE if view.credentials else _RANK_WITH_SSH if shim else _RANK_CONFINED
+        with ExitStack() as resources:
+            mounts = Mounts(view, self.protected, resources)
+            arguments = [*mounts.arguments(), *loaders, "--", *command]
+            job = SandboxedJob(
+                room.namespace, arguments, variables, output, rank=rank, isolated=bool(view.temp)
+            )
+            job.resources.push(resources.pop_all())
+        return job, mounts
+
+    def _view(self, access: Access, room: _Room, env: Mapping[str, str], shim: list[str]) -> View:
+        approved = access.level is not Level.CONFINED and not self.offline
+        if approved and not access.read_only:
+            return View(cwd=access.cwd, writable=[ROOT])
+        writable, extra = [] if access.read_only else list(access.folders), shim
+        if not (access.read_only or self.offline):
+            writable += cache_folders(env)
+            extra = [*private_gradle_home(env, room.folder / "gradle"), *shim]
+        sockets = bound_sockets()
+        if room.namespace:  # What the chat's own confined commands listen on leads nowhere wider.
+            ours = set(room.namespace.open_files(below_rank=_RANK_WIDE))
+            sockets = {path: names for path, names in sockets.items() if not names & ours}
+        return View(
+            cwd=access.cwd,
+            writable=writable,
+            temp=room.folder / "tmp",
+            readable=[Path.home(), *access.folders, *access.readable],
+            sockets=sockets,
+            credentials=approved,
+            network=not self.offline,
+            extra=extra,
+        )
+
+    def _with_keys(
+        self, command: Sequence[str], cwd: Path
+    ) -> AbstractContextManager[tuple[list[str], dict[str, str]]]:
+        # ssh can be told to send variables to the other side.
+        env = environment.without_credentials(self._env or {})
+        env |= {name: value for name, value in (self._env or {}).items() if name == "SSH_AUTH_SOCK"}
+        return self.alone(command, env, View(cwd=cwd))
+
+    def _require_if_offline(self) -> None:
+        if self.offline and not self.active:
+            raise SandboxError("a scenario's commands need bubblewrap to keep them off the network")
+
+    def _room(self, chat: str, read_only: bool) -> _Room:
+        if (chat, read_only) not in self._rooms:
+            self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            folder = Path(tempfile.mkdtemp(dir=self._folder))
+            (folder / "tmp").mkdir()
+            self._rooms[chat, read_only] = _Room(folder)
+        return self._rooms[chat, read_only]
+
+    def tidy(self) -> None:
+        """Let go of the jobs that are over. With nothing running, the sandbox holds no process."""
+        for room in self._rooms.values():
+            for job in [job for job in room.jobs if not job.is_alive()]:
+                room.jobs.remove(job)
+                job.resources.close()
+            if room.namespace and not room.jobs:
+                room.namespace.close()
+                room.namespace = None
+
+    async def clear(self, chat: str | None = None) -> None:
+        """End all that a chat, or every chat, has running, and empty its temporary folder."""
+        rooms = {key: room for key, room in self._rooms.items() if chat in (key[0], None)}
+        await asyncio.gather(*(job.end() for room in rooms.values() for job in room.jobs))
+        self.tidy()
+        for key, room in rooms.items():
+            if not room.jobs and self._rooms.pop(key, None):
+                await asyncio.to_thread(_remove, room.folder)
+
+
+def _remove(folder: Path) -> None:
+    """Go's module cache, for one, is made of read-only folders."""
+    for parent, children, _ in os.walk(folder):
+        for child in children:
+            with suppress(OSError, NotImplementedError):
+                os.chmod(os.path.join(parent, child), 0o700, follow_symlinks=False)
+    shutil.rmtree(folder, ignore_errors=True)

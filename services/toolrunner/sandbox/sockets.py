@@ -1,0 +1,61 @@
+"""Unix sockets lead out of a sandbox even through a read-only mount: to a session bus, Docker or tmux."""
+
+import ctypes
+import os
+import stat
+import struct
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+ResultT = TypeVar("ResultT")
+
+_LANDLOCK_CREATE_RULESET = 444
+_LANDLOCK_RESTRICT_SELF = 446
+_SCOPE_ABSTRACT_SOCKETS = struct.pack("QQQ", 0, 0, 1)
+_PR_SET_NO_NEW_PRIVS = 38
+
+_libc = ctypes.CDLL(None)
+
+
+def bound_sockets() -> dict[Path, set[str]]:
+    """The machine's socket files that are in use, each with the names that /proc/PID/fd has for it."""
+    named: dict[bytes, set[str]] = {}
+    for line in Path("/proc/net/unix").read_bytes().splitlines():
+        fields = line.split(maxsplit=7)
+        if len(fields) == 8 and fields[7].startswith(b"/"):
+            named.setdefault(fields[7], set()).add(f"socket:[{fields[6].decode(errors='replace')}]")
+    found = {}
+    for path, names in named.items():
+        with suppress(OSError):
+            if stat.S_ISSOCK(os.stat(path).st_mode):
+                found[Path(os.fsdecode(os.path.realpath(path)))] = names
+    return found
+
+
+def _ruleset() -> int:
+    return int(_libc.syscall(_LANDLOCK_CREATE_RULESET, _SCOPE_ABSTRACT_SOCKETS, ctypes.c_size_t(24), 0))
+
+
+def without_abstract_sockets(spawn: Callable[[], ResultT]) -> ResultT:
+    """Abstract sockets have no file to hide. From Linux 6.12, Landlock can put them out of reach.
+
+    It binds a thread and that thread's children for good, so `spawn` gets a thread of its own.
+    """
+    if (ruleset := _ruleset()) < 0:
+        return spawn()
+
+    def restricted() -> ResultT:
+        if _libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or _libc.syscall(
+            _LANDLOCK_RESTRICT_SELF, ruleset, 0
+        ):
+            raise OSError("Landlock refused its rules")
+        return spawn()
+
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(restricted).result()
+    finally:
+        os.close(ruleset)

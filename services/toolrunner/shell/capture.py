@@ -1,0 +1,105 @@
+"""Collects what a command prints, within limits, and makes it readable."""
+
+import asyncio
+import codecs
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import BinaryIO
+
+MAX_OUTPUT_BYTES = 16_000_000
+_CHUNK_BYTES = 65_536
+_BACKGROUND_PAUSE_SECONDS = 0.05  # Holds a chattering daemon to about a megabyte a second.
+
+_TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]?[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\)|\(B)")
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+
+
+class Capture:
+    """The reading end of a command's output. Give `inlet` to the command, then call `listen`."""
+
+    def __init__(self) -> None:
+        self._outlet, self.inlet = os.pipe()
+        os.set_blocking(self._outlet, False)
+        self._loop = asyncio.get_running_loop()
+        self._log: BinaryIO | None = None
+        self._in_background = False
+        self._on_close: Callable[[], None] = lambda: None
+        self.data = bytearray()
+        self.flooded = asyncio.Event()
+        self.closed = asyncio.Event()
+
+    def listen(self) -> None:
+        self._close_inlet()
+        self._resume()
+
+    def continue_in_background(self, log: BinaryIO | None, on_close: Callable[[], None]) -> None:
+        """Keep reading, or what was left running would block or die on its next line."""
+        self.data = bytearray()
+        self._in_background, self._log, self._on_close = True, log, on_close
+        if self.closed.is_set() and log:
+            log.close()
+        self._resume()
+
+    def drain(self) -> None:
+        while not (self.closed.is_set() or self.flooded.is_set()) and self._read():
+            pass
+
+    def close(self) -> None:
+        self._close_inlet()
+        if not self.closed.is_set():
+            self.closed.set()
+            self._loop.remove_reader(self._outlet)
+            os.close(self._outlet)
+            if self._log:
+                self._log.close()
+
+    def _close_inlet(self) -> None:
+        if self.inlet >= 0:
+            os.close(self.inlet)
+            self.inlet = -1
+
+    def _resume(self) -> None:
+        if not self.closed.is_set():
+            self._loop.add_reader(self._outlet, self._read)
+
+    def _read(self) -> bool:
+        try:
+            chunk = os.read(self._outlet, _CHUNK_BYTES)
+        except BlockingIOError:
+            return False
+        if not chunk:
+            self.close()
+            self._on_close()
+        elif self._in_background:
+            self._write_log(chunk)
+            self._loop.remove_reader(self._outlet)
+            self._loop.call_later(_BACKGROUND_PAUSE_SECONDS, self._resume)
+        else:
+            self.data += chunk
+            if len(self.data) > MAX_OUTPUT_BYTES:
+                self._loop.remove_reader(self._outlet)
+                self.flooded.set()
+        return bool(chunk)
+
+    def _write_log(self, chunk: bytes) -> None:
+        """A full log starts again, since a server's newest lines matter most."""
+        if self._log:
+            with suppress(OSError):
+                if self._log.tell() > MAX_OUTPUT_BYTES:
+                    self._log.seek(0)
+                    self._log.truncate()
+                self._log.write(chunk)
+
+
+def readable_text(data: bytes | bytearray, end_bytes: int) -> str:
+    """The output as a terminal would leave it. Of a long one, only `end_bytes` from each end."""
+    if len(data) > 2 * end_bytes:
+        ending = data[-end_bytes:].lstrip(bytes(range(0x80, 0xC0)))
+        return f"{readable_text(data[:end_bytes], end_bytes)}\n[…]\n{readable_text(ending, end_bytes)}"
+    # An incremental decoder holds back a character that was cut short.
+    text = _TERMINAL_CODES.sub("", codecs.getincrementaldecoder("utf-8")("replace").decode(data))
+    # A progress bar redraws its line after a carriage return.
+    lines = (line.rstrip("\r").rpartition("\r")[2] for line in text.replace("\0", "\n").split("\n"))
+    return _CONTROL_CHARACTERS.sub("", "\n".join(lines)).rstrip("\n")

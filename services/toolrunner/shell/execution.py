@@ -1,0 +1,115 @@
+"""Runs one allowed command, and words its result."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from gateway.toolrunner.output import Cap, keep_ends
+from gateway.toolrunner.sandbox import Access, Job, Sandbox, SandboxError
+from gateway.toolrunner.sandbox.environment import gateway_secrets
+from gateway.toolrunner.shell.capture import MAX_OUTPUT_BYTES, Capture, readable_text
+from gateway.toolrunner.shell.hints import hint
+from gateway.toolrunner.shell.logs import Logs
+from gateway.toolrunner.shell.metrics import COMMANDS
+from gateway.toolrunner.tool import ToolError
+from gateway.v1.toolrunner_pb2 import Activity, ToolResult
+
+_LAST_WORDS_SECONDS = 0.1  # What was put in the background often fails at once, and says why.
+
+
+@dataclass(frozen=True)
+class _Background:
+    chat: str
+    job: Job
+    entry: Activity.Background
+
+
+class Executor:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.logs = Logs(sandbox.config.state_dir)
+        self._sandbox = sandbox
+        self._background: list[_Background] = []
+
+    def background(self, chat: str) -> list[Activity.Background]:
+        self._sandbox.tidy()
+        self._background = [each for each in self._background if each.job.is_alive()]
+        return [each.entry for each in self._background if chat in (each.chat, "")]
+
+    async def execute(self, chat: str, command: str, access: Access, timeout: float, cap: Cap) -> ToolResult:
+        COMMANDS.labels(access.level.value).inc()
+        entry = Activity.Background(command=command, started_ms=int(time.time() * 1000))
+        capture = Capture()
+        try:
+            async with self._sandbox.run(chat, command, access, capture.inlet) as (job, restored):
+                capture.listen()
+                exit_code = await _finish(job, capture, timeout)
+        except BaseException as error:
+            capture.drain()
+            capture.close()
+            if isinstance(error, SandboxError | OSError):
+                cause = str(error) or readable_text(capture.data, 1000)
+                raise ToolError(f"The command did not start: {cause}") from None
+            raise
+
+        text = readable_text(capture.data, 4 * cap.max_bytes)
+        for secret in gateway_secrets(self._sandbox.config):
+            text = text.replace(secret, "[secret]")
+        notes = [f"{path} is protected, so the change to it was undone." for path in restored]
+        if exit_code is None:
+            notes.append(_why_stopped(capture, timeout))
+        else:
+            notes.append(hint(command, text, exit_code, access, offline=self._sandbox.offline))
+            notes.append(f"Exit code {exit_code}." if exit_code or not text else "")
+
+        lives_on = job.is_alive()
+        is_cut = len(capture.data) > 8 * cap.max_bytes or not _room_beside(notes, cap).fits(text)
+        log = self.logs.create(chat, capture.data) if lives_on or is_cut else None
+        if lives_on:
+            self._background.append(_Background(chat, job, entry))
+            later = f" Later output: tail {log.name}" if log and not capture.closed.is_set() else ""
+            notes.append(f"Still running in the background.{later}")
+            capture.continue_in_background(log, self._sandbox.tidy)
+        else:
+            capture.close()
+            if log:
+                log.close()
+        advice = f"Use grep or sed -n on {log.name}" if log else "Narrow it with grep, head or tail."
+        lines = [keep_ends(text, _room_beside(notes, cap), advice), *(f"[{note}]" for note in notes if note)]
+        return ToolResult(
+            outcome=ToolResult.OUTCOME_OK if exit_code == 0 and not restored else ToolResult.OUTCOME_ERROR,
+            content="\n".join(filter(None, lines)),
+            exit_code=exit_code,
+        )
+
+
+async def _finish(job: Job, capture: Capture, timeout: float) -> int | None:
+    """The exit code, or None if the command had to be stopped."""
+    ended = asyncio.create_task(job.wait())
+    flooded = asyncio.create_task(capture.flooded.wait())
+    try:
+        done, _ = await asyncio.wait([ended, flooded], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        ended.cancel()
+        flooded.cancel()
+        await asyncio.wait([ended, flooded])
+    exit_code = ended.result() if ended in done else None
+    if exit_code is None:
+        await job.end()
+    capture.drain()
+    if not capture.closed.is_set():
+        with suppress(TimeoutError):
+            await asyncio.wait_for(capture.closed.wait(), _LAST_WORDS_SECONDS)
+    return exit_code
+
+
+def _why_stopped(capture: Capture, timeout: float) -> str:
+    if capture.flooded.is_set():
+        return f"Stopped: it printed over {MAX_OUTPUT_BYTES // 10**6} MB. Filter its output or redirect it."
+    return f"Stopped after {timeout:g} s. Give a longer timeout; start a server with & at the end."
+
+
+def _room_beside(notes: list[str], cap: Cap) -> Cap:
+    used = [note for note in notes if note]
+    size = sum(len(note.encode()) + 3 for note in used)
+    return Cap(max(cap.max_bytes - size, cap.max_bytes // 2), max(cap.max_lines - len(used), 1))
