@@ -1,0 +1,1 @@
+"""What `gateway install` and `gateway uninstall` are made of."""
