@@ -75,8 +75,8 @@ class VkClient:
             raise VkError(error.code, str(error.error.get("error_msg"))) from None
         # With peer_ids, a peer's failure comes inside a success.
         if isinstance(response, list) and response and (failure := response[0].get("error")):
-            code = failure.get("code") if isinstance(failure, dict) else failure
-            raise VkError(int(code) if str(code).isdecimal() else 1, f"{method} failed: {failure}")
+            code = str(failure.get("code") if isinstance(failure, dict) else failure)
+            raise VkError(int(code) if code.isdecimal() else 1, f"{method} failed: {failure}")
         return response
 
     def poll(self, server: Json, ts: str, seconds: int = POLL_SECONDS) -> Batch | int:

@@ -134,7 +134,7 @@ def _quotes(message: Json, attachments: list[Attachment], depth: int) -> Iterato
 
 
 def _cards(message: Json) -> Iterator[str]:
-    """Shared links and wall posts are text. VK also adds a link card by itself, for an address in the text."""
+    """Shared links and wall posts are text. VK adds a link card by itself for a typed address."""
     for attachment in message.get("attachments") or []:
         if (url := attachment.get("link", {}).get("url")) and url not in (message.get("text") or ""):
             yield url

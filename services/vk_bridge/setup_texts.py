@@ -30,8 +30,8 @@ OTHER_VERSION = Text("The Long Poll version is not {version}.", "Версия Lo
 NEW_KEY = Text(
     "In the community, open Manage > Advanced > API usage > Access tokens, create a key with the rights "
     "messages, manage, photos and docs, and put it in token_vk.",
-    "В сообществе откройте Управление > Дополнительно > Работа с API > Ключи доступа, создайте ключ с правами "
-    "на сообщения, управление, фотографии и документы и запишите его в token_vk.",
+    "В сообществе откройте Управление > Дополнительно > Работа с API > Ключи доступа, создайте ключ "
+    "с правами на сообщения, управление, фотографии и документы и запишите его в token_vk.",
 )
 CHECK_NETWORK = Text(
     "Check the network and vk_api_url, then try again.", "Проверьте сеть и vk_api_url и повторите попытку."
@@ -39,8 +39,8 @@ CHECK_NETWORK = Text(
 SET_LONG_POLL = Text(
     "Run `gateway init`, or open Manage > Advanced > API usage > Long Poll API: turn it on, choose version "
     "{version}, and tick the events message_new and message_event.",
-    "Запустите `gateway init` или откройте Управление > Дополнительно > Работа с API > Long Poll API: включите "
-    "его, выберите версию {version} и отметьте события message_new и message_event.",
+    "Запустите `gateway init` или откройте Управление > Дополнительно > Работа с API > Long Poll API: "
+    "включите его, выберите версию {version} и отметьте события message_new и message_event.",
 )
 SET_BOT_FEATURES = Text(
     "In the community, open Manage > Messages > Bot settings and turn on bot features.",

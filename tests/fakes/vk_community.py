@@ -178,8 +178,10 @@ class Community:
         return 1
 
     def messages_getByConversationMessageId(self, params):
-        message = self._find(number(params, "peer_id"), number(params, "conversation_message_ids"))
-        items = [message.incoming] if message and message.incoming else []
+        peer, cmids = number(params, "peer_id"), params["conversation_message_ids"].split(",")
+        require(len(cmids) <= 100, 100, "too many conversation_message_ids")
+        found = filter(None, (self._find(peer, int(cmid)) for cmid in cmids))
+        items = [each.incoming or {"from_id": each.sender, "text": each.text} for each in found]
         return {"count": len(items), "items": items}
 
     def photos_getMessagesUploadServer(self, params):

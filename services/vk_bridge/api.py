@@ -1,0 +1,108 @@
+"""Calls to VK with our policy: pacing, retries, back-off, and a budget for what is only nice to have."""
+
+import asyncio
+import contextlib
+import random
+import time
+from collections import deque
+from datetime import UTC, datetime
+from typing import Any
+
+import structlog
+
+from gateway.vk_bridge import metrics
+from gateway.vk_bridge.client import VkClient
+from gateway.vk_bridge.errors import LIMITED, PASSING, TOO_FAST, VkError
+from gateway.vk_bridge.store import Store
+from gateway.vk_bridge.threads import in_thread
+
+log = structlog.get_logger()
+
+_CALLS_A_SECOND = 16  # VK allows 20, and counts by arrival.
+_RETRIES = 4
+_FIRST_PAUSE_SECONDS = 120
+_LONGEST_PAUSE_SECONDS = 1800
+# VK may allow an unverified account 10,000 calls a month. Extras stop early, to leave room for answers.
+_EXTRAS_STOP_AT_DAILY = 1000
+_EXTRAS_STOP_AT_MONTHLY = 8000
+
+PLAIN = {"disable_mentions": 1, "dont_parse_links": 1}
+"""For every send and edit: our text pings nobody and draws no preview card."""
+
+
+class Api:
+    def __init__(self, client: VkClient, store: Store) -> None:
+        self.client = client
+        self.group_id = 0
+        self.has_callback_buttons = False
+        self.limit_code = 0
+        """The last error with which VK limited us."""
+        self._store = store
+        self._starts: deque[float] = deque(maxlen=_CALLS_A_SECOND)
+        self._pause = 0.0
+        self._paused_until = 0.0
+        self._probe = asyncio.Event()
+
+    async def call(self, method: str, **params: object) -> Any:
+        """Retries passing faults a few times, so the call must be safe to repeat."""
+        for attempt in range(_RETRIES):
+            try:
+                return await self.call_once(method, **params)
+            except VkError as error:
+                if error.code not in PASSING:
+                    raise
+                await asyncio.sleep(1 if error.code == TOO_FAST else 2**attempt * random.uniform(0.1, 0.3))
+        return await self.call_once(method, **params)
+
+    async def call_once(self, method: str, **params: object) -> Any:
+        now = time.monotonic()
+        start = max(now, self._starts[0] + 1) if len(self._starts) == _CALLS_A_SECOND else now
+        self._starts.append(start)
+        await asyncio.sleep(start - now)
+        metrics.CALLS.labels(method).inc()
+        self._store.count_call(datetime.now(UTC).date())
+        try:
+            return await in_thread(self.client.call, method, **params)
+        except VkError as error:
+            metrics.ERRORS.labels(error.code).inc()
+            if error.code in LIMITED:
+                self._back_off(error)
+            raise
+
+    def calls_made(self) -> tuple[int, int]:
+        """Today and this month, in UTC."""
+        today = datetime.now(UTC).date()
+        return self._store.calls_since(today), self._store.calls_since(today.replace(day=1))
+
+    @property
+    def pause_left(self) -> float:
+        return max(0, self._paused_until - time.monotonic())
+
+    @property
+    def over_budget(self) -> bool:
+        today, month = self.calls_made()
+        return today >= _EXTRAS_STOP_AT_DAILY or month >= _EXTRAS_STOP_AT_MONTHLY
+
+    @property
+    def allows_extras(self) -> bool:
+        """Typing, progress and the trace."""
+        return not self.pause_left and not self.over_budget
+
+    async def wait_out_pause(self) -> None:
+        """Returns when VK's limit may be over, or on `probe`."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._probe.wait(), self.pause_left)
+
+    def probe(self) -> None:
+        """Let waiting answers have one try now, because the owner asks what is going on."""
+        self._probe.set()
+        self._probe = asyncio.Event()
+
+    def _back_off(self, error: VkError) -> None:
+        if self.pause_left:
+            return
+        is_repeat = time.monotonic() < self._paused_until + _FIRST_PAUSE_SECONDS
+        self._pause = min(max(2 * self._pause * is_repeat, _FIRST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
+        self._paused_until = time.monotonic() + self._pause
+        self.limit_code = error.code
+        log.warning("VK is limiting the bot; answers stay queued", cause=str(error), seconds=self._pause)

@@ -1,0 +1,90 @@
+"""The vk_bridge service."""
+
+import asyncio
+import contextlib
+import math
+import time
+from collections.abc import AsyncIterator
+from functools import partial
+
+import structlog
+
+from gateway.common.config import Config
+from gateway.common.errors import GatewayError
+from gateway.common.service import Service
+from gateway.vk_bridge import metrics, setup_texts
+from gateway.vk_bridge.errors import KeyRejectedError
+from gateway.vk_bridge.store import QUEUES, Store
+
+log = structlog.get_logger()
+
+_OUR_KEYS = {"peer_id", "thinking_peer_id", "allowed_users", "vk_api_url", "language", "voice"}
+
+
+@contextlib.asynccontextmanager
+async def lifespan(service: Service) -> AsyncIterator[None]:
+    with contextlib.closing(Store(service.state_dir / "bridge.db")) as store:
+        for queue in QUEUES:
+            metrics.QUEUE_DEPTH.labels(queue).set_function(partial(store.depths.__getitem__, queue))
+        runner = _Runner(service, store)
+        service.reload_hooks.append(runner.reload)
+        service.progress_checks.append(runner.is_on_time)
+        service.spawn(runner.run())
+        yield
+
+
+class _Runner:
+    """Keeps a bridge running for the current config. Without a usable token the service idles, healthy."""
+
+    def __init__(self, service: Service, store: Store) -> None:
+        self._service = service
+        self._store = store
+        self._due = math.inf
+        self._settings: object = None
+        self._outdated = asyncio.Event()
+
+    def reload(self, config: Config) -> None:
+        if _settings(config) != self._settings:
+            self._outdated.set()
+
+    def is_on_time(self) -> bool:
+        return time.monotonic() < self._due
+
+    async def run(self) -> None:
+        while True:
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    bridge = tasks.create_task(self._run_bridge(self._service.config))
+                    await self._outdated.wait()
+                    self._outdated.clear()
+                    bridge.cancel()
+            except* GatewayError as group:
+                raise group.exceptions[0] from None
+
+    async def _run_bridge(self, config: Config) -> None:
+        self._settings = _settings(config)
+        metrics.POLL_FAILING.set(0)
+        if not config.secret("token_vk"):
+            log.info("VK is off: the config has no token_vk")
+            return
+        from gateway.vk_bridge.bridge import (
+            Bridge,  # vk_api and requests cost memory that an idle service saves.
+        )
+
+        try:
+            await Bridge(config, self._store).run(self._expect)
+        except* KeyRejectedError:
+            log.error(
+                f"{setup_texts.KEY_REJECTED('en')} {setup_texts.NEW_KEY('en')} Then restart the gateway."
+            )
+            metrics.POLL_FAILING.set(1)
+            self._settings = None  # Any reload tries again.
+        finally:
+            self._due = math.inf
+
+    def _expect(self, seconds: float) -> None:
+        self._due = time.monotonic() + seconds
+
+
+def _settings(config: Config) -> object:
+    return config.secret("token_vk"), config.model_dump(include=_OUR_KEYS)

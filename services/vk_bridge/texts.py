@@ -1,0 +1,148 @@
+"""What the bridge itself says in a chat."""
+
+from gateway.common.language import Language, Text
+from gateway.vk_bridge.errors import CHALLENGED, NO_SCOPE, VkError
+
+SEND_THE_CODE = Text(
+    "This bot has no owner yet. If it is yours, send the code from the server: it is in the gateway's log, "
+    "and gateway doctor prints it.",
+    "У этого бота пока нет владельца. Если он ваш, отправьте код с сервера: он есть в журнале шлюза, "
+    "и его выводит gateway doctor.",
+)
+WRONG_CODE = Text("That is not the code.", "Код не подошёл.")
+PAIRED = Text(
+    "You are now my owner. Write what you need done, or /help. This chat's `peer_id` is {peer}.",
+    "Теперь вы мой владелец. Напишите, что нужно сделать, или /help. `peer_id` этого чата: {peer}.",
+)
+NOT_FOR_YOU = Text("Only the bot's owner can press this.", "Эта кнопка только для владельца бота.")
+MISSED = Text(
+    "I was offline for a long time and skipped older messages ({count}). Send again what you still need.",
+    "Я долго был не в сети и пропустил старые сообщения ({count}). Отправьте заново то, что ещё нужно.",
+)
+
+NOTHING_TO_DO = Text("Write what you need done, or /help.", "Напишите, что нужно сделать, или /help.")
+STICKER = Text(
+    "I cannot read stickers. Send text, a voice message, a photo or a document.",
+    "Я не понимаю стикеры. Пришлите текст, голосовое сообщение, фото или документ.",
+)
+UNSUPPORTED = Text(
+    "I cannot open this kind of attachment ({name}). Send it as a document.",
+    "Я не умею открывать такие вложения ({name}). Пришлите его как документ.",
+)
+FILE_TOO_LARGE = Text(
+    "{name} is over {size} MB, so I did not take it.",
+    "Файл {name} больше {size} МБ, поэтому я его не принял.",
+)
+DOWNLOAD_FAILED = Text(
+    "I could not download {name} from VK. Send it again.",
+    "Не удалось скачать {name} из VK. Пришлите ещё раз.",
+)
+CROPPED = Text(
+    "VK gave me only some of these attachments. Send the rest one or two at a time.",
+    "VK передал мне только часть вложений. Пришлите остальные по одному или по два.",
+)
+ORCHESTRATOR_AWAY = Text(
+    "The orchestrator is not answering. Your message is saved and will be handled when it is back. "
+    "/status, /logs and /restart still work.",
+    "Оркестратор не отвечает. Сообщение сохранено и будет обработано, когда он вернётся. "
+    "/status, /logs и /restart по-прежнему работают.",
+)
+
+VOICE_NOT_INSTALLED = Text(
+    "Voice messages need the `voice` extra. On the server, in the gateway's folder, run "
+    '`.venv/bin/pip install -e ".[voice]"` (and `sudo make install`, if it runs as a service). '
+    "Until then, please type.",
+    "Для голосовых сообщений нужно дополнение `voice`. На сервере, в папке шлюза, выполните "
+    '`.venv/bin/pip install -e ".[voice]"` (и `sudo make install`, если он работает как служба). '
+    "А пока напишите текстом.",
+)
+VOICE_TOO_LONG = Text(
+    "I transcribe voice messages of up to {minutes} minutes. Send a shorter one.",
+    "Я распознаю голосовые сообщения длиной до {minutes} минут. Пришлите покороче.",
+)
+FETCHING_VOICE_MODEL = Text(
+    "Downloading the speech model {model} ({size} MB). This happens once; your message is waiting.",
+    "Скачиваю модель распознавания речи {model} ({size} МБ). Это нужно один раз; сообщение подождёт.",
+)
+VOICE_FAILED = Text(
+    "I could not transcribe that: {cause}. Please type it. If this keeps happening, check `voice.model`.",
+    "Не удалось распознать речь: {cause}. Напишите текстом. Если это повторяется, проверьте `voice.model`.",
+)
+HEARD_NOTHING = Text("I heard no words in that.", "Я не разобрал в этом сообщении ни слова.")
+
+REST_IN_FILE = Text(
+    "… **This is only the start. The whole text is in the attached file.**",
+    "… **Это только начало. Весь текст в приложенном файле.**",
+)
+FILE_NOT_SENT = Text("VK did not take the file {name}: {cause}.", "VK не принял файл {name}: {cause}.")
+TYPE_A_CHOICE = Text("Reply with one of these commands:", "Ответьте одной из этих команд:")
+TO_GET_BUTTONS = Text("Buttons are off. {fix}", "Кнопки выключены. {fix}")
+
+WORKING = Text("Working…", "Работаю…")
+FINISHED = Text("Finished.", "Работа завершена.")
+LINES_SKIPPED = Text("… lines skipped: {count}", "… пропущено строк: {count}")
+THINKING_CHAT_CLOSED = Text(
+    "I cannot write to the thinking chat {peer} (VK error {code}), so I go on without it. "
+    "Add me to that chat or correct `thinking_peer_id`, then send /restart.",
+    "Я не могу писать в чат размышлений {peer} (ошибка VK {code}) и работаю без него. "
+    "Добавьте меня в этот чат или исправьте `thinking_peer_id`, затем отправьте /restart.",
+)
+
+HELP = Text(
+    "You can also send documents, photos and voice messages, and reply to or forward messages.",
+    "Ещё можно присылать документы, фото и голосовые сообщения, отвечать на сообщения и пересылать их.",
+)
+ORCHESTRATOR_SILENT = Text(
+    "**The orchestrator is not answering.** Messages wait for it. Try /logs, /restart or /rollback.",
+    "**Оркестратор не отвечает.** Сообщения ждут его. Попробуйте /logs, /restart или /rollback.",
+)
+RESTARTER_SILENT = Text(
+    "**The restarter is not answering**, so /restart, /update, /b, /rollback and /logs do not work. "
+    "Run `gateway doctor` on the server.",
+    "**Служба перезапуска не отвечает**, поэтому /restart, /update, /b, /rollback и /logs не работают. "
+    "Выполните на сервере `gateway doctor`.",
+)
+CALLS = Text(
+    "**VK calls:** {today} today, {month} this month", "**Запросы к VK:** сегодня {today}, за месяц {month}"
+)
+QUEUED = Text(
+    "Messages queued: {inbox} for the agent, {outbox} for VK",
+    "Сообщений в очереди: агенту {inbox}, в VK {outbox}",
+)
+PAUSED = Text(
+    "VK is limiting the bot (error {code}). Typing, progress and thinking are off for {minutes} min.",
+    "VK ограничивает бота (ошибка {code}). "
+    "Статус набора, ход работы и размышления отключены на {minutes} мин.",
+)
+OVER_BUDGET = Text(
+    "Typing, progress and thinking are off, to save calls for answers.",
+    "Статус набора, ход работы и размышления отключены, чтобы запросов хватило на ответы.",
+)
+_PEER_CLOSED = Text(
+    "VK does not let the bot write to {peer} (error {code}). Allow its messages, or add it to that chat, "
+    "then write there.",
+    "VK не даёт боту писать в {peer} (ошибка {code}). Разрешите его сообщения или добавьте его в этот чат "
+    "и напишите туда.",
+)
+_NO_MESSAGES_SCOPE = Text(
+    "Cannot write to {peer} (VK error {code}): the key needs the right messages.",
+    "Не удаётся писать в {peer} (ошибка VK {code}): ключу нужно право на сообщения.",
+)
+_CHALLENGED = Text(
+    "Cannot write to {peer}: VK asks for a captcha or a validation (error {code}). "
+    "Open the community in a browser, then write to the bot.",
+    "Не удаётся писать в {peer}: VK требует капчу или подтверждение (ошибка {code}). "
+    "Откройте сообщество в браузере и напишите боту.",
+)
+
+
+def obstacle(error: VkError, peer: int, language: Language) -> str:
+    """Explains one of `errors.NEEDS_OWNER`."""
+    text = (
+        _NO_MESSAGES_SCOPE
+        if error.code in NO_SCOPE
+        else _CHALLENGED
+        if error.code in CHALLENGED
+        else _PEER_CLOSED
+    )
+    return text(language, peer=peer, code=error.code)
