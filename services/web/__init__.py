@@ -1,1 +1,1 @@
-"""The Agent Forge page and its HTTP API."""
+"""Agent Forge's page and HTTP API: one more channel of the orchestrator."""

@@ -1,0 +1,193 @@
+"""`POST /api/chat`, and the sessions that the page opens."""
+
+import asyncio
+import base64
+import json
+import re
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Annotated, Any, Literal
+
+import grpc
+from pydantic import Field
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from gateway.v1.events_pb2 import Display, Event, File
+from gateway.v1.orchestrator_pb2 import ListAgentsRequest, SubmitRequest, WatchRequest
+from gateway.web import texts
+from gateway.web.backend import Backend, backend_of, call, chat_of
+from gateway.web.bodies import MEGABYTE, AgentId, Body, RefusedError, SessionId, read_json
+from gateway.web.files_api import FileId, store_file
+from gateway.web.markdown import render
+from gateway.web.sessions import Note
+
+MAX_CHAT_BYTES = 32 * MEGABYTE
+MAX_ATTACHMENTS = 20
+_PAGE_OF_EVENTS = 600
+_MAX_QUOTED_CHARS = 6000
+_IMAGE_URL = re.compile(r"data:image/(png|jpeg|gif|webp);base64,")
+
+Seq = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class _Upload(Body):
+    id: FileId
+    name: str
+    media_type: str
+    size: Seq
+
+
+class _Message(Body):
+    message: str
+    agent_id: AgentId = "main"
+    session_id: SessionId | None = None
+    images: Annotated[list[str], Field(max_length=MAX_ATTACHMENTS)] | None = None
+    files: Annotated[tuple[_Upload, ...], Field(max_length=MAX_ATTACHMENTS)] = ()
+    request_id: Annotated[str, Field(max_length=100)] = ""
+
+
+class _Note(Body):
+    id: str
+    role: Literal["user", "assistant", "marker"]
+    content: str
+    timestamp: str = ""
+
+
+class _Opening(Body):
+    agent_id: AgentId
+    session_id: SessionId | None = None
+    messages: tuple[_Note, ...] = ()
+    earlier_than: Seq | None = None
+
+
+class _Marker(Body):
+    session_id: SessionId
+    note: _Note
+
+
+async def chat(request: Request) -> Response:
+    backend = backend_of(request)
+    body = await read_json(request, _Message, MAX_CHAT_BYTES)
+    if not (body.message.strip() or body.images or body.files):
+        raise RefusedError(400, texts.EMPTY_MESSAGE)
+    agents = (await call(backend.orchestrator.ListAgents, ListAgentsRequest())).agents
+    if body.agent_id not in [agent.name for agent in agents]:
+        raise RefusedError(404, texts.UNKNOWN_AGENT, agent=body.agent_id)
+    session = body.session_id or backend.sessions.of_agent(body.agent_id)
+    submission = SubmitRequest(
+        chat=chat_of(session),
+        request_id=body.request_id or uuid.uuid4().hex,
+        text=body.message,
+        sender="web",
+        quoted=await _inherited_history(backend, session),
+        attachments=[
+            *[await _store_image(backend, number, url) for number, url in enumerate(body.images or [], 1)],
+            *(File(**each.model_dump()) for each in body.files),
+        ],
+        agent=body.agent_id,
+    )
+    seq = (await call(backend.orchestrator.Submit, submission)).seq
+    if "respond-async" in request.headers.get("prefer", ""):
+        return JSONResponse({"seq": seq}, 202)
+    return JSONResponse(await _answer(backend, submission.chat, seq))
+
+
+async def _store_image(backend: Backend, number: int, url: str) -> File:
+    try:
+        if not (head := _IMAGE_URL.match(url)):
+            raise ValueError
+        data = base64.b64decode("".join(url[head.end() :].split()), validate=True)
+    except ValueError:
+        raise RefusedError(400, texts.BAD_IMAGE, number=number) from None
+
+    async def whole() -> AsyncIterator[bytes]:
+        yield data
+
+    return await store_file(backend, f"image-{number}.{head[1]}", f"image/{head[1]}", whole())
+
+
+async def _inherited_history(backend: Backend, session: str) -> str:
+    """Messages found in a browser go with a chat's first message, so that the agent can carry on."""
+    found = [note for note in backend.sessions.notes(session, 0) if note.role != "marker"]
+    if not found or (await backend.status(session)).last_seq:
+        return ""
+    return "\n".join(f"{note.role}: {note.content}" for note in found)[-_MAX_QUOTED_CHARS:]
+
+
+async def _follow(backend: Backend, chat: str, seq: int) -> Any:
+    """The chat's events after `seq`, through restarts of the orchestrator."""
+    while True:
+        updates = backend.orchestrator.Watch(WatchRequest(chat=chat, after_seq=seq), wait_for_ready=True)
+        try:
+            async for update in updates:
+                if update.HasField("event"):
+                    seq = update.event.seq
+                    yield update.event
+        except grpc.aio.AioRpcError as error:
+            if error.code() not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
+                raise
+        finally:
+            updates.cancel()
+        await asyncio.sleep(0.2)
+
+
+async def _answer(backend: Backend, chat: str, seq: int) -> dict[str, Any]:
+    """Wait for the last word on a message, or for a question that only the caller can answer."""
+    answer: dict[str, Any] = {}
+    shown: list[str] = []
+    sources: dict[str, None] = {}
+    resumed = False  # The message answered a question, and the turn that asked it goes on.
+    async with aclosing(_follow(backend, chat, seq)) as events:
+        async for event in events:
+            kind = event.WhichOneof("body")
+            resumed = resumed or _resumes_turn(event)
+            sources |= dict.fromkeys(event.tool_finished.result.sources)
+            if kind == "agent_proposed":
+                payload = json.loads(event.agent_proposed.package_json)
+                answer["toolCall"] = {"type": "tool_call", "name": "create_agent_package", "payload": payload}
+            asks = event.display.kind == Display.KIND_PROMPT and not event.display.quiet
+            if asks or (kind == "turn_ended" if resumed else seq in event.settles):
+                shown.append(_as_text(event.display, with_buttons=asks))
+                break
+    answer = {"response": "\n\n".join(shown), **answer}
+    return answer | ({"citations": list(sources)} if sources else {})
+
+
+def _resumes_turn(event: Event) -> bool:
+    return event.WhichOneof("body") in ("approval_answered", "question_answered") and bool(event.turn_id)
+
+
+def _as_text(display: Display, with_buttons: bool) -> str:
+    buttons = "\n".join(f"{each.label}: {each.command}" for each in display.buttons if with_buttons)
+    return "\n\n".join(filter(None, (display.markdown, display.verbatim, buttons)))
+
+
+async def open_session(request: Request) -> Response:
+    """Takes in what a browser holds for an agent, and says where in the log its page should start."""
+    backend = backend_of(request)
+    body = await read_json(request, _Opening, MAX_CHAT_BYTES)
+    session = backend.sessions.of_agent(body.agent_id, body.session_id)
+    status = await backend.status(session)
+    backend.sessions.add_notes(
+        session, [Note(**each.model_dump(), after_seq=status.reset_seq) for each in body.messages]
+    )
+    if body.earlier_than is None:
+        oldest_waiting = [event.seq - 1 for event in status.waiting[:1]]
+        start = max(status.reset_seq, min([status.last_seq - _PAGE_OF_EVENTS, *oldest_waiting]))
+    else:
+        start = max(0, body.earlier_than - _PAGE_OF_EVENTS)
+    notes = [
+        note._asdict() | {"body": render(note.content) if note.role == "assistant" else []}
+        for note in backend.sessions.notes(session, start)
+    ]
+    return JSONResponse({"sessionId": session, "start": start, "notes": notes})
+
+
+async def add_marker(request: Request) -> Response:
+    backend = backend_of(request)
+    body = await read_json(request, _Marker)
+    note = Note(**body.note.model_dump(), after_seq=(await backend.status(body.session_id)).last_seq)
+    backend.sessions.add_notes(body.session_id, [note])
+    return JSONResponse(note._asdict())

@@ -1,0 +1,199 @@
+// The card of an agent's package: Morgan's proposal, an import's preview, or an agent being edited.
+import { api } from "./api.js";
+import { emit, on } from "./bus.js";
+import { editor } from "./card_editor.js";
+import { grantsPanel } from "./card_grants.js";
+import { TryOut } from "./card_try_out.js";
+import { ask, closeDialogs, guarded, openDialog } from "./dialogs.js";
+import { avatar, button, field, fill, h, icon, pause, t, tagList } from "./dom.js";
+import { forgetHistory } from "./history.js";
+import { change, forgedAgent, pinOf, refresh, register, wholePackage } from "./library.js";
+import { openShare } from "./share.js";
+
+const STEP_MS = 450;
+
+class Card {
+  #head = h("div.card-head");
+  #actions = h("div.card-actions");
+
+  constructor(draft, signal) {
+    this.draft = draft;
+    this.signal = signal;
+    this.editor = editor(this);
+    this.grants = grantsPanel(this);
+    this.tryOut = new TryOut(this);
+    this.parts = [this.#head, this.editor.element, this.grants.element, this.tryOut.element, this.#actions];
+    this.#show();
+    on("library", () => this.#show(), signal);
+  }
+
+  get agentId() {
+    return this.draft.package.agentId;
+  }
+
+  /** The registered agent, if it is exactly what the card shows. */
+  get agent() {
+    const agent = forgedAgent(this.agentId);
+    return agent?.revision === this.draft.revision ? agent : undefined;
+  }
+
+  async update(draft) {
+    this.draft = draft;
+    await refresh();
+    this.#show();
+    this.tryOut.show(draft);
+  }
+
+  /** Every action starts here, so that none uses a prompt other than the one on screen. */
+  async saveEdits() {
+    const edited = this.editor.edited();
+    if (edited) await this.update(await api("PUT", `/drafts/${this.draft.id}`, edited));
+    this.editor.reset();
+  }
+
+  async register() {
+    await this.saveEdits();
+    await register(this.draft.package);
+  }
+
+  #status() {
+    if (this.agent) return pinOf(this.agentId) ? "pinned" : "saved";
+    return forgedAgent(this.agentId) ? "replacing" : "ready";
+  }
+
+  #show() {
+    const { displayName, summary, tags, recommendedIcon, whenToUse } = this.draft.package;
+    const status = this.#status();
+    const replaces =
+      status === "replacing" && t("replaces", { name: forgedAgent(this.agentId).package.displayName });
+    const title = h(
+      "div.card-title",
+      {},
+      h("h3", {}, displayName),
+      h("code", {}, this.agent ? `#${this.agent.shortName}` : this.agentId),
+    );
+    fill(
+      this.#head,
+      h("header", {}, avatar(recommendedIcon), title, h(`span.badge.${status}`, {}, t(`status_${status}`))),
+      summary && h("p", {}, summary),
+      whenToUse && h("p.muted", {}, whenToUse),
+      tagList(tags),
+      [replaces, ...this.draft.warnings].map((warning) => warning && h("p.warning", {}, warning)),
+    );
+    this.grants.show();
+    if (!this.#actions.hasChildNodes()) fill(this.#actions, this.#buttons());
+    this.#actions.lastChild.hidden = !this.agent;
+  }
+
+  #buttons() {
+    const afterSaving = (action) =>
+      guarded(async () => {
+        await this.saveEdits();
+        await action();
+      });
+    return [
+      button(
+        t("useNow"),
+        guarded(() => this.#use()),
+        { style: "primary" },
+      ),
+      button(
+        t("tryOut"),
+        afterSaving(() => this.tryOut.start()),
+        { iconName: "play" },
+      ),
+      button(
+        t("pin"),
+        afterSaving(() => this.#pin()),
+        { iconName: "bookmark" },
+      ),
+      button(
+        t("share"),
+        afterSaving(() => openShare(this.draft)),
+        { iconName: "share" },
+      ),
+      button(t("delete"), () => this.#delete(), { style: "quiet", iconName: "trash" }),
+    ];
+  }
+
+  async #use() {
+    await this.register();
+    closeDialogs();
+    emit("open-agent", { agentId: this.agentId, announce: true });
+  }
+
+  #pin() {
+    const value = pinOf(this.agentId)?.note;
+    const note = h("input", { maxlength: 500, placeholder: t("noteHint"), autofocus: true, value });
+    ask({
+      title: t("pinTitle", { name: this.draft.package.displayName }),
+      content: field(t("note"), note),
+      confirm: t("pin"),
+      action: async () => {
+        await change("POST", "/pins", { package: this.draft.package, note: note.value });
+        emit("marker", t("agentPinned", { name: this.draft.package.displayName }));
+      },
+    });
+  }
+
+  #delete() {
+    ask({
+      title: t("deleteTitle", { name: this.draft.package.displayName }),
+      content: h("p.muted", {}, t("deleteWarning")),
+      confirm: t("delete"),
+      style: "danger",
+      action: async () => {
+        await change("DELETE", `/agents/${this.agentId}`);
+        forgetHistory(this.agentId);
+        closeDialogs();
+      },
+    });
+  }
+}
+
+async function showLoadingSteps(element) {
+  const steps = [1, 2, 3].map((number) =>
+    h("li", {}, h("span.spinner"), icon("check"), t(`loading${number}`)),
+  );
+  fill(element, h("ol.loading", {}, steps));
+  for (const step of steps) {
+    step.className = "active";
+    await pause(STEP_MS);
+    step.className = "done";
+  }
+}
+
+export function proposalCard(payload, { animate, signal }) {
+  const element = h("article.card", { "aria-label": t("agentCard") });
+  async function load(withSteps) {
+    try {
+      const [draft] = await Promise.all([
+        api("POST", "/drafts?proposed", payload),
+        withSteps && showLoadingSteps(element),
+      ]);
+      if (!signal.aborted) fill(element, new Card(draft, signal).parts);
+    } catch (error) {
+      fill(
+        element,
+        h(
+          "div.card-head",
+          {},
+          h("p.warning", {}, error.message),
+          button(t("retry"), () => load(true)),
+        ),
+      );
+    }
+  }
+  load(animate);
+  return element;
+}
+
+/** Shows a package, a file or a link on a card. Nothing is registered until a button says so. */
+export async function openCard(title, source) {
+  const draft = await api("POST", "/drafts", source);
+  const closing = new AbortController();
+  const card = h("article.card", { "aria-label": t("agentCard") }, new Card(draft, closing.signal).parts);
+  openDialog(".modal.wide", title, card).addEventListener("close", () => closing.abort());
+}
+
+export const editAgent = guarded(async (agentId) => openCard(t("editAgent"), await wholePackage(agentId)));

@@ -1,0 +1,98 @@
+// One agent's chat while it is on screen: its session, its stream and its feed.
+import { api, follow } from "./api.js";
+import { emit, on } from "./bus.js";
+import { pause, randomId } from "./dom.js";
+import { Feed } from "./feed.js";
+import { copyMessages, openSession } from "./history.js";
+import { outbox, post } from "./outbox.js";
+
+export class Conversation {
+  #closing = new AbortController();
+  #notes = [];
+  #seq = 0;
+  /** The position in the log at which the feed begins. */
+  start = 0;
+  state = "idle";
+  connected = true;
+
+  constructor(agentId, onChange) {
+    const { signal } = this.#closing;
+    Object.assign(this, { agentId, onChange });
+    this.feed = new Feed({ agentId, signal, press: (command) => this.command(command) });
+    const addPending = (entry) => {
+      if (entry.agentId === agentId) this.feed.addPending(entry);
+    };
+    outbox.forEach(addPending);
+    on("posted", addPending, signal);
+    on("refused", ({ requestId }) => this.feed.dropPending(requestId), signal);
+  }
+
+  command(text) {
+    post(this.agentId, text, { unseen: true });
+  }
+
+  async open(earlierThan) {
+    const { signal } = this.#closing;
+    const session = await this.#reach(earlierThan);
+    if (signal.aborted) return;
+    this.sessionId = session.sessionId;
+    this.start = this.#seq = session.start;
+    this.#notes = session.notes;
+    this.#showNotes();
+    follow(() => `/events?${new URLSearchParams({ session: this.sessionId, after: this.#seq })}`, {
+      onFrame: (frame) => this.#receive(frame),
+      onDrop: () => this.#setConnected(false),
+      signal,
+    });
+  }
+
+  async #reach(earlierThan) {
+    while (!this.#closing.signal.aborted) {
+      try {
+        return await openSession(this.agentId, earlierThan);
+      } catch (error) {
+        if (!error.passing) throw error;
+        this.#setConnected(false);
+        await pause(1500);
+      }
+    }
+  }
+
+  close() {
+    this.#closing.abort();
+  }
+
+  async addMarker(content) {
+    const note = { id: randomId(), role: "marker", content, timestamp: new Date().toISOString() };
+    this.#notes.push(await api("POST", "/markers", { sessionId: this.sessionId, note }));
+    this.#showNotes();
+    this.onChange();
+  }
+
+  #showNotes() {
+    while (this.#notes[0]?.after_seq <= this.#seq) this.feed.addNote(this.#notes.shift());
+  }
+
+  #setConnected(connected) {
+    this.connected = connected;
+    this.onChange();
+  }
+
+  #receive({ event, live, progress }) {
+    if (live) this.feed.showLive(live);
+    if (progress) {
+      this.state = progress.state;
+      this.feed.showProgress(progress);
+    }
+    if (event) {
+      if (event.reset && this.feed.caughtUp) return emit("open-agent", { agentId: this.agentId });
+      this.#seq = event.seq;
+      this.feed.addEvent(event);
+      this.#showNotes();
+      if (event.display && this.feed.caughtUp) emit("shown", event);
+    }
+    if (this.feed.caughtUp && (progress || event?.message || event?.display))
+      copyMessages(this.agentId, this.feed.messages);
+    if (this.feed.caughtUp) this.#setConnected(true);
+  }
+}

@@ -1,0 +1,65 @@
+import { button, h, iconButton, t } from "./dom.js";
+
+const toasts = h("div.toasts", { popover: "manual", role: "status" });
+
+export function toast(message, kind = "info") {
+  const element = h(`p.toast.${kind}`, {}, message);
+  // Only an open dialog's own children are read out and drawn above it.
+  ([...document.querySelectorAll("dialog:modal")].at(-1) ?? document.body).append(toasts);
+  toasts.append(element);
+  toasts.showPopover();
+  setTimeout(() => element.remove(), 2500 + message.length * 60);
+}
+
+/** Wraps an action so that its failure is shown, and a second press while it runs does nothing. */
+export function guarded(action) {
+  let running = false;
+  return async (...values) => {
+    if (running) return;
+    running = true;
+    try {
+      await action(...values);
+    } catch (error) {
+      toast(error.message, "error");
+    } finally {
+      running = false;
+    }
+  };
+}
+
+/** Opens a modal dialog, which leaves the document when it closes. */
+export function openDialog(selector, title, ...children) {
+  const close = iconButton("close", t("close"), () => dialog.close());
+  const dialog = h(
+    `dialog${selector}`,
+    {
+      "aria-label": title,
+      onclose: () => dialog.remove(),
+      onmousedown: (event) => event.target === dialog && dialog.close(),
+    },
+    h("div.sheet", {}, h("header", {}, h("h2", {}, title), close), ...children),
+  );
+  document.body.append(dialog);
+  dialog.showModal();
+  return dialog;
+}
+
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog:modal")) dialog.close();
+}
+
+/** A dialog with one action. It stays open, with what was typed, if the action fails. */
+export function ask({ title, content, confirm, style = "primary", action }) {
+  const submit = guarded(async () => {
+    await action();
+    dialog.close();
+  });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    submit();
+  };
+  const cancel = button(t("cancel"), () => dialog.close());
+  const footer = h("footer", {}, cancel, h(`button.button.${style}`, {}, confirm));
+  const dialog = openDialog(".modal", title, h("form", { onsubmit }, content, footer));
+  return dialog;
+}

@@ -1,0 +1,93 @@
+// The agents and pins. The server holds them; `pinned-agents` in localStorage is a copy.
+import { api } from "./api.js";
+import { emit } from "./bus.js";
+import { toast } from "./dialogs.js";
+import { t } from "./dom.js";
+import { readList, writeList } from "./storage.js";
+
+export const MAIN = "main";
+export const MORGAN = "agent-1";
+const PINS_KEY = "pinned-agents";
+const BUILT_IN_ICONS = { [MAIN]: "💬", [MORGAN]: "⚒️", lead: "🧭", developer: "💻", reviewer: "🔍", qa: "🧪" };
+
+export const library = { listed: [], forged: [], pins: [], mcp: false };
+const packages = new Map(); // By revision.
+let refusedPins = readList(PINS_KEY); // Until the server has taken them, the browser's are the only copy.
+
+export const forgedAgent = (id) => library.forged.find((agent) => agent.package.agentId === id);
+export const pinOf = (id) => library.pins.find((pin) => pin.agentId === id);
+export const agentById = (id) => allAgents().find((agent) => agent.id === id);
+
+export function allAgents() {
+  const standing = library.listed
+    .filter((agent) => agent.origin !== "forge")
+    .map(({ name, description, origin }) => {
+      const builtIn = origin === "builtin" && Object.hasOwn(BUILT_IN_ICONS, name);
+      return builtIn
+        ? { id: name, name: t(`name_${name}`), summary: t(`about_${name}`), icon: BUILT_IN_ICONS[name] }
+        : { id: name, name, summary: description };
+    });
+  const rank = (agent) => [MORGAN, MAIN].indexOf(agent.id);
+  const forged = library.forged.map(({ package: about }) => ({
+    id: about.agentId,
+    name: about.displayName,
+    summary: about.summary,
+    icon: about.recommendedIcon,
+    forged: true,
+  }));
+  return [...standing.sort((first, second) => rank(second) - rank(first)), ...forged];
+}
+
+export async function refresh() {
+  const state = await api("GET", "/state");
+  Object.assign(library, { listed: state.agents, mcp: state.mcp });
+  await accept(state.library);
+}
+
+/** Calls a route that answers with the library. */
+export async function change(method, path, body) {
+  await accept(await api(method, path, body));
+}
+
+async function accept({ agents, pins }) {
+  const changed = JSON.stringify([agents, pins]) !== JSON.stringify([library.forged, library.pins]);
+  Object.assign(library, { forged: agents, pins });
+  if (changed) emit("library");
+  await copyPinsToBrowser();
+}
+
+/** A forged agent's package with its prompt, which the library leaves out. */
+export async function wholePackage(id) {
+  const { revision } = forgedAgent(id);
+  if (!packages.has(revision)) packages.set(revision, (await api("GET", `/agents/${id}`)).package);
+  return packages.get(revision);
+}
+
+export async function register({ agentId, systemPrompt, ...about }) {
+  const metadata = { ...about, createdAt: new Date().toISOString() };
+  await api("POST", "/agents/create", { agentId, systemPrompt, metadata });
+  await refresh();
+}
+
+async function copyPinsToBrowser() {
+  const { pins } = library;
+  const whole = async ({ agentId, pinnedAt, note }) => ({ ...(await wholePackage(agentId)), pinnedAt, note });
+  const copies = await Promise.all(pins.map(whole));
+  if (pins === library.pins)
+    writeList(PINS_KEY, [...copies, ...refusedPins.filter((pin) => !pinOf(pin.agentId))]);
+}
+
+export async function takeInPins() {
+  const refused = [];
+  for (const found of refusedPins.filter((pin) => !pinOf(pin.agentId))) {
+    try {
+      const foundPinnedAt = String(found.pinnedAt || new Date(0).toISOString());
+      await api("POST", "/pins", { package: found, note: found.note ?? "", foundPinnedAt });
+    } catch (error) {
+      refused.push(found);
+      toast(t("pinNotTaken", { name: found.displayName ?? found.agentId, cause: error.message }), "error");
+    }
+  }
+  refusedPins = refused;
+  await refresh();
+}

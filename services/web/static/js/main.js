@@ -1,0 +1,142 @@
+// Lays the page out, and keeps it showing the current conversation.
+import { on } from "./bus.js";
+import { editAgent } from "./card.js";
+import { composeFor, composer, focusComposer, setBusy } from "./composer.js";
+import { Conversation } from "./conversation.js";
+import { openDialog, toast } from "./dialogs.js";
+import { avatar, button, fill, h, iconButton, onTouchScreen, pause, t } from "./dom.js";
+import { openDrawer } from "./drawer.js";
+import { dropZone } from "./drop.js";
+import { hero } from "./hero.js";
+import { takeInHistories } from "./history.js";
+import { importFromAddress } from "./import.js";
+import { agentById, allAgents, library, MAIN, refresh, takeInPins } from "./library.js";
+import { flush } from "./outbox.js";
+import { column, followLatest, jumpButton, scroller } from "./scroller.js";
+import { navigation } from "./sidebar.js";
+import { readText, writeText } from "./storage.js";
+
+const NAME = "Agent Forge";
+const ACTIVE_KEY = "active-agent";
+let chat;
+
+const sidebar = h("div.sidebar-body");
+const title = h("h1");
+const heroSlot = h("div.hero-slot");
+const banner = h("p.banner", { role: "status", hidden: true }, h("span.spinner"), t("reconnecting"));
+const menuButton = iconButton("menu", t("menu"), () =>
+  openDialog(".drawer.left", NAME, navigation(chat.agentId)),
+);
+const editButton = iconButton("sliders", t("editAgent"), () => editAgent(chat.agentId));
+const pinsButton = iconButton("bookmark", t("pinnedAgents"), openDrawer);
+const pinCount = pinsButton.appendChild(h("span.count"));
+const newChatButton = button(t("newChat"), newChat, { iconName: "compose" });
+const earlierButton = button(
+  t("showEarlier"),
+  () => openAgent({ agentId: chat.agentId, earlierThan: chat.start }),
+  {
+    style: "quiet.earlier",
+  },
+);
+menuButton.classList.add("menu");
+
+function newChat() {
+  if (!chat.feed.isEmpty) chat.command("/reset");
+  if (!onTouchScreen()) focusComposer();
+}
+
+function showChat() {
+  const empty = chat.feed.caughtUp && chat.feed.isEmpty;
+  if (empty !== heroSlot.hasChildNodes()) fill(heroSlot, empty && hero(chat.agentId));
+  earlierButton.hidden = chat.start === 0;
+  banner.hidden = chat.connected;
+  setBusy(chat.state !== "idle");
+}
+
+function showAgents() {
+  const agent = agentById(chat.agentId);
+  if (!agent) return openAgent({ agentId: MAIN });
+  document.title = `${agent.name} · ${NAME}`;
+  fill(title, avatar(agent.icon), h("span", {}, agent.name));
+  fill(sidebar, navigation(agent.id));
+  fill(pinCount, library.pins.length > 0 && String(library.pins.length));
+  fill(heroSlot);
+  editButton.hidden = !agent.forged;
+  composeFor(agent.id);
+  showChat();
+}
+
+async function openAgent({ agentId, announce, earlierThan, keepFocus, ifElsewhere }) {
+  if (ifElsewhere && agentId === chat.agentId) return;
+  chat?.close();
+  const opened = new Conversation(agentId, () => chat === opened && showChat());
+  chat = opened;
+  writeText(ACTIVE_KEY, agentId);
+  fill(column, earlierButton, heroSlot, chat.feed.element);
+  followLatest(true);
+  showAgents();
+  if (!keepFocus && !onTouchScreen()) focusComposer();
+  try {
+    await opened.open(earlierThan);
+    if (announce && chat === opened)
+      await opened.addMarker(t("nowChatting", { name: agentById(agentId).name }));
+  } catch (error) {
+    toast(error.message, "error");
+  }
+}
+
+async function loadLibrary() {
+  for (;;) {
+    try {
+      await refresh();
+      return await takeInPins();
+    } catch {
+      banner.hidden = false;
+      await pause(1500);
+    }
+  }
+}
+
+document.documentElement.lang = t("language");
+const brand = h("p.brand", {}, h("img", { src: "/static/icon.svg", alt: "" }), NAME);
+const main = h("main", {}, banner);
+fill(document.body, h("aside.sidebar", {}, brand, sidebar), main, dropZone);
+await loadLibrary();
+fill(
+  main,
+  h("header.top", {}, menuButton, title, editButton, pinsButton, newChatButton),
+  banner,
+  scroller,
+  h("div.dock", {}, jumpButton, composer),
+);
+
+// Agents are also made and deleted by commands, and from other devices.
+const refreshQuietly = () => refresh().catch(() => {});
+on("shown", ({ display }) => {
+  if (display.kind === "notice") refreshQuietly();
+  if (document.hidden && !document.title.startsWith("•")) document.title = `• ${document.title}`;
+});
+document.addEventListener("visibilitychange", () => {
+  if (document.hidden) return;
+  document.title = document.title.replace(/^• /, "");
+  refreshQuietly();
+});
+on("open-agent", openAgent);
+on("library", showAgents);
+on("marker", (text) => chat.addMarker(text).catch((error) => toast(error.message, "error")));
+on("posted", () => {
+  followLatest(true);
+  queueMicrotask(showChat);
+});
+on("refused", () => queueMicrotask(showChat));
+addEventListener("hashchange", importFromAddress);
+addEventListener("keydown", (event) => {
+  if (!(event.ctrlKey || event.metaKey) || !event.shiftKey || event.code !== "KeyO") return;
+  event.preventDefault();
+  newChat();
+});
+
+await takeInHistories(allAgents().map((agent) => agent.id));
+await openAgent({ agentId: agentById(readText(ACTIVE_KEY))?.id ?? MAIN });
+importFromAddress();
+flush();

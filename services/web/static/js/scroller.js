@@ -1,0 +1,40 @@
+// Keeps the newest text in view, unless the owner has scrolled up to read.
+import { h, iconButton, t } from "./dom.js";
+
+const NEAR_PIXELS = 60;
+let following = true;
+let lastTop = 0;
+
+export const column = h("div.column");
+export const scroller = h("div.scroller", { onscroll: scrolled }, column);
+export const jumpButton = iconButton("down", t("jumpToLatest"), () => followLatest(true));
+jumpButton.classList.add("jump");
+jumpButton.hidden = true;
+
+const atEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_PIXELS;
+
+function scrolled() {
+  if (atEnd()) following = true;
+  else if (scroller.scrollTop < lastTop) following = false;
+  lastTop = scroller.scrollTop;
+  jumpButton.hidden = following;
+}
+
+function keepUp() {
+  if (following && !column.querySelector(".hero")) scroller.scrollTop = scroller.scrollHeight;
+  following ||= atEnd();
+  jumpButton.hidden = following;
+}
+
+export function followLatest(value) {
+  following = value;
+  keepUp();
+}
+
+// Unfolding something must not carry it off the screen.
+column.addEventListener("click", (event) => {
+  if (event.target.closest("summary")) following = false;
+});
+const observer = new ResizeObserver(keepUp);
+observer.observe(column);
+observer.observe(scroller);
