@@ -34,6 +34,7 @@ from gateway.toolrunner.sandbox.sockets import bound_sockets
 from gateway.toolrunner.sandbox.ssh_broker import lend_ssh
 from gateway.toolrunner.sandbox.support import check_sandbox, try_bubblewrap
 from gateway.toolrunner.sandbox.view import ROOT, Mounts, View
+from gateway.toolrunner.tool import is_offline
 
 log = structlog.get_logger()
 
@@ -72,7 +73,7 @@ class _Room:
 class Sandbox:
     def __init__(self, config: Config, folder: Path) -> None:
         """`folder` is for temporary files. It is emptied now and at `close`."""
-        self.offline = os.environ.get("GATEWAY_OFFLINE") == "1"
+        self.offline = is_offline()
         self._folder = folder
         self._rooms: dict[tuple[str, bool], _Room] = {}
         self._login_lock = asyncio.Lock()
@@ -97,6 +98,12 @@ class Sandbox:
     def active(self) -> bool:
         return bool(self._bwrap)
 
+    @property
+    def default_cwd(self) -> Path:
+        with suppress(OSError):
+            self.config.workdir.mkdir(parents=True, exist_ok=True)
+        return self.config.workdir
+
     async def environment(self) -> dict[str, str]:
         async with self._login_lock:
             if self._env is None:
@@ -111,7 +118,8 @@ class Sandbox:
         # Interactive first: installers such as nvm and SDKMAN write to .bashrc.
         for flags in ("-lic", "-lc"):
             login = [env.get("SHELL", bash()), flags, environment.PRINT_ENVIRONMENT]
-            with self.alone(login, env) as (command, variables), suppress(OSError, TimeoutError):
+            view = View(cwd=ROOT, writable=[ROOT])
+            with self.alone(login, env, view) as (command, variables), suppress(OSError, TimeoutError):
                 shell = await asyncio.create_subprocess_exec(
                     *command,
                     env=variables,
@@ -141,7 +149,7 @@ class Sandbox:
         if not self.active:
             yield kept(command), dict(env)
             return
-        cwd = self.config.workdir if os.path.isdir(self.config.workdir) else Path.home()
+        cwd = self.default_cwd
         if self.offline and not view:
             access = Access(level=Level.CONFINED, cwd=cwd, folders=[cwd, *self.config.allowed_dirs])
             view = self._view(access, self._room("", read_only=False), env, [])
