@@ -128,7 +128,7 @@ def _move_data(old: Path, new: Path) -> None:
 
 def _make_folders() -> None:
     call("systemd-tmpfiles", "--create", layout.TMPFILES)
-    for name in (*state.FOLDERS, "local_model", layout.RELEASES_DIR.name):
+    for name in (*layout.ALL_SERVICES, "scenarios", layout.RELEASES_DIR.name):
         state.hand_over(layout.STATE_DIR / name, layout.STATE_DIR / name)
 
 

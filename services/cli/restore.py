@@ -37,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
             replaced = Path(tempfile.mkdtemp(dir=folder, prefix=prefix))
             for name in state.FOLDERS:
                 _swap(folder / name, Path(scratch, "state", name), replaced / name)
+            _set_aside_damaged_databases(folder, replaced)
     except OSError as error:
         raise GatewayError(f"The restore failed: {error}. Mend the cause and restore again.") from None
     print(f"Restored the data in {folder}. What was there is in {replaced}.")
@@ -75,11 +76,16 @@ def _unpack_member(tar: tarfile.TarFile, member: tarfile.TarInfo, scratch: Path)
     else:
         path.mkdir(exist_ok=True)
     path.chmod(member.mode & 0o777)
-    if state.is_database(member.name):
-        try:
-            check_database(path)
-        except ConfigError:
-            raise tarfile.TarError(f"{member.name} is damaged") from None
+    if state.is_database(member.name) and _is_damaged(path):
+        raise tarfile.TarError(f"{member.name} is damaged")
+
+
+def _is_damaged(database: Path) -> bool:
+    try:
+        check_database(database)
+    except ConfigError:
+        return True
+    return False
 
 
 def _swap(folder: Path, restored: Path, replaced: Path) -> None:
@@ -92,3 +98,11 @@ def _swap(folder: Path, restored: Path, replaced: Path) -> None:
     for entry in state.saved_in(restored):
         state.hand_over(entry, folder)
         entry.rename(folder / entry.name)
+
+
+def _set_aside_damaged_databases(state_dir: Path, replaced: Path) -> None:
+    """Those that no backup holds, the bridge's and the restarter's, can start again empty."""
+    for database in filter(_is_damaged, sorted(state_dir.glob("*/*.db"))):
+        (kept := replaced / database.parent.name).mkdir(exist_ok=True)
+        for file in sorted(database.parent.glob(f"{database.name}*")):
+            file.rename(kept / file.name)

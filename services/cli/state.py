@@ -9,16 +9,19 @@ from pathlib import Path
 
 from gateway.common.errors import GatewayError
 
-# A backup copies them in this order, so that no cursor is ahead of the log that it points into,
-# and the toolrunner knows of every call that the log shows as begun.
-FOLDERS = ("vk_bridge", "web", "orchestrator", "toolrunner", "restarter", "scenarios")
-_NOT_DATA = ("lock", "reloaded", "repo.git", "cache")
-# Copies of the owner's projects and of commands' output: large, and of use for days only.
-_NOT_SAVED = ("toolrunner/checkpoints",)
+# A backup copies them in this order, so that the toolrunner knows of every call that the log shows as begun.
+FOLDERS = ("vk_bridge", "web", "orchestrator", "toolrunner", "scenarios")
+_SAVED = {
+    # Not its database: with an old position, it would fetch again, and so run again, every message since.
+    "vk_bridge": "pairing.json",
+    # Not its checkpoints: they are copies of the owner's projects.
+    "toolrunner": "*.db*",
+}
+_NOT_DATA = ("lock", "reloaded", "cache")
 
 
 def data_in(folder: Path) -> list[Path]:
-    """A service's entries, without those that only mean something to the running process."""
+    """A folder's entries, without those that only mean something to a running service."""
     entries = sorted(folder.iterdir()) if folder.is_dir() else []
     if folder.name == "scenarios":
         return entries
@@ -27,7 +30,7 @@ def data_in(folder: Path) -> list[Path]:
 
 def saved_in(folder: Path) -> list[Path]:
     """The entries that a backup holds, and so that a restore replaces."""
-    return [entry for entry in data_in(folder) if f"{folder.name}/{entry.name}" not in _NOT_SAVED]
+    return [entry for entry in data_in(folder) if entry.match(_SAVED.get(folder.name, "*"))]
 
 
 def is_database(name_in_archive: str) -> bool:
@@ -39,12 +42,11 @@ def is_database(name_in_archive: str) -> bool:
 def stopped(state_dir: Path, advice: str) -> Iterator[None]:
     """Refuse if a service is running, and keep each from starting meanwhile."""
     with ExitStack() as held:
-        for name in (*FOLDERS, "supervisor", "local_model"):
-            if (lock := state_dir / name / "lock").is_file():
-                try:
-                    fcntl.flock(held.enter_context(lock.open()), fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    raise GatewayError(f"The gateway is running with {state_dir}. {advice}") from None
+        for lock in filter(Path.is_file, state_dir.glob("*/lock")):
+            try:
+                fcntl.flock(held.enter_context(lock.open()), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise GatewayError(f"The gateway is running with {state_dir}. {advice}") from None
         yield
 
 

@@ -116,6 +116,21 @@ def test_a_damaged_database_is_not_saved_and_a_restore_mends_it(data):
     assert next(data.state.glob("replaced-*/orchestrator/chats.db")).read_bytes().startswith(b"not a")
 
 
+def test_a_restore_leaves_the_bridges_position_unless_it_is_damaged(data):
+    data.database = data.state / "vk_bridge/bridge.db"
+    data.add_note("position 1")
+    data.backup()
+    data.add_note("position 2")
+
+    data.restore()
+    assert data.notes() == ["position 1", "position 2"]
+
+    data.database.write_bytes(b"not a database" * 500)
+    data.restore()
+    assert not data.database.exists()
+    assert list(data.state.glob("replaced-*/vk_bridge/bridge.db"))
+
+
 def test_a_restore_waits_for_the_services_to_stop(data):
     data.backup()
     with (data.state / "orchestrator/lock").open("w") as lock:
