@@ -46,7 +46,7 @@ class Bridge:
             file_channel=connect_blocking(config, "orchestrator"),
             downloads=downloads,
         )
-        self._transcriber = Transcriber(config.voice, folder / "voice_models")
+        self._transcriber = Transcriber(config)
         self._trace = Trace(config.thinking_peer_id, self._context.api, config.language, self._trace_closed)
         self._commands = Commands(self._context, self._obstacles)
         self._deliveries: dict[int, Delivery] = {}

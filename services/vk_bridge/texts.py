@@ -50,10 +50,10 @@ ORCHESTRATOR_AWAY = Text(
 
 VOICE_NOT_INSTALLED = Text(
     "Voice messages need the `voice` extra. On the server, in the gateway's folder, run "
-    '`.venv/bin/pip install -e ".[voice]"` (and `sudo make install`, if it runs as a service). '
+    "`make voice` (then `sudo make install`, if it runs as a service). "
     "Until then, please type.",
     "Для голосовых сообщений нужно дополнение `voice`. На сервере, в папке шлюза, выполните "
-    '`.venv/bin/pip install -e ".[voice]"` (и `sudo make install`, если он работает как служба). '
+    "`make voice` (затем `sudo make install`, если он работает как служба). "
     "А пока напишите текстом.",
 )
 VOICE_TOO_LONG = Text(

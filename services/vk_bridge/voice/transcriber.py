@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from gateway.common.config import VoiceConfig
+from gateway.common.config import Config
 
 DEFAULT_MODEL = "openai/whisper-small"  # The smallest that is good at Russian.
 MAX_VOICE_SECONDS = 15 * 60
@@ -22,9 +22,13 @@ class VoiceError(Exception):
 
 
 class Transcriber:
-    def __init__(self, config: VoiceConfig, models: Path) -> None:
-        self._config = config
-        self._models = models
+    def __init__(self, config: Config) -> None:
+        name = config.voice.model or DEFAULT_MODEL
+        folder = config.folder / os.path.expanduser(name)
+        is_folder = os.path.isdir(folder) or name.startswith(("/", "~", "."))
+        self._model = str(folder) if is_folder else name
+        self._models = config.service_dir("vk_bridge") / "cache"
+        self._idle_seconds = config.voice.idle_seconds
         self._worker: asyncio.subprocess.Process | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
         self._turn = asyncio.Lock()
@@ -45,9 +49,7 @@ class Transcriber:
                 await self.close()
                 raise VoiceError(str(error) or "it took too long") from None
             finally:
-                self._idle_timer = asyncio.get_running_loop().call_later(
-                    self._config.idle_seconds, self._kill
-                )
+                self._idle_timer = asyncio.get_running_loop().call_later(self._idle_seconds, self._kill)
 
     async def close(self) -> None:
         if worker := self._kill():
@@ -61,13 +63,12 @@ class Transcriber:
         return worker
 
     async def _ask(self, audio: Path, on_download: Callable[[str, int], None]) -> str:
-        model = self._config.model or DEFAULT_MODEL
         if not self._worker or self._worker.returncode is not None:
             environment = {
                 name: value for name, value in os.environ.items() if name not in _SERVICE_VARIABLES
             }
             self._worker = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", "gateway.vk_bridge.voice.worker", model, self._models),
+                *(sys.executable, "-P", "-m", "gateway.vk_bridge.voice.worker", self._model, self._models),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 env=environment | {"HF_HOME": str(self._models / "hub"), "HF_HUB_DISABLE_PROGRESS_BARS": "1"},
@@ -78,7 +79,7 @@ class Transcriber:
         async for line in self._worker.stdout:
             match json.loads(line):
                 case {"downloading": megabytes}:
-                    on_download(model, megabytes)
+                    on_download(self._model, megabytes)
                 case {"text": text}:
                     return str(text)
                 case {"error": cause}:
