@@ -152,7 +152,9 @@ def _assemble(release: Path, project: Project, stamp: Stamp, python: str) -> Non
     (record / "METADATA").write_text(project.metadata())
     # By its real path, so that a running service keeps its own code when the links move.
     own_python = str(release / "bin/python")
-    (release / "bin/gateway").write_text(f'#!/bin/sh\nexec {shlex.quote(own_python)} -P -m gateway "$@"\n')
+    # -I: a login profile's PYTHONPATH must not reach it. -B: sudo must leave no file that cannot be pruned.
+    script = f'#!/bin/sh\nexec {shlex.quote(own_python)} -I -B -m gateway "$@"\n'
+    (release / "bin/gateway").write_text(script)
     (release / "bin/gateway").chmod(0o755)
     subprocess.run([own_python, "-m", "compileall", "-q", (code / "gateway").resolve()], check=True)
     stamp.write(release)

@@ -89,8 +89,6 @@ class Journal:
         self._news = asyncio.Event()
 
     async def watch(self, after: int) -> AsyncIterator[Report]:
-        if after > self._db.execute("SELECT coalesce(max(seq), 0) FROM reports").fetchone()[0]:
-            after = 0
         query = (
             "SELECT seq, request_id, chat, markdown, verbatim, final, succeeded FROM reports WHERE seq > ?"
         )

@@ -61,7 +61,7 @@ def provide(wanted: Sequence[Requirement], store: Path, python: str) -> str:
         if not (store / name).exists():
             _copy_distributions(found.values(), scratch / name)
             # Services cannot write here, so what is not compiled now would be compiled at every start.
-            subprocess.run([python, "-m", "compileall", "-qq", scratch / name])
+            subprocess.run([python, "-m", "compileall", "-qq", "-j0", scratch / name])
             (scratch / name).rename(store / name)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

@@ -87,9 +87,7 @@ class WatchReportsRequest(_message.Message):
 
     AFTER_SEQ_FIELD_NUMBER: _builtins.int
     after_seq: _builtins.int
-    """The last report already seen; 0 for all. A position past the last report also
-    means all: the reports were lost and numbered anew.
-    """
+    """The last report already seen; 0 for all."""
     def __init__(
         self,
         *,
