@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         print(f"Warning: {warning}")
     os.umask(0o022)
     carry_out(list(_steps(config, owner, taken, services)), args.dry_run)
-    print(describe(config, taken, started=not args.dry_run))
+    print(describe(config, taken))
     return 0
 
 

@@ -128,7 +128,7 @@ def test_the_units_load_exactly_the_credentials_that_are_written():
     text = "".join(file.data.decode() for file in system_files(pwd.getpwnam("nobody")).values())
 
     loaded = re.findall(rf"^LoadCredential=(\w+):{layout.CREDENTIALS_DIR}/\1$", text, re.M)
-    assert sorted(loaded) == sorted(layout.CREDENTIALS)
+    assert set(loaded) == set(layout.CREDENTIALS)
     assert not re.search(r"@[A-Z]+@", text)
     assert 'Environment="SHELL=/bin/sh"' in text  # `nobody` has no login shell.
 

@@ -22,7 +22,7 @@ def last_prompt(server):
 
 
 def test_install_says_where_everything_went(server):
-    for place in (CONFIG, STATE, REMOTE, "/home/alice/projects", "http://127.0.0.1:8700/"):
+    for place in (CONFIG, STATE, REMOTE, "/home/alice/projects", "sudo gateway chat -m /web"):
         assert place in server.first_install.stdout
 
 
@@ -57,6 +57,7 @@ def test_sudo_works_at_the_full_access_level(server):
 
 def test_the_command_line_works_through_sudo(server):
     assert server.output("sudo gateway chat -m ping-terminal", OWNER).endswith("pong-terminal.")
+    assert ":8700/" in server.output("sudo gateway chat -m /web", OWNER)
     assert "orchestrator" in server.output("sudo gateway control status", OWNER)
     assert "VK" in server.output("sudo gateway doctor", OWNER)
     assert "sudo gateway chat" in server.run("gateway chat", OWNER, check=False).stdout

@@ -15,8 +15,6 @@ from gateway.cli.installation.system_files import File
 from gateway.common.errors import GatewayError
 from gateway.common.files import write_atomically
 
-_HOMES = ("/home", "/root")
-
 
 @dataclass(frozen=True)
 class Step:
@@ -59,6 +57,11 @@ def find_owner(named: str | None) -> pwd.struct_passwd:
     return owner
 
 
+def in_a_home(path: Path) -> bool:
+    """If so, systemd hides it from the bridge, the orchestrator and web."""
+    return any(path.resolve().is_relative_to(Path(home).resolve()) for home in ("/home", "/root"))
+
+
 def shared_python() -> Path:
     """An interpreter of the running version that the services' accounts can start. pyenv's is in a home."""
     name = f"python{sys.version_info.major}.{sys.version_info.minor}"
@@ -66,7 +69,7 @@ def shared_python() -> Path:
         path = Path(prefix, "bin", name)
         real = path.resolve()
         open_to_all = real.exists() and all(each.stat().st_mode & 0o001 for each in (real, *real.parents))
-        if open_to_all and not any(real.is_relative_to(home) for home in _HOMES):
+        if open_to_all and not in_a_home(real):
             return path
     raise GatewayError(
         f"The services cannot use the Python in {sys.base_prefix}, and there is no /usr/bin/{name}. "

@@ -4,16 +4,15 @@ import re
 from collections.abc import Iterator
 
 from gateway.cli.installation import layout
+from gateway.cli.installation.machine import in_a_home
 from gateway.cli.installation.system_files import owns_command
-from gateway.cli.installation.takeover import Takeover
+from gateway.cli.installation.takeover import Takeover, voice_folder
 from gateway.common.config import Config
-from gateway.common.config_file import load_config
-from gateway.web.link import login_link
 
 _SSH_REMOTE = re.compile(r"ssh://|[^/]+:(?!//)")
 
 
-def describe(config: Config, taken: Takeover, started: bool) -> str:
+def describe(config: Config, taken: Takeover) -> str:
     command = "sudo gateway"
     if not owns_command():
         command = f"sudo {layout.RELEASES_DIR}/good/bin/gateway --config {layout.CONFIG}"
@@ -26,8 +25,8 @@ def describe(config: Config, taken: Takeover, started: bool) -> str:
         "Check": f"{command} doctor",
         "Logs": "sudo journalctl -u 'gateway-*' -f",
     }
-    if started and config.web.enabled:
-        rows["Web page"] = login_link(load_config(layout.CONFIG))
+    if config.web.enabled:
+        rows["Web page"] = f"{command} chat -m /web (prints a login link)"
     table = [f"{name:<9} {value}" for name, value in rows.items()]
     return "\n".join(["", *table, *(f"\nNote: {note}" for note in _notes(config, taken))])
 
@@ -40,6 +39,8 @@ def _notes(config: Config, taken: Takeover) -> Iterator[str]:
         yield f'/update has no source. Set "update": {{"remote": URL}} {again}.'
     elif _SSH_REMOTE.match(taken.remote) and not taken.credentials["deploy_key"]:
         yield f'/update cannot use your SSH keys. Set "update": {{"deploy_key": PATH}} {again}.'
+    if (voice := voice_folder(config)) and in_a_home(voice):
+        yield f'The bridge cannot see home folders. Move {voice} out, set "voice.model" {again}.'
     if config.path == layout.CONFIG:
         yield "The installed config was kept. To replace it with another, add --config PATH."
     for path in (config.mcp_config_path, config.update.deploy_key):

@@ -41,6 +41,8 @@ def take_over(config: Config, remote: str, branch: str, installed: dict[str, str
     cleaned = _encode(settings) if settings != original else None
 
     _make_paths_absolute(settings, config)
+    if voice := voice_folder(config):
+        settings["voice"]["model"] = str(voice)
     beside = files_beside(config)
     files = {name: _copy(path) for name, path in beside.items()}
     names = {path: name for name, path in beside.items()}
@@ -87,6 +89,12 @@ def files_beside(config: Config) -> dict[str, Path]:
         elif each.prompt:
             found[f"prompts/{quote(agent, safe='')}{each.prompt.suffix}"] = each.prompt
     return found
+
+
+def voice_folder(config: Config) -> Path | None:
+    """`voice.model`, if it is a folder rather than a name on a model hub."""
+    folder = config.folder / os.path.expanduser(config.voice.model)
+    return folder if config.voice.model and os.path.isdir(folder) else None
 
 
 def read_credentials(config_folder: Path) -> dict[str, str]:
