@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,7 +26,9 @@ from gateway.v1.toolrunner_pb2 import (
 _MAX_REASONS = 3
 
 
-def call_context(call: RunToolRequest, config: Config, protected: Protected) -> Context:
+def call_context(
+    call: RunToolRequest, config: Config, protected: Protected, log_dirs: Sequence[Path] = ()
+) -> Context:
     # These were resolved when they were allowed. A symlink put in their place since must not widen them.
     if os.path.realpath(call.workdir) != call.workdir:
         raise ToolError(f"The working folder {call.workdir} has moved. Ask the user to run /newsession.")
@@ -41,6 +44,7 @@ def call_context(call: RunToolRequest, config: Config, protected: Protected) -> 
         workdir=Path(call.workdir),
         policy=call.policy,
         allowed_dirs=tuple(map(Path, (call.workdir, *configured, *granted))),
+        log_dirs=log_dirs,
         approved=bool(call.approved_fingerprint),
         cap=output_cap(call, config),
     )

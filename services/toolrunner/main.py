@@ -10,10 +10,13 @@ import structlog
 
 from gateway.common.service import Service
 from gateway.toolrunner.checkpoints import Checkpoints
+from gateway.toolrunner.mcp import McpTools
 from gateway.toolrunner.protected import protected_paths
 from gateway.toolrunner.records import Records
 from gateway.toolrunner.runner import Runner
+from gateway.toolrunner.sandbox import Sandbox
 from gateway.toolrunner.servicer import ToolrunnerServicer
+from gateway.toolrunner.shell import Shell
 from gateway.toolrunner.toolbox import Toolbox
 from gateway.toolrunner.transfers import Transfers
 from gateway.v1 import toolrunner_pb2, toolrunner_pb2_grpc
@@ -34,19 +37,21 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
 
     # SIGTERM is a restart, which lets running calls finish. SIGINT is the owner's Ctrl-C.
     asyncio.get_running_loop().add_signal_handler(signal.SIGINT, stop_at_once)
-    config, protected = service.config, protected_paths(service.config)
+    config, state = service.config, service.state_dir
+    sandbox = Sandbox(config, state / "sandbox")
     with (
-        closing(Records(service.state_dir / "toolrunner.db")) as records,
-        closing(
-            Checkpoints(
-                service.state_dir / "checkpoints", protected.own + protected.credentials, config.language
-            )
-        ) as checkpoints,
+        closing(Records(state / "toolrunner.db")) as records,
+        closing(Checkpoints(state / "checkpoints", protected_paths(config), config.language)) as checkpoints,
     ):
-        toolbox = Toolbox()
+        shell, mcp = Shell(sandbox), McpTools(config, sandbox)
+        toolbox = Toolbox(shell, mcp)
         runner = Runner(config, toolbox, records, checkpoints)
-        service.reload_hooks.append(runner.configure)
-        servicer = ToolrunnerServicer(runner, toolbox, Transfers(records, checkpoints), checkpoints)
+        service.reload_hooks += [
+            sandbox.configure,
+            mcp.configure,
+            runner.configure,
+        ]  # Only the first refuses.
+        servicer = ToolrunnerServicer(runner, toolbox, sandbox, Transfers(records, checkpoints), checkpoints)
         toolrunner_pb2_grpc.add_ToolrunnerServicer_to_server(servicer, service.server)
         service.rpc_services.append(toolrunner_pb2.DESCRIPTOR.services_by_name["Toolrunner"].full_name)
         service.spawn(_prune_daily(records))
@@ -54,6 +59,7 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
         waits = [asyncio.create_task(each) for each in (runner.drain(), hurry.wait())]
         await asyncio.wait(waits, timeout=DRAIN_SECONDS, return_when=asyncio.FIRST_COMPLETED)
         await runner.close()
+        await asyncio.gather(shell.end_background(""), mcp.close())
 
 
 async def _prune_daily(records: Records) -> None:

@@ -101,7 +101,9 @@ class Runner:
         return response
 
     async def _attempt(self, request: RunToolRequest) -> ToolResult | ApprovalRequest:
-        context = call_context(request, self.config, self.protected)
+        context = call_context(
+            request, self.config, self.protected, self._toolbox.shell.log_folders(request.chat)
+        )
         tool = await self._toolbox.find(request.tool)
         try:
             plan = await decide(tool, request.arguments_json or "{}", context)
@@ -153,6 +155,8 @@ def _failure(error: Exception) -> ToolResult:
         outcome = ToolResult.OUTCOME_DENIED
     elif isinstance(error, StaleError):
         outcome, content = ToolResult.OUTCOME_STALE, _STALE
+    elif isinstance(error, UnicodeEncodeError):
+        content = "Wrong arguments (a \\u escape is half of a character). Write the character itself."
     elif isinstance(error, sqlite3.Error):
         log.error("call not stored", cause=content)
         content = f"Not run: the gateway could not record the call ({error}). Tell the user."

@@ -12,6 +12,7 @@ from grpc import StatusCode
 from gateway.common.errors import GatewayError
 from gateway.toolrunner.checkpoints import Checkpoints, NoChangesError
 from gateway.toolrunner.runner import Runner
+from gateway.toolrunner.sandbox import Sandbox
 from gateway.toolrunner.toolbox import Toolbox
 from gateway.toolrunner.transfers import Transfers, UnreadableError
 from gateway.toolrunner.workdir import open_workdir
@@ -23,10 +24,16 @@ Rpc = grpc.aio.ServicerContext[Any, Any]
 
 class ToolrunnerServicer(toolrunner_pb2_grpc.ToolrunnerServicer):
     def __init__(
-        self, runner: Runner, toolbox: Toolbox, transfers: Transfers, checkpoints: Checkpoints
+        self,
+        runner: Runner,
+        toolbox: Toolbox,
+        sandbox: Sandbox,
+        transfers: Transfers,
+        checkpoints: Checkpoints,
     ) -> None:
         self._runner = runner
         self._toolbox = toolbox
+        self._sandbox = sandbox
         self._transfers = transfers
         self._checkpoints = checkpoints
 
@@ -42,10 +49,16 @@ class ToolrunnerServicer(toolrunner_pb2_grpc.ToolrunnerServicer):
         if not request.chat:
             await context.abort(StatusCode.INVALID_ARGUMENT, "Give a chat.")
         await self._runner.cancel(request.chat)
+        if request.background:
+            await self._toolbox.shell.end_background(request.chat)
         return pb.CancelResponse()
 
     async def GetActivity(self, request: pb.GetActivityRequest, context: Rpc) -> pb.Activity:
-        return pb.Activity(running_calls=len(self._runner.tasks(request.chat)))
+        return pb.Activity(
+            background=self._toolbox.shell.background(request.chat),
+            sandboxed=self._sandbox.active,
+            running_calls=len(self._runner.tasks(request.chat)),
+        )
 
     async def OpenWorkdir(self, request: pb.OpenWorkdirRequest, context: Rpc) -> pb.Workdir:
         config, protected = self._runner.config, self._runner.protected
@@ -57,14 +70,13 @@ class ToolrunnerServicer(toolrunner_pb2_grpc.ToolrunnerServicer):
     async def PutFile(
         self, request_iterator: AsyncIterator[pb.PutFileRequest], context: Rpc
     ) -> pb.PutFileResponse:
-        header = await anext(aiter(request_iterator), pb.PutFileRequest())
+        pieces = _unbroken(request_iterator, context)
+        header = await anext(pieces, pb.PutFileRequest())
         if not header.request_id:
             await context.abort(StatusCode.INVALID_ARGUMENT, "Give a request_id.")
         config, protected = self._runner.config, self._runner.protected
         async with _reporting(context):
-            return pb.PutFileResponse(
-                path=await self._transfers.receive(header, request_iterator, config, protected)
-            )
+            return pb.PutFileResponse(path=await self._transfers.receive(header, pieces, config, protected))
 
     async def GetFile(self, request: pb.GetFileRequest, context: Rpc) -> AsyncIterator[pb.FileChunk]:
         if not self._transfers.may_send(request, self._runner.protected):
@@ -87,6 +99,18 @@ class ToolrunnerServicer(toolrunner_pb2_grpc.ToolrunnerServicer):
     async def Undo(self, request: pb.UndoRequest, context: Rpc) -> pb.UndoResponse:
         async with _reporting(context):
             return await asyncio.shield(self._checkpoints.undo(request))
+
+
+async def _unbroken(
+    pieces: AsyncIterator[pb.PutFileRequest], context: Rpc
+) -> AsyncIterator[pb.PutFileRequest]:
+    """gRPC ends a broken stream just as it ends a whole one. Only an attempt to answer tells them apart."""
+    async for piece in pieces:
+        yield piece
+    try:
+        await context.send_initial_metadata(())
+    except grpc.aio.InternalError:
+        raise asyncio.CancelledError from None
 
 
 @asynccontextmanager

@@ -46,6 +46,8 @@ class Context:
     policy: Policy
     allowed_dirs: tuple[Path, ...]
     """The working folder, the config's `allowed_dirs` and the chat's grants."""
+    log_dirs: Sequence[Path]
+    """Where the whole output of the chat's commands is kept. Reading there needs no question."""
     approved: bool
     """The owner allowed this very call. Its plan runs only if the fingerprint still matches."""
     cap: Cap

@@ -4,6 +4,8 @@ import json
 import uuid
 
 from gateway.common.rules import rule_set
+from gateway.toolrunner.decision import call_context
+from gateway.toolrunner.protected import protected_paths
 from gateway.v1 import toolrunner_pb2 as pb
 from gateway.v1.toolrunner_pb2_grpc import ToolrunnerStub
 from tests.processes import PATIENCE
@@ -78,3 +80,12 @@ class Client:
     def _content(outcome, result):
         assert result.outcome == outcome, result
         return result.content
+
+
+def context_for(installation, **policy):
+    """For calling a tool in the test's own process."""
+    config = installation.config
+    request = pb.RunToolRequest(
+        call_id="call", chat="cli:test", workdir=str(installation.workdir), policy=pb.Policy(**policy)
+    )
+    return call_context(request, config, protected_paths(config))

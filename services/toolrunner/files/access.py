@@ -7,6 +7,7 @@ from pathlib import Path
 from gateway.toolrunner import texts
 from gateway.toolrunner.decision import merge
 from gateway.toolrunner.files.paths import shown
+from gateway.toolrunner.protected import is_within
 from gateway.toolrunner.tool import Context, DeniedError, Question
 
 
@@ -33,7 +34,7 @@ def _judge_path(path: Path, context: Context, write: bool) -> Question | None:
         return Question(texts.WRITES_GIT_SETTINGS(language, path=name))
     if write and context.protected.is_code(path):
         return Question(texts.WRITES_CODE(language, path=name))
-    if inside:
+    if inside or (not write and is_within(path, context.log_dirs)):
         return None
     folder = path if os.path.isdir(path) else path.parent
     reason = (texts.WRITES_OUTSIDE if write else texts.READS_OUTSIDE)(language, path=name)

@@ -70,7 +70,9 @@ def _apply_to_files(
     patch: FilePatch, old: Path | None, new: Path | None, files: dict[Path, bytes | None]
 ) -> None:
     name = patch.old or patch.new or ""
-    if new and old and files[new] is not None and not patch.moves:
+    if old and new and old != new and not patch.moves:
+        if files[new] is None:
+            raise ToolError(f"The header names both {patch.old} and {patch.new}. Name one file twice.")
         old, name = new, patch.new or ""  # As after `diff -u file.orig file`.
     if new and new != old and files[new]:
         raise ToolError(f"{patch.new} already exists. Patch it with context lines, or use file_write.")

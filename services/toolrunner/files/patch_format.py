@@ -10,6 +10,7 @@ from gateway.toolrunner.tool import ToolError
 _HUNK = re.compile(r"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d+(?:,(\d{1,9}))?")
 _ENVELOPE = re.compile(r"\*\*\* (Update File|Add File|Delete File|Move to): *(.*)")
 _GIT_RENAME = re.compile(r"rename (from|to) (.*)")
+_GIT_NAMES = re.compile(r'diff --git .* ("?b/.*)')
 _CLOSERS = ("```", "diff ", "index ", "Index: ", "===", "*** End")
 _UNSUPPORTED = ("GIT binary patch", "Binary files ", "old mode ", "copy from ", "new file mode 120000")
 _FORMAT = "Write --- a/FILE, +++ b/FILE, @@ -1,2 +1,2 @@, then lines that start with a space, - or +."
@@ -80,14 +81,21 @@ class _Parser:
         old, new, following, *_ = *self._lines[index : index + 3], "", ""
         if not (old.startswith("--- ") and new.startswith("+++ ")):
             return False
-        if not self._hunk or not self._hunk.lines or "/dev/null" in old + new:
+        hunk, named = self._hunk, _header_patch(old, new)
+        if not hunk or not (hunk.lines or hunk.counts) or None in (named.old, named.new):
             return True
-        return following.startswith("@@") and not self._hunk.lacks(1)
+        if hunk.lacks(1) and (named.old != named.new or not following.startswith("@@")):
+            return False
+        return following.startswith("@@") or named.old == named.new
 
     def _start_file(self, patch: FilePatch) -> None:
         last = self._patches[-1] if self._patches else None
-        if last and last.moves and not last.hunks and (last.old, last.new) == (patch.old, patch.new):
-            patch = self._patches.pop()  # git names a renamed file twice.
+        if (
+            last
+            and (last.old, last.new) == (patch.old, patch.new)
+            and not any(each.lines for each in last.hunks)
+        ):
+            patch = self._patches.pop()  # git names a new, deleted or renamed file twice.
         self._patches.append(patch)
         self._start_hunk(Hunk())  # For a model that leaves the `@@` line out.
 
@@ -105,6 +113,8 @@ class _Parser:
                 self._read_envelope("Move to", _unquote(rename[2]))
         elif line.startswith(_UNSUPPORTED):
             raise ToolError(f"Patch line {number}: only text can be patched. Use the shell for the rest.")
+        elif line.startswith(("new file mode", "deleted file mode")):
+            self._read_git_mode(line, self._lines[number - 2])
         elif line.startswith("@@") and self._patches:
             self._start_hunk(_numbered_hunk(line))
         elif line.startswith(_CLOSERS):
@@ -121,6 +131,13 @@ class _Parser:
             )
         elif self._patches:
             self._patches[-1].new, self._patches[-1].moves = name, True
+
+    def _read_git_mode(self, line: str, previous: str) -> None:
+        """For an empty file, this is all that git writes."""
+        if names := _GIT_NAMES.fullmatch(previous):
+            name = _unquote(names[1]).removeprefix("b/")
+            self._start_file(FilePatch(None, name) if line.startswith("new") else FilePatch(name, None))
+            self._hunk = None
 
     def _read_body(self, hunk: Hunk, line: str, number: int) -> None:
         creating = self._patches[-1].old is None
@@ -149,7 +166,8 @@ def _numbered_hunk(line: str) -> Hunk:
 
 def _header_patch(old_line: str, new_line: str) -> FilePatch:
     old, new = (_unquote(line[4:].split("\t")[0].strip()) for line in (old_line, new_line))
-    if old.startswith(("a/", "/dev/null")) and new.startswith(("b/", "/dev/null")):
+    prefixed = old.startswith(("a/", "/dev/null")) and new.startswith(("b/", "/dev/null"))
+    if prefixed or (old != new and old.removeprefix("a/") == new.removeprefix("b/")):
         old, new = old.removeprefix("a/"), new.removeprefix("b/")
     return FilePatch(None if old == "/dev/null" else old, None if new == "/dev/null" else new)
 

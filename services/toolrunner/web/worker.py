@@ -38,6 +38,8 @@ def _readable(url: str, charset: str) -> str:
     import trafilatura
 
     data = sys.stdin.buffer.read()
+    if b"<html" not in data.lower():  # trafilatura takes a fragment for no page at all.
+        data = b"<html>" + data
     page = trafilatura.load_html(data.decode(charset, "replace") if charset else data)
     if page is None:
         return ""

@@ -1,0 +1,162 @@
+import gzip
+import itertools
+import json
+import re
+import socket
+import ssl
+import subprocess
+import time
+
+import pytest
+
+from gateway.toolrunner.tool import DeniedError, ToolError
+from gateway.toolrunner.web import http
+from gateway.toolrunner.web.fetch import web_fetch
+from gateway.toolrunner.web.search import web_search
+from tests.processes import free_port
+from tests.toolrunner.client import DENIED, ERROR, OK, context_for
+from tests.toolrunner.web.site import Site
+
+PARAGRAPH = "Это длинный абзац статьи о домашнем сервере, который работает всю ночь. " * 4
+ARTICLE = f"""<html><head><title>Заголовок</title><script>track()</script></head><body>
+<nav><a href="/login">Sign in</a></nav>
+<article><p>{PARAGRAPH}</p><p>See <a href="next">the next part</a> of it.</p></article></body></html>"""
+
+
+@pytest.fixture
+def site(client):
+    """A site that the owner has always allowed."""
+    with Site() as each:
+        client.always(client.ask("web_fetch", url=each.url)[0])
+        yield each
+
+
+def test_a_page_becomes_readable_text(client, site):
+    url = site.page(
+        "/a/page",
+        gzip.compress(ARTICLE.encode("cp1251")),
+        Content_Type="text/html; charset=windows-1251",
+        Content_Encoding="gzip",
+    )
+    result = client.run("web_fetch", url=site.page("/old", status=301, Location="/a/page"))
+    assert result.content.startswith("Заголовок") and PARAGRAPH.strip() in result.content
+    assert f"[the next part]({site.url}/a/next)" in result.content
+    assert not re.search("track|Sign in|<p>", result.content)
+    assert result.sources == [url]
+
+
+def test_a_fragment_of_a_page_is_still_read(client, site):
+    assert (
+        client.ok("web_fetch", url=site.page("/", "It <b>works</b>", Content_Type="text/html")).split() == ["It", "works"]
+    )
+
+
+def test_following_the_notes_reads_a_long_text_once(client, site):
+    text = "".join(f"строка {number}\n" for number in range(9000))
+    url, seen, offset = site.page("/", text, Content_Type="text/plain; charset=no-such"), "", "0"
+    while offset:
+        page, _, note = client.ok("web_fetch", url=url, offset=offset).partition("\n[")
+        seen, offset = seen + page, note and re.search(r"offset=(\d+)", note)[1]
+    assert seen == text
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "2130706433", "[::ffff:127.0.0.1]"])
+def test_a_private_address_asks_however_it_is_spelt(client, host):
+    with Site() as site:
+        site.page("/", "inside")
+        question, approved = client.ask("web_fetch", url=f"http://{host}:{site.server_port}/")
+        assert "private" in question.reason and not site.requests
+        assert client.send(approved).result.content == "inside"
+
+
+def test_each_redirect_is_judged(client, site):
+    with Site() as other:
+        target = other.page("/admin", "inside")
+        url = site.page("/", status=302, Location=target)
+        assert f"call web_fetch with {target}" in client.error("web_fetch", url=url)
+        assert not other.requests
+        client.always(client.ask("web_fetch", url=target)[0])
+        assert client.ok("web_fetch", url=url) == "inside"
+
+
+async def test_the_connection_goes_to_the_judged_address_and_checks_the_names_certificate(
+    installation, monkeypatch, tmp_path
+):
+    key, certificate = tmp_path / "key", tmp_path / "certificate"
+    options = "req -x509 -newkey ed25519 -nodes -subj /CN=site.test -addext subjectAltName=DNS:site.test"
+    subprocess.run(
+        ["openssl", *options.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    monkeypatch.setattr(http, "_trust_store", lambda: ssl.create_default_context(cafile=certificate))
+    asked, real = [], socket.getaddrinfo
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda host, *rest: asked.append(host) or real("127.0.0.1", *rest)
+    )
+
+    async def fetch(url):
+        return await (await web_fetch.judge(json.dumps({"url": url}), context_for(installation))).run()
+
+    with Site(tls) as site:
+        site.page("/", status=302, Location="/safe")
+        site.page("/safe", "safe")
+        host = f"site.test:{site.server_port}"
+        result = await fetch(f"https://ann:word@{host}")
+        assert (result.content, result.sources, asked) == ("safe", [f"https://{host}/safe"], [b"site.test"])
+        assert [site.requests[0].headers[name] for name in ("Host", "Authorization")] == [
+            host,
+            "Basic YW5uOndvcmQ=",
+        ]
+        with pytest.raises(ToolError, match="certificate"):
+            await fetch(f"other.test:{site.server_port}")
+
+
+def test_a_post_is_sent_once_and_cannot_be_undone(client, site):
+    request = client.request("web_fetch", url=site.page("/", "{}"), method="post", body='{"on": true}')
+    results = [client.send(request).result for _ in range(2)]
+    assert all(result.outcome == OK and result.irreversible for result in results)
+    assert [(each.command, each.body) for each in site.requests] == [("POST", b'{"on": true}')]
+    client.policy.read_only = True
+    assert client.run("web_fetch", url=site.url, method="POST").outcome == DENIED
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["endless", "gzip bomb"])
+def test_an_endless_page_is_cut(client, site, packed):
+    if packed:
+        url = site.page("/", gzip.compress(b"word " * 4_000_000), Content_Encoding="gzip")
+    else:
+        url = site.page("/", lambda _: itertools.repeat(b"word " * 10_000))
+    assert "of 3000000. Next" in client.ok("web_fetch", url=url)
+    assert "end is missing" in client.ok("web_fetch", url=url, offset=2_999_000)
+
+
+async def test_a_dripping_page_gives_what_came_in_time(installation, monkeypatch):
+    monkeypatch.setattr(http, "BODY_SECONDS", 0.5)
+    with Site() as site:
+        url = site.page("/", lambda _: (time.sleep(0.01) or b"drip " for _ in itertools.count()))
+        plan = await web_fetch.judge(json.dumps({"url": url}), context_for(installation))
+        content = (await plan.run()).content
+    assert content.startswith("drip") and "too slow" in content
+
+
+def test_failures_say_what_to_try(client, site):
+    def failure(url):
+        return client.error("web_fetch", url=url)
+
+    assert failure(site.url + "/none") == "HTTP 404. Check the URL, or try another source.\nNo such page"
+    assert "redirects over" in failure(site.page("/loop", status=302, Location="/loop"))
+    assert "http:// or https://" in failure(site.page("/file", status=302, Location="file:///etc/passwd"))
+    assert "binary file (image/png)" in failure(site.page("/a.png", b"\x89PNG\0", Content_Type="image/png"))
+    assert "Cannot fetch" in failure(site.page("/torn", "not gzip", Content_Encoding="gzip"))
+    for url in ("file:///etc/passwd", "http://", "http://127.0.0.1:99999", "http://[zz]", "http://a\0b"):
+        assert "http:// or https://" in failure(url)
+    _, approved = client.ask("web_fetch", url=f"http://127.0.0.1:{free_port()}")
+    assert client.send(approved).result.outcome == ERROR
+
+
+async def test_a_scenario_has_no_network(installation, monkeypatch):
+    monkeypatch.setenv("GATEWAY_OFFLINE", "1")
+    for tool in (web_fetch, web_search):
+        with pytest.raises(DeniedError):
+            await tool.judge('{"url": "http://127.0.0.1", "query": "a"}', context_for(installation))
