@@ -1,0 +1,94 @@
+"""What `gateway init` says."""
+
+from gateway.common.language import Text
+
+LANGUAGE = "Language / Язык (en, ru)"
+INTRO = Text(
+    "This writes {path}. Enter takes the value in brackets; Ctrl-C leaves the file as it is.",
+    "Настройки будут записаны в {path}. Enter — значение в скобках; Ctrl-C — выйти без изменений.",
+)
+INPUT_ENDED = Text(
+    "The input ended before the last question, so nothing was written. Run `gateway init` in a terminal.",
+    "Ввод закончился раньше вопросов, ничего не записано. Запустите `gateway init` в терминале.",
+)
+YES_OR_NO = Text("Answer y or n.", "Ответьте д или н.")
+YES = Text("Y/n", "Д/н")
+NO = Text("y/N", "д/Н")
+
+VK_STEPS = Text(
+    "1. VK\n"
+    "The bot is a VK community of yours.\n"
+    "  a. Create one at https://vk.com/groups (it may be private).\n"
+    "  b. In it, open Manage > Advanced > API usage > Access tokens.\n"
+    "  c. Create a key with the rights: messages, manage, photos, docs.",
+    "1. ВКонтакте\n"
+    "Бот — это ваше сообщество ВКонтакте.\n"
+    "  а. Создайте его на https://vk.com/groups (можно частное).\n"
+    "  б. Откройте в нём Управление > Дополнительно > Работа с API > Ключи доступа.\n"
+    "  в. Создайте ключ с правами на сообщения, управление, фотографии и документы.",
+)
+TOKEN = Text(
+    "Paste the key (it stays hidden), or press Enter to go without VK",
+    "Вставьте ключ (он не отобразится) или нажмите Enter, чтобы обойтись без ВКонтакте",
+)
+NEW_TOKEN = Text(
+    "Paste a new key (it stays hidden), or press Enter to keep the present one",
+    "Вставьте новый ключ (он не отобразится) или нажмите Enter, чтобы оставить прежний",
+)
+REPAIR = Text(
+    "Turn on messages, bot buttons and Long Poll in the community?",
+    "Включить в сообществе сообщения, кнопки бота и Long Poll?",
+)
+KEEP_KEY = Text("Keep this key anyway?", "Всё равно оставить этот ключ?")
+PAIR_NOW = Text("Link the bot to your VK account now?", "Привязать бота к вашему аккаунту сейчас?")
+SEND_CODE = Text(
+    "Send this code to the community, or in a group chat where it is an admin: {code}\n"
+    "Waiting for five minutes. Ctrl-C skips this step.",
+    "Отправьте этот код сообществу или в беседу, где оно администратор: {code}\n"
+    "Жду пять минут. Ctrl-C — пропустить шаг.",
+)
+PAIRED = Text(
+    "The bot will obey user {user}, in chat {peer}.", "Бот слушает пользователя {user} в чате {peer}."
+)
+PAIR_LATER = Text(
+    "Not linked yet. `gateway run` will show a code to send.",
+    "Бот пока не привязан. `gateway run` покажет код, который нужно отправить.",
+)
+
+MODEL = Text("2. Model", "2. Модель")
+MODELS_FILE = Text("models.json names the servers; it stays as it is.", "Серверы указаны в models.json.")
+SERVER = Text(
+    "The address of your llama-server, the path of a .gguf file, or auto to have a model downloaded",
+    "Адрес вашего llama-server, путь к файлу .gguf или auto, чтобы модель скачалась сама",
+)
+API_KEY = Text("Its API key (it stays hidden)", "Его ключ API (он не отобразится)")
+SERVER_WORKS = Text(
+    "It runs {model}, with {context} tokens of context.", "Модель {model}, контекст {context}."
+)
+KEEP_SERVER = Text("Keep this address anyway?", "Всё равно оставить этот адрес?")
+BAD_ADDRESS = Text("Write an address such as 127.0.0.1:8080.", "Укажите адрес вида 127.0.0.1:8080.")
+NO_FILE = Text("There is no file {path}.", "Файла {path} нет.")
+WILL_DOWNLOAD = Text(
+    "Unless a server listens on port {port}, the first start downloads {name} ({size}).",
+    "Если на порту {port} нет сервера, при первом запуске скачается {name} ({size}).",
+)
+
+WORK = Text("3. Work", "3. Работа")
+WORKDIR = Text("The folder that the agent works in", "Папка, в которой работает агент")
+SKIP_ASKING = Text(
+    "Run shell commands that stay inside the allowed folders without asking? Night work needs this.",
+    "Выполнять без вопросов команды, которые не выходят за разрешённые папки? Это нужно для ночной работы.",
+)
+PAGE = Text("4. The web page", "4. Веб-страница")
+OPEN_TO_LAN = Text(
+    "Open it to your home network, for a phone? It needs a login link, but travels as plain HTTP.",
+    "Открыть её для домашней сети, чтобы заходить с телефона? Вход по ссылке, но без шифрования (HTTP).",
+)
+CANNOT_WRITE = Text(
+    "Cannot write {path}: {cause}. Use sudo, or name another file with --config.",
+    "Не удалось записать {path}: {cause}. Используйте sudo или укажите другой файл в --config.",
+)
+DONE = Text(
+    "Saved {path}. Start with `gateway run` or `make run`; `gateway doctor` checks everything.",
+    "Сохранено в {path}. Запуск: `gateway run` или `make run`; проверка: `gateway doctor`.",
+)

@@ -1,0 +1,114 @@
+"""One message, for scripts: the answer goes to standard output and all else to standard error."""
+
+import asyncio
+import shlex
+import signal
+import sys
+from collections.abc import Sequence
+
+from rich.console import Console
+
+from gateway.cli.terminal import texts
+from gateway.cli.terminal.connection import Connection
+from gateway.cli.terminal.screen import Screen, printable, write_display
+from gateway.common.language import Language
+from gateway.v1.events_pb2 import Display, Event, File, TurnEnded
+from gateway.v1.orchestrator_pb2 import Progress
+
+EXIT_WAITING = 3
+_STOP_SECONDS = 2
+
+
+class OneTurn:
+    def __init__(
+        self, connection: Connection, language: Language, command: Sequence[str], can_ask: bool
+    ) -> None:
+        """`command` is how to reach this chat again."""
+        self._connection = connection
+        self._language = language
+        self._command = command
+        self._can_ask = can_ask
+        self._screen = Screen(Console(stderr=True), connection, language)
+
+    async def run(self, text: str, attachments: Sequence[File]) -> int:
+        status = await self._connection.status()
+        self._screen.waiting = {event.seq: event.display for event in status.waiting}
+        # A message that answers a prompt is settled at once. What its sender waits for is the turn's end.
+        blocked_turns = {event.seq: event.turn_id for event in status.waiting if _blocks_turn(event)}
+        seq = await self._connection.submit(self._screen.resolve(text), attachments)
+        try:
+            return await self._follow(seq, blocked_turns, is_command=text.lstrip().startswith("/"))
+        except (asyncio.CancelledError, KeyboardInterrupt):
+            await asyncio.wait([asyncio.create_task(self._connection.submit("/stop"))], timeout=_STOP_SECONDS)
+            return 128 + signal.SIGINT
+
+    async def _follow(self, seq: int, blocked_turns: dict[int, str], is_command: bool) -> int:
+        resumed_turn = shown_progress = ""
+        still_blocked = set(blocked_turns)
+        async for update in self._connection.updates(seq - 1, deltas=False):
+            if update.HasField("progress"):
+                if update.progress.text not in ("", shown_progress) and not is_command:
+                    self._screen.note(shown_progress := update.progress.text)
+                if update.progress.state == Progress.STATE_WAITING and still_blocked and not is_command:
+                    # The message queues behind an older prompt, unless it has answered that by now.
+                    for older in filter(_blocks_turn, (await self._connection.status()).waiting):
+                        if older.seq in still_blocked and not await self._ask(older, show=True):
+                            return EXIT_WAITING
+                    still_blocked.clear()
+                continue
+            event = update.event
+            for closed in event.closes:
+                resumed_turn = blocked_turns.get(closed.seq, resumed_turn)
+            if resumed_turn:
+                is_last = event.turn_id == resumed_turn and event.HasField("turn_ended")
+            else:
+                is_last = seq in event.settles
+            if is_last:
+                return await self._finish(event)
+            await self._screen.show(event)
+            if _blocks_turn(event) and not await self._ask(event):
+                return EXIT_WAITING
+        raise AssertionError("updates never end")
+
+    async def _finish(self, event: Event) -> int:
+        display = event.display
+        unfinished = event.HasField("turn_ended") and event.turn_ended.reason != TurnEnded.REASON_ANSWERED
+        failed = unfinished or display.kind == Display.KIND_ERROR
+        await self._screen.show(event, with_text=failed)
+        if failed:
+            return 1
+        if display.kind == Display.KIND_ANSWER and not sys.stdout.isatty():
+            print(printable(display.markdown.replace("\r\n", "\n")), flush=True)
+        else:
+            write_display(Console(), display)
+        return 0
+
+    async def _ask(self, prompt: Event, show: bool = False) -> bool:
+        """Have the owner answer, or say how to do it later."""
+        if show:
+            await self._screen.show(prompt)
+        if self._can_ask and (typed := await _read_line()):
+            await self._connection.submit(self._screen.resolve(typed))
+            return True
+        self._screen.note(texts.ANSWER_LATER(self._language), "")
+        answers = [(button.command, f"  # {button.label}") for button in prompt.display.buttons]
+        for answer, label in answers or [(texts.YOUR_ANSWER(self._language), "")]:
+            self._screen.note(f"  {shlex.join([*self._command, '-m', answer])}{label}", "")
+        return False
+
+
+def _blocks_turn(event: Event) -> bool:
+    return event.HasField("question_asked") or (
+        event.HasField("approval_asked") and not event.approval_asked.deferred
+    )
+
+
+async def _read_line() -> str:
+    from prompt_toolkit import PromptSession
+    from prompt_toolkit.output import create_output
+
+    session: PromptSession[str] = PromptSession(output=create_output(sys.stderr))
+    try:
+        return (await session.prompt_async("> ")).strip()
+    except EOFError:
+        return ""

@@ -1,0 +1,86 @@
+"""Shows events in a terminal, and knows which prompts still wait."""
+
+import re
+
+from markdown_it import MarkdownIt
+from rich.console import Console
+from rich.markdown import Markdown
+from rich.text import Text
+
+from gateway.cli.terminal import texts
+from gateway.cli.terminal.connection import Connection
+from gateway.common.errors import GatewayError
+from gateway.common.language import Language
+from gateway.v1.events_pb2 import Display, Event
+
+# Control characters, and those that reorder text: either could disguise a command that awaits approval.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_STYLES = {Display.KIND_ERROR: "red", Display.KIND_PROMPT: "yellow"}
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+
+
+def printable(text: str) -> str:
+    """The text with what a terminal would obey spelt out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+class Screen:
+    def __init__(self, console: Console, connection: Connection, language: Language) -> None:
+        self._console = console
+        self._connection = connection
+        self._language = language
+        self.waiting: dict[int, Display] = {}
+        """Prompts with no answer yet, by seq, oldest first."""
+
+    def note(self, text: str, style: str = "dim") -> None:
+        self._console.print(Text(printable(text), style), soft_wrap=True)
+
+    async def show(self, event: Event, with_text: bool = True) -> None:
+        for closed in event.closes:
+            self.waiting.pop(closed.seq, None)
+        if event.trace.strip():
+            lines = [line for line in event.trace.splitlines() if line.startswith("[")]
+            for line in lines or event.trace.strip().splitlines()[:1]:
+                self._console.print(Text(printable(line), "dim"), no_wrap=True, overflow="ellipsis")
+        if not event.HasField("display"):
+            return
+        if with_text:
+            write_display(self._console, event.display)
+        if event.display.kind == Display.KIND_PROMPT:
+            self.waiting[event.seq] = event.display
+        self._show_buttons(event.display)
+        for file in event.display.files:
+            try:
+                self.note(texts.SAVED(self._language, path=await self._connection.download(file)), "")
+            except GatewayError as error:
+                self.note(str(error), "red")
+        self._console.print()
+
+    def resolve(self, typed: str) -> str:
+        """The command of the newest prompt's button with that label or number; other text as it is."""
+        buttons = next(reversed(self.waiting.values())).buttons if self.waiting else []
+        commands = {str(number): button.command for number, button in enumerate(buttons, 1)}
+        commands |= {button.label: button.command for button in buttons}
+        return commands.get(typed.strip(), typed)
+
+    def _show_buttons(self, display: Display) -> None:
+        # Numbers would be ambiguous beside numeric labels, and too easy to hit by chance on a report.
+        if display.kind == Display.KIND_PROMPT and not any(b.label.isdigit() for b in display.buttons):
+            choices = [f"[{number}] {button.label}" for number, button in enumerate(display.buttons, 1)]
+            if choices:
+                self.note("   ".join([*choices, texts.TYPE_A_NUMBER(self._language)]), "bold")
+        else:
+            for button in display.buttons:
+                self.note(f"{button.label}: {button.command}", "bold")
+
+
+def write_display(console: Console, display: Display) -> None:
+    markdown = Markdown("", hyperlinks=False, style=_STYLES.get(display.kind, "none"))
+    markdown.parsed = _PARSER.parse(printable(display.markdown.replace("\r\n", "\n")))
+    for token in (child for block in markdown.parsed for child in block.children or []):
+        token.content = printable(token.content)  # An entity may have stood for a control character.
+        if token.type == "softbreak":
+            token.type = "hardbreak"
+    console.print(markdown)
+    if display.verbatim:
+        console.print(Text(printable(display.verbatim.removesuffix("\n")), "cyan"), soft_wrap=True)

@@ -1,0 +1,100 @@
+import argparse
+import re
+import sys
+
+import pytest
+
+from gateway.cli import doctor
+from gateway.local_model.catalog import FALLBACK_NAME
+from tests.fakes.llama import FakeLlama
+from tests.fakes.vk import FakeVk
+from tests.processes import free_port
+
+
+@pytest.fixture
+def examine(installation, capsys, monkeypatch):
+    monkeypatch.setenv("HOME", str(installation.home))
+
+    def examine(**settings):
+        installation.configure(**settings)
+        status = doctor.run(argparse.Namespace(config=installation.config_path))
+        return status, " ".join(capsys.readouterr().out.split())
+
+    return examine
+
+
+def test_a_healthy_gateway_passes_and_a_dead_service_fails(installation, examine):
+    with FakeLlama() as llama:
+        installation.configure(llama_server_url=llama.url, web={"enabled": False})
+        installation.start("orchestrator", "toolrunner", "restarter")
+        status, report = examine()
+        assert status == 0, report
+        assert "runs stand-in (context 32,768 tokens" in report
+
+        installation.kill("toolrunner")
+        status, report = examine()
+        assert status == 1
+        assert "FAIL Services toolrunner does not answer. Fix:" in report
+
+
+def test_a_wrong_config_is_the_only_finding(examine):
+    status, report = examine(peer_id="me")
+    assert status == 1 and report.startswith("FAIL Config") and '"peer_id"' in report
+
+
+def test_each_fault_comes_with_its_fix_and_no_secret(installation, examine):
+    with FakeVk() as vk:
+        vk.long_poll["enabled"] = 0
+        installation.config_path.chmod(0o644)
+        status, report = examine(**vk.settings | {"peer_id": 0}, temprature=1)
+    assert status == 1 and vk.token not in report and not vk.long_poll["enabled"]
+    for expected in (
+        'Did you mean "temperature"?',
+        "Fix: chmod 600",
+        "FAIL VK Long Poll is off",
+        "warn VK The bot has no owner yet. Fix:",
+        "does not answer. Fix: Start llama-server",
+        "The gateway is not running. Fix: Start it: `gateway run`",
+    ):
+        assert expected in report
+
+
+@pytest.mark.parametrize(
+    ("server", "expected"),
+    [
+        ({"supports_tools": False}, "FAIL Model The model's chat template has no tool support"),
+        ({"api_key": "k3y"}, 'Fix: Set "llama_api_key"'),
+        ({"context": 2048}, "--ctx-size 8192"),
+    ],
+)
+def test_a_server_that_cannot_do_the_work_is_named(examine, server, expected):
+    with FakeLlama(**server) as llama:
+        assert expected in examine(llama_server_url=llama.url)[1]
+
+
+def test_another_program_on_the_models_port_is_named(examine):
+    with FakeVk() as other:
+        port = int(other.url.rpartition(":")[2])
+        assert "is not llama-server" in examine(llama_server_url=None, local_model={"port": port})[1]
+
+
+def test_the_slow_build_and_the_fallback_model_get_warnings(installation, examine, monkeypatch):
+    folder = installation.config.service_dir("local_model")
+    (folder / "llama.cpp/bin").mkdir(parents=True)
+    (folder / "llama.cpp/bin/llama-server").touch()
+    (folder / FALLBACK_NAME).touch()
+    monkeypatch.setenv("PATH", str(folder))
+    _, report = examine(llama_server_url=None, local_model={"port": free_port()})
+    assert "warn Model llama-server is conda-forge's build" in report and "llama.cpp/releases" in report
+    assert "warn Model The fallback model is in use" in report
+
+
+def test_mcp_servers_are_listed_with_their_cost(examine):
+    servers = {
+        "git": {"command": sys.executable, "args": ["-m", "mcp_server_git"]},
+        "gone": {"command": "false"},
+    }
+    with FakeLlama() as llama:
+        _, report = examine(llama_server_url=llama.url, mcp_servers=servers)
+    assert int(re.search(r"ok MCP git: \d+ tools, ([\d,]+) prompt tokens", report)[1].replace(",", "")) > 200
+    assert "FAIL MCP gone" in report

@@ -1,0 +1,98 @@
+import argparse
+import io
+import json
+import threading
+
+import pytest
+
+from gateway.cli import init
+from gateway.common.config_file import load_config
+from gateway.common.errors import GatewayError
+from tests.fakes.llama import FakeLlama
+from tests.fakes.vk import CHAT, OWNER, STRANGER, FakeVk
+from tests.processes import free_port
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "folder/config.json"
+
+
+@pytest.fixture
+def answer(path, monkeypatch):
+    def answer(*lines, existing=None):
+        if existing:
+            path.parent.mkdir()
+            path.write_text(json.dumps(existing))
+        monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
+        assert init.run(argparse.Namespace(config=path)) == 0
+        return json.loads(path.read_text())
+
+    return answer
+
+
+def test_enter_all_the_way_gives_a_private_config_with_the_careful_defaults(answer, path, capsys):
+    answer(*[""] * 6)
+    config = load_config(path)
+    assert path.stat().st_mode & 0o777 == 0o600
+    assert not (config.warnings or config.names_model_server or config.skip_shell_permission_without_paths)
+    assert config.web.host == "127.0.0.1"
+    assert "the first start downloads Qwen" in capsys.readouterr().out
+
+
+def test_the_whole_walk_in_russian(answer, monkeypatch, capsys):
+    monkeypatch.setattr(init, "new_code", lambda: "1234-5678")
+    with FakeVk() as vk, FakeLlama(api_key="k3y") as llama:
+        vk.long_poll["enabled"] = 0
+
+        def write():
+            vk.say("hello", peer=STRANGER)
+            vk.say("1234-5678", peer=CHAT)
+
+        threading.Thread(target=write, daemon=True).start()
+        vk_answers = ["mistyped", "н", f' "{vk.token}" ', "да", "д"]
+        model_answers = ["not an address", f"127.0.0.1:{free_port()}", "", f"{llama.url}/v1", "k3y"]
+        existing = {"vk_api_url": vk.settings["vk_api_url"], "web": {"port": 9000}}
+        saved = answer("RU", *vk_answers, *model_answers, "~/дела", "может", "д", "д", existing=existing)
+
+    assert saved == existing | {
+        "language": "ru",
+        "token_vk": vk.token,
+        "peer_id": CHAT,
+        "allowed_users": [OWNER],
+        "llama_server_url": f"{llama.url}/v1",
+        "llama_api_key": "k3y",
+        "workdir": "~/дела",
+        "skip_shell_permission_without_paths": True,
+        "web": {"port": 9000, "host": "0.0.0.0"},
+    }
+    assert vk.long_poll["enabled"]
+    shown = capsys.readouterr().out
+    assert "VK отклонил token_vk" in shown and vk.token not in shown
+
+
+def test_running_it_again_changes_nothing(answer):
+    with FakeVk() as vk, FakeLlama() as llama:
+        existing = vk.settings | {
+            "language": "en",
+            "llama_server_url": llama.url,
+            "workdir": "relative",
+            "skip_shell_permission_without_paths": True,
+            "web": {"host": "127.0.0.1"},
+            "agents": {"qa": {"leaf": True}},
+            "unknown": 1,
+        }
+        assert answer(*[""] * 7, existing=existing) == existing
+
+
+def test_a_model_file_replaces_the_server(answer, tmp_path):
+    (tmp_path / "m.gguf").touch()
+    files = [tmp_path / "absent.gguf", tmp_path / "m.gguf"]
+    saved = answer("", "", *files, "", "", "", existing={"llama_server_url": f"127.0.0.1:{free_port()}"})
+    assert saved["local_model"] == {"gguf": str(files[1])} and "llama_server_url" not in saved
+
+
+def test_input_that_ends_early_writes_nothing(answer, path):
+    with pytest.raises(GatewayError, match="nothing was written"):
+        answer("en", "")
+    assert not path.exists()
