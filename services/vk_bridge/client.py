@@ -17,6 +17,7 @@ from gateway.vk_bridge.errors import KEY_REJECTED, NO_REPLY, KeyRejectedError, V
 
 API_VERSION = "5.199"
 POLL_SECONDS = 25
+_POLL_GRACE_SECONDS = 10
 _CONNECT_SECONDS = 5
 _READ_SECONDS = 20
 _UPLOAD_SECONDS = 120
@@ -84,7 +85,7 @@ class VkClient:
         query = {"act": "a_check", "key": server["key"], "ts": ts, "wait": seconds}
         with _without_secrets():
             response = self._http.get(
-                server["server"], params=query, timeout=(_CONNECT_SECONDS, seconds + 10)
+                server["server"], params=query, timeout=(_CONNECT_SECONDS, seconds + _POLL_GRACE_SECONDS)
             )
             response.raise_for_status()
             reply = response.json()

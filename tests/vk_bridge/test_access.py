@@ -1,0 +1,69 @@
+import pytest
+
+from gateway.v1.events_pb2 import Button
+from gateway.vk_bridge.pairing import read_pairing
+from tests.fakes.vk import CHAT, MENTION, NEW_USER, OWNER, STRANGER, THINKING_CHAT
+
+
+@pytest.mark.parametrize(
+    ("settings", "served"),
+    [
+        ({"peer_id": OWNER}, [(OWNER, OWNER)]),
+        ({"peer_id": CHAT}, [(CHAT, OWNER), (CHAT, STRANGER)]),
+        (
+            {"peer_id": CHAT, "allowed_users": [OWNER, NEW_USER]},
+            [(OWNER, OWNER), (NEW_USER, NEW_USER), (CHAT, OWNER)],
+        ),
+        ({"peer_id": 0, "allowed_users": [NEW_USER]}, [(NEW_USER, NEW_USER)]),
+    ],
+)
+async def test_who_is_served(rig, vk, settings, served):
+    await rig.start(thinking_peer_id=THINKING_CHAT, **settings)
+    for user in (OWNER, NEW_USER, STRANGER):
+        vk.say("hello", peer=user)
+    for peer, user in [(CHAT, OWNER), (CHAT, STRANGER), (THINKING_CHAT, OWNER)]:
+        vk.say("hello", peer=peer, user=user)
+    assert [(each.peer, each.user) for each in await rig.received()] == served
+    assert not vk.calls_to("messages.send")
+
+
+async def test_every_press_is_answered_and_only_the_owners_counts(rig, vk):
+    vk.peer = CHAT
+    await rig.start(allowed_users=[OWNER])
+    rig.show("Run it?", buttons=[Button(label="Allow", command="/allow 7")])
+    (question,) = await rig.delivered()
+    refused, taken = vk.press(question, "Allow", user=STRANGER), vk.press(question, "Allow")
+    vk.press(question, "Allow", user=STRANGER, old_client=True)
+    vk.press(question, "Allow", old_client=True)
+    assert [(each.user, each.text) for each in await rig.received()] == [(OWNER, "/allow 7")] * 2
+    await rig.until(lambda: None not in vk.presses.values())
+    assert "owner" in vk.presses[refused] and vk.presses[taken] == ""
+
+
+async def test_the_code_pairs_its_sender_once_and_for_good(rig, vk):
+    await rig.start(peer_id=0)
+    code = read_pairing(rig.config).code
+    vk.say("hello", peer=STRANGER)
+    vk.say(f"{MENTION} {code.replace('-', ' ')}", peer=CHAT, user=OWNER)
+    vk.say(code, peer=STRANGER)
+    await rig.until(lambda: vk.sent(CHAT) and vk.sent(STRANGER))
+    assert "now my owner" in vk.sent(CHAT)[0].text and "no owner yet" in vk.sent(STRANGER)[0].text
+    await rig.stop()
+
+    vk.fail("poll", "replay")
+    vk.say("in the chat", peer=CHAT, user=OWNER)
+    vk.say("me too", peer=CHAT, user=STRANGER)
+    vk.say("directly", peer=OWNER)
+    await rig.start(peer_id=0)
+    assert await rig.texts() == ["in the chat", "directly"]
+    assert len(vk.sent(STRANGER)) == 1
+
+
+async def test_guesses_are_limited_and_do_not_lock_the_owner_out(rig, vk):
+    await rig.start(peer_id=0)
+    code = read_pairing(rig.config).code
+    for offset in (1, 2, 3, 4, 5, 0):
+        vk.say(f"{code[:-1]}{(int(code[-1]) + offset) % 10}", peer=STRANGER)
+    vk.say(code, peer=OWNER)
+    await rig.received()
+    assert read_pairing(rig.config).user_id == OWNER
