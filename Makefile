@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I protos \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1)
 
-.PHONY: run setup dev test test-real test-systemd test-packaging check format protos bench drill eval install
+.PHONY: run setup dev voice test test-real test-systemd test-packaging check format protos bench drill eval install
 
 run: setup
 	$(BIN)/gateway run --chat
@@ -22,17 +22,26 @@ dev: .venv/.dev
 	$(PIP) install --requirement requirements-dev.txt
 	touch $@
 
+voice: setup
+	$(PIP) install --constraint requirements.txt --editable ".[voice]"
+
+node_modules/.installed: package.json
+	npm ci --silent --no-audit --no-fund
+	touch $@
+
 test: dev
 	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
+test-real: voice
 test-real test-systemd test-packaging: test-%: dev
 	$(BIN)/pytest -m $* --timeout 2400 -rA
 
-check: dev
+check: dev node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	npm run --silent lint
 	fresh=$$(mktemp -d) && $(call PROTOC,$$fresh) protos/gateway/v1/*.proto \
 		&& diff -r -x __init__.py -x __pycache__ $$fresh/gateway/v1 services/v1 && rm -r $$fresh
 
@@ -53,4 +62,4 @@ eval: setup
 	$(BIN)/gateway eval
 
 install: setup
-	$(BIN)/gateway install
+	$(BIN)/python -B -m gateway install

@@ -3,6 +3,7 @@ from hypothesis import HealthCheck, settings
 
 import gateway  # noqa: F401  Sets gRPC's environment before anything imports grpc.
 from tests.processes import Installation
+from tests.real_model import real_llama  # noqa: F401
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

@@ -21,6 +21,7 @@ COMMANDS = {
     "scenario": "run scenario folders, with no model",
     "eval": "score the configured model on twenty small tasks",
     "control": "status, logs, restart, update, branch or rollback",
+    "reload": "apply a changed config, prompts and permissions",
     "install": "install as systemd services",
     "uninstall": "remove the systemd services and keep the data",
     "backup": "save the gateway's data; safe while it runs",

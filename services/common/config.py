@@ -227,7 +227,7 @@ class Config(Section):
     local_model: LocalModelConfig = LocalModelConfig()
 
     agents: dict[str, AgentConfig] = {}
-    max_steps: Positive = 100
+    max_steps: Positive = 200
     max_review_iterations: Count = 0
     night: NightConfig = NightConfig()
 
@@ -309,9 +309,12 @@ class Config(Section):
     def socket_path(self, service: str) -> Path:
         return (self.socket_dir or self.state_dir) / service / f"{service}.sock"
 
+    def credential(self, name: str) -> str:
+        """An installed secret: the unit's credential or, for root, the file that it is loaded from."""
+        file = Path(os.environ.get("CREDENTIALS_DIRECTORY") or self.folder / "credentials", name)
+        return file.read_text("utf-8-sig").strip() if os.access(file, os.R_OK) else ""
+
     def secret(self, name: SecretName) -> str:
-        """A systemd credential of that name, else the config's value, else an empty string."""
-        if (folder := os.environ.get("CREDENTIALS_DIRECTORY")) and (file := Path(folder, name)).exists():
-            return file.read_text("utf-8-sig").strip()
+        """The credential of that name, else the config's value, else an empty string."""
         value: SecretStr | None = self.web.token if name == "web_token" else getattr(self, name)
-        return value.get_secret_value().strip() if value else ""
+        return self.credential(name) or (value.get_secret_value().strip() if value else "")

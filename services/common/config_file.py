@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import SecretStr, ValidationError
 from pydantic_core import ErrorDetails
 
 from gateway.common.config import Config, McpFile, ModelsFile, Section
@@ -52,9 +52,19 @@ def load_config(explicit: Path | None = None) -> Config:
     elif config.mcp_config_path:
         warnings.append(f'{path}: "mcp_config_path": {config.mcp_config_path} does not exist.')
     config._path = path
+    _add_mcp_secrets(config)
     config._models = _read(ModelsFile, path.with_name("models.json"), warnings)
     config._warnings = (*warnings, *(f"{path}: {line}" for line in _unknown_tools(config)))
     return config
+
+
+def _add_mcp_secrets(config: Config) -> None:
+    """Installation moves each MCP server's `env` and `headers` into one credential."""
+    for name, parts in json.loads(config.credential("mcp_secrets") or "{}").items():
+        if server := config.mcp_servers.get(name):
+            for part, values in (("env", server.env), ("headers", server.headers)):
+                for key, value in parts.get(part, {}).items():
+                    values.setdefault(key, SecretStr(value))
 
 
 def read_json_object(path: Path) -> dict[str, Any]:

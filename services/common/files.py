@@ -1,10 +1,11 @@
-"""Reading the files that owners edit, and writing files so that a crash leaves old or new."""
+"""Reading the files that owners edit, writing files so that a crash leaves old or new, and locking a folder."""
 
+import fcntl
 import os
 import tempfile
 from pathlib import Path
 
-from gateway.common.errors import ConfigError
+from gateway.common.errors import ConfigError, GatewayError
 
 MAX_OWNER_FILE_BYTES = 4_000_000
 
@@ -36,3 +37,20 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
     except BaseException:
         os.unlink(temporary)
         raise
+
+
+def take_lock(folder: Path, name: str) -> int:
+    """Hold the folder until the returned descriptor closes."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        descriptor = os.open(folder / "lock", os.O_CREAT | os.O_RDWR, 0o600)
+    except OSError as error:
+        raise ConfigError(f"Cannot write to {folder}: {error.strerror}. Check state_dir.") from None
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise GatewayError(
+            f"Another {name} is already running with {folder}. Stop it, or give this one its own state_dir."
+        ) from None
+    return descriptor

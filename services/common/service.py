@@ -1,7 +1,6 @@
 """The life of a service: lock, socket, health, readiness, watchdog, reload and a clean stop."""
 
 import asyncio
-import fcntl
 import os
 import signal
 import socket
@@ -19,6 +18,7 @@ from grpc_reflection.v1alpha import reflection
 from gateway.common.config import SECRETS, Config
 from gateway.common.config_file import load_config
 from gateway.common.errors import EXIT_CONFIG, ConfigError, GatewayError
+from gateway.common.files import take_lock, write_atomically
 from gateway.common.logs import configure_logs
 from gateway.common.metrics import RpcTimer, serve_metrics
 from gateway.common.rpc import SIZE_OPTIONS, socket_address
@@ -50,27 +50,30 @@ class Service:
         """Run something until the service stops. If it raises, the service exits, to be restarted."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
-        task.add_done_callback(self._task_ended)
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(self.exit_if_failed)
 
     def stop(self) -> None:
         self._stopping.set()
 
-    def _task_ended(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
+    def exit_if_failed(self, task: asyncio.Task[None]) -> None:
         if not task.cancelled() and task.exception():
             self._failure = self._failure or task.exception()
             self.stop()
 
     def _reload(self) -> None:
+        refusal = ""
         try:
             config = load_config(self.config.path if self.config.path.exists() else None)
             for hook in self.reload_hooks:
                 hook(config)
         except GatewayError as error:
-            log.error("reload refused; the old config stays", cause=str(error))
-            return
-        self.config = config
-        log.info("config reloaded")
+            refusal = str(error)
+            log.error("reload refused; the old config stays", cause=refusal)
+        else:
+            self.config = config
+            log.info("config reloaded")
+        write_atomically(self.state_dir / "reloaded", refusal.encode())  # `gateway reload` waits for this.
 
     async def _feed_watchdog(self, interval: float) -> None:
         while True:
@@ -136,22 +139,6 @@ def run_service(name: str, config: Config, lifespan: Lifespan) -> int:
         log.exception("crashed")
         return 1
     return 0
-
-
-def take_lock(folder: Path, name: str) -> None:
-    """Hold the folder until this process ends."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        descriptor = os.open(folder / "lock", os.O_CREAT | os.O_RDWR, 0o600)
-    except OSError as error:
-        raise ConfigError(f"Cannot write to {folder}: {error.strerror}. Check state_dir.") from None
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        raise GatewayError(
-            f"Another {name} is already running with {folder}. Stop it, or give this one its own state_dir."
-        ) from None
 
 
 def _release_commit() -> str:

@@ -1,6 +1,7 @@
 """The built-in tools' names, and the other names that configs and models use for them."""
 
 SHELL = "shell_execute"
+EDITING_TOOLS = ("file_write", "edit", "apply_patch")
 
 _ALIASES = {
     "file_read": ("read", "read_file"),

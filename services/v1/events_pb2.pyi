@@ -63,6 +63,7 @@ class Event(_message.Message):
     WORK_QUEUED_FIELD_NUMBER: _builtins.int
     PINS_CHANGED_FIELD_NUMBER: _builtins.int
     SUMMARY_ADVANCED_FIELD_NUMBER: _builtins.int
+    NOTE_LEFT_FIELD_NUMBER: _builtins.int
     chat: _builtins.str
     """`vk:PEER`, `web:SESSION` or `cli:NAME`."""
     seq: _builtins.int
@@ -127,6 +128,8 @@ class Event(_message.Message):
     def pins_changed(self) -> Global___PinsChanged: ...
     @_builtins.property
     def summary_advanced(self) -> Global___SummaryAdvanced: ...
+    @_builtins.property
+    def note_left(self) -> Global___NoteLeft: ...
     def __init__(
         self,
         *,
@@ -159,12 +162,13 @@ class Event(_message.Message):
         work_queued: Global___WorkQueued | None = ...,
         pins_changed: Global___PinsChanged | None = ...,
         summary_advanced: Global___SummaryAdvanced | None = ...,
+        note_left: Global___NoteLeft | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "body", b"body", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "summary_advanced", b"summary_advanced", "thread_started", b"thread_started", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "body", b"body", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "summary_advanced", b"summary_advanced", "thread_started", b"thread_started", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "body", b"body", "chat", b"chat", "closes", b"closes", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "seq", b"seq", "settles", b"settles", "summary_advanced", b"summary_advanced", "thread", b"thread", "thread_started", b"thread_started", "time_ms", b"time_ms", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "trace", b"trace", "turn_ended", b"turn_ended", "turn_id", b"turn_id", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "body", b"body", "chat", b"chat", "closes", b"closes", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "seq", b"seq", "settles", b"settles", "summary_advanced", b"summary_advanced", "thread", b"thread", "thread_started", b"thread_started", "time_ms", b"time_ms", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "trace", b"trace", "turn_ended", b"turn_ended", "turn_id", b"turn_id", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["message_received", "turn_started", "thread_started", "prompted", "model_replied", "tool_finished", "approval_asked", "approval_answered", "question_asked", "question_answered", "compacted", "turn_ended", "conversation_reset", "permissions_changed", "todos_changed", "agent_proposed", "work_queued", "pins_changed", "summary_advanced"]  # noqa: Y015
+    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["message_received", "turn_started", "thread_started", "prompted", "model_replied", "tool_finished", "approval_asked", "approval_answered", "question_asked", "question_answered", "compacted", "turn_ended", "conversation_reset", "permissions_changed", "todos_changed", "agent_proposed", "work_queued", "pins_changed", "summary_advanced", "note_left"]  # noqa: Y015
     _WhichOneofArgType_body: _TypeAlias = _typing.Literal["body", b"body"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_body) -> _WhichOneofReturnType_body | None: ...
 
@@ -413,9 +417,7 @@ class WorkQueued(_message.Message):
         """Run `text` under night rules."""
         KIND_COMPACT: WorkQueued._Kind.ValueType  # 2
         """Compact the main thread."""
-        KIND_RESUME: WorkQueued._Kind.ValueType  # 3
-        """Run the put-aside calls that were allowed, then go on with the night task."""
-        KIND_JOB: WorkQueued._Kind.ValueType  # 4
+        KIND_JOB: WorkQueued._Kind.ValueType  # 3
         """Run `text` under night rules, for a schedule, in a thread of its own."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
@@ -426,16 +428,13 @@ class WorkQueued(_message.Message):
     """Run `text` under night rules."""
     KIND_COMPACT: WorkQueued.Kind.ValueType  # 2
     """Compact the main thread."""
-    KIND_RESUME: WorkQueued.Kind.ValueType  # 3
-    """Run the put-aside calls that were allowed, then go on with the night task."""
-    KIND_JOB: WorkQueued.Kind.ValueType  # 4
+    KIND_JOB: WorkQueued.Kind.ValueType  # 3
     """Run `text` under night rules, for a schedule, in a thread of its own."""
 
     KIND_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     AGENT_FIELD_NUMBER: _builtins.int
     MESSAGE_SEQ_FIELD_NUMBER: _builtins.int
-    NIGHT_ID_FIELD_NUMBER: _builtins.int
     WORKDIR_FIELD_NUMBER: _builtins.int
     kind: Global___WorkQueued.Kind.ValueType
     text: _builtins.str
@@ -443,8 +442,6 @@ class WorkQueued(_message.Message):
     """The agent to use; empty for the default."""
     message_seq: _builtins.int
     """The message that asked for it, settled when the work ends; 0 if none."""
-    night_id: _builtins.str
-    """With KIND_RESUME: the night's first turn."""
     workdir: _builtins.str
     """With KIND_JOB: the folder that the schedule was made in."""
     def __init__(
@@ -454,12 +451,11 @@ class WorkQueued(_message.Message):
         text: _builtins.str = ...,
         agent: _builtins.str = ...,
         message_seq: _builtins.int = ...,
-        night_id: _builtins.str = ...,
         workdir: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "kind", b"kind", "message_seq", b"message_seq", "night_id", b"night_id", "text", b"text", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "kind", b"kind", "message_seq", b"message_seq", "text", b"text", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -474,22 +470,26 @@ class TurnStarted(_message.Message):
     SOURCE_SEQ_FIELD_NUMBER: _builtins.int
     WORKDIR_FIELD_NUMBER: _builtins.int
     NIGHT_ID_FIELD_NUMBER: _builtins.int
+    ADDRESSED_FIELD_NUMBER: _builtins.int
     source_seq: _builtins.int
-    """The MessageReceived or WorkQueued event taken up."""
+    """The event taken up: a message, queued work, or the answer to a call that was put aside."""
     workdir: _builtins.str
     """The folder that the turn works in."""
     night_id: _builtins.str
     """Set under night rules: the first turn of that night."""
+    addressed: _builtins.bool
+    """Sent to another agent than the chat's own, with `#name`."""
     def __init__(
         self,
         *,
         source_seq: _builtins.int = ...,
         workdir: _builtins.str = ...,
         night_id: _builtins.str = ...,
+        addressed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["night_id", b"night_id", "source_seq", b"source_seq", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["addressed", b"addressed", "night_id", b"night_id", "source_seq", b"source_seq", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -504,21 +504,25 @@ class ThreadStarted(_message.Message):
     SYSTEM_PROMPT_FIELD_NUMBER: _builtins.int
     TOOLS_JSON_FIELD_NUMBER: _builtins.int
     PARENT_THREAD_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
     system_prompt: _builtins.str
     tools_json: _builtins.str
     """The request's `tools` array, as JSON."""
     parent_thread: _builtins.str
     """For a delegation: the caller's thread."""
+    revision: _builtins.str
+    """For an agent that can be edited in the chat: the version that this was made from."""
     def __init__(
         self,
         *,
         system_prompt: _builtins.str = ...,
         tools_json: _builtins.str = ...,
         parent_thread: _builtins.str = ...,
+        revision: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent_thread", b"parent_thread", "system_prompt", b"system_prompt", "tools_json", b"tools_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent_thread", b"parent_thread", "revision", b"revision", "system_prompt", b"system_prompt", "tools_json", b"tools_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -534,15 +538,12 @@ class Prompted(_message.Message):
     SOURCE_SEQ_FIELD_NUMBER: _builtins.int
     IMAGES_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
-    COPIED_ANSWER_FIELD_NUMBER: _builtins.int
     content: _builtins.str
     """In the user's role."""
     source_seq: _builtins.int
     """The event that it delivers; 0 for the gateway's own notes."""
     note: _builtins.str
     """Why the gateway wrote it, if it did: `empty`, `cut_off`, `loop` and so on."""
-    copied_answer: _builtins.str
-    """Set when this copies an exchange from another agent's thread: that agent's answer."""
     @_builtins.property
     def images(self) -> _containers.RepeatedCompositeFieldContainer[Global___File]:
         """Pictures shown with it."""
@@ -554,15 +555,35 @@ class Prompted(_message.Message):
         source_seq: _builtins.int = ...,
         images: _abc.Iterable[Global___File] | None = ...,
         note: _builtins.str = ...,
-        copied_answer: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "copied_answer", b"copied_answer", "images", b"images", "note", b"note", "source_seq", b"source_seq"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "images", b"images", "note", b"note", "source_seq", b"source_seq"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Prompted: _TypeAlias = Prompted  # noqa: Y015
+
+@_typing.final
+class NoteLeft(_message.Message):
+    """News for the chat's own agent, which it gets with the owner's next message."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONTENT_FIELD_NUMBER: _builtins.int
+    content: _builtins.str
+    def __init__(
+        self,
+        *,
+        content: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___NoteLeft: _TypeAlias = NoteLeft  # noqa: Y015
 
 @_typing.final
 class ModelReplied(_message.Message):
@@ -574,8 +595,14 @@ class ModelReplied(_message.Message):
     REASONING_FIELD_NUMBER: _builtins.int
     TOOL_CALLS_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
+    FAULT_FIELD_NUMBER: _builtins.int
+    CUT_OFF_FIELD_NUMBER: _builtins.int
     content: _builtins.str
     reasoning: _builtins.str
+    fault: _builtins.str
+    """What the model must be told to mend: `empty`, `cut_off_call` or `broken_call`."""
+    cut_off: _builtins.bool
+    """The text ended at the length limit."""
     @_builtins.property
     def tool_calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___ToolCall]: ...
     @_builtins.property
@@ -587,10 +614,12 @@ class ModelReplied(_message.Message):
         reasoning: _builtins.str = ...,
         tool_calls: _abc.Iterable[Global___ToolCall] | None = ...,
         usage: Global___Usage | None = ...,
+        fault: _builtins.str = ...,
+        cut_off: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "reasoning", b"reasoning", "tool_calls", b"tool_calls", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "cut_off", b"cut_off", "fault", b"fault", "reasoning", b"reasoning", "tool_calls", b"tool_calls", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -705,14 +734,22 @@ class ApprovalAsked(_message.Message):
     REQUEST_FIELD_NUMBER: _builtins.int
     WORKDIR_FIELD_NUMBER: _builtins.int
     DEFERRED_FIELD_NUMBER: _builtins.int
+    LINEAGE_FIELD_NUMBER: _builtins.int
+    NIGHT_ID_FIELD_NUMBER: _builtins.int
     workdir: _builtins.str
     """The folder that the call would run in."""
     deferred: _builtins.bool
     """Put aside under night rules: the turn went on without it."""
+    night_id: _builtins.str
+    """With `deferred`: the night that it belongs to. Its report asks again, with a display."""
     @_builtins.property
     def call(self) -> Global___ToolCall: ...
     @_builtins.property
     def request(self) -> _toolrunner_pb2.ApprovalRequest: ...
+    @_builtins.property
+    def lineage(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The agents from the turn's own down to the one that made the call."""
+
     def __init__(
         self,
         *,
@@ -720,10 +757,12 @@ class ApprovalAsked(_message.Message):
         request: _toolrunner_pb2.ApprovalRequest | None = ...,
         workdir: _builtins.str = ...,
         deferred: _builtins.bool = ...,
+        lineage: _abc.Iterable[_builtins.str] | None = ...,
+        night_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "request", b"request"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "deferred", b"deferred", "request", b"request", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "deferred", b"deferred", "lineage", b"lineage", "night_id", b"night_id", "request", b"request", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,1 @@
+"""Scenario folders: a task, the model's replies, and what must come of them."""

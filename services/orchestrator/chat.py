@@ -1,0 +1,124 @@
+"""A live chat: stores what arrives, carries out commands at once, and runs one turn at a time."""
+
+import asyncio
+import sqlite3
+from contextlib import suppress
+
+import structlog
+
+from gateway.common.errors import GatewayError
+from gateway.orchestrator import texts
+from gateway.orchestrator.agents import split_address
+from gateway.orchestrator.commands.dispatch import is_command, run_command
+from gateway.orchestrator.displays import notice
+from gateway.orchestrator.hub import Hub
+from gateway.orchestrator.log.chat_log import ChatLog
+from gateway.orchestrator.log.state import job_thread
+from gateway.orchestrator.tools.question import answer_question
+from gateway.orchestrator.turns import end_turn, run_turn, start_turn
+from gateway.v1.events_pb2 import Event, MessageReceived, TurnEnded, WorkQueued
+from gateway.v1.orchestrator_pb2 import Progress
+
+logger = structlog.get_logger()
+
+MAX_WAITING_MESSAGES = 1000
+_STORAGE_RETRY_SECONDS = 2
+
+
+class Chat:
+    def __init__(self, hub: Hub, name: str) -> None:
+        self.hub = hub
+        self.log = ChatLog(name, hub.store)
+        self._door = asyncio.Lock()  # Held until a command is done, so that nothing overtakes it.
+        self._worker: asyncio.Task[None] | None = None
+
+    @property
+    def is_working(self) -> bool:
+        return self._door.locked() or bool(self._worker and not self._worker.done())
+
+    async def submit(self, message: MessageReceived) -> int:
+        async with self._door:
+            await self._finish_command()
+            seq = self.hub.store.seq_of_request(self.log.chat, message.request_id)
+            if not seq:
+                seq = self.log.state.last_seq + 1
+                self.log.append(*self._arrival(message, seq), request_id=message.request_id)
+                logger.info("message stored", chat=self.log.chat, seq=seq, command=message.is_command)
+                await self._finish_command()
+            self._wake()
+            return seq
+
+    async def queue(self, work: WorkQueued, request_id: str) -> None:
+        async with self._door:
+            await self._finish_command()
+            if not self.hub.store.seq_of_request(self.log.chat, request_id):
+                self.log.append(Event(work_queued=work), request_id=request_id)
+            self._wake()
+
+    async def resume(self) -> None:
+        """Pick up whatever the last process left unfinished."""
+        async with self._door:
+            await self._finish_command()
+            self._wake()
+
+    async def stop(self, *, background: bool = False) -> None:
+        """End the turn with its model request, subagents and processes."""
+        await self.pause()
+        await self.hub.toolrunner.cancel(self.log.chat, background=background)
+        if turn := self.log.state.turn:
+            await end_turn(self.hub, self.log, turn, TurnEnded(reason=TurnEnded.REASON_STOPPED))
+        self.log.show_progress()
+
+    async def pause(self) -> None:
+        """Leave the turn where it is in the log."""
+        if self._worker:
+            self._worker.cancel()
+            await asyncio.wait([self._worker])
+
+    def _arrival(self, message: MessageReceived, seq: int) -> list[Event]:
+        state, hub = self.log.state, self.hub
+        message.agent = message.agent or hub.agents.chosen_in(self.log.chat)
+        message.is_command = is_command(message.text, state)
+        events = [Event(message_received=message)]
+        if message.is_command:
+            return events
+        if len(state.inbox) >= MAX_WAITING_MESSAGES:
+            raise GatewayError(hub.say(texts.TOO_MANY_WAITING, count=MAX_WAITING_MESSAGES))
+        is_plain = not message.attachments and not split_address(message.text)[0]
+        if (question := state.waiting_question) and is_plain:
+            events.append(answer_question(question, message.text))
+            events[-1].settles.append(seq)
+        elif state.turn and state.turn.night_id:
+            is_job = state.turn.started.thread == job_thread(state.turn.night_id)
+            events.append(notice(hub.say(texts.AFTER_JOB if is_job else texts.TOLD_TO_NIGHT)))
+        elif any(not approval.night_id for approval in state.waiting_approvals):
+            events.append(notice(hub.say(texts.AFTER_APPROVAL)))
+        return events
+
+    async def _finish_command(self) -> None:
+        if command := self.log.state.command:
+            await run_command(self, command)
+
+    def _wake(self) -> None:
+        if not self._worker or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+            self._worker.add_done_callback(self.hub.service.exit_if_failed)
+
+    async def _work(self) -> None:
+        structlog.contextvars.bind_contextvars(chat=self.log.chat)
+        state = self.log.state
+        while state.has_work:
+            try:
+                if state.turn:
+                    await run_turn(self.hub, self.log, state.turn)
+                else:
+                    await start_turn(self.hub, self.log)
+            except sqlite3.OperationalError as error:
+                logger.error("cannot store events; is the disk full?", cause=str(error))
+                text = self.hub.say(texts.CANNOT_STORE, cause=error)
+                self.log.show_progress(Progress(state=Progress.STATE_WORKING, text=text))
+                await asyncio.sleep(_STORAGE_RETRY_SECONDS)
+        self.log.show_progress()
+        if not state.command and not state.approvals:
+            with suppress(sqlite3.OperationalError):  # The mark only saves loading the chat at start.
+                self.hub.store.mark_idle(self.log.chat)

@@ -1,0 +1,1 @@
+"""The slash commands, defined once for every channel."""

@@ -1,0 +1,75 @@
+"""Commands that stop, restart or shrink the conversation."""
+
+from gateway.common.language import Text, inline_code
+from gateway.orchestrator import approvals
+from gateway.orchestrator.commands import texts
+from gateway.orchestrator.commands.command import Command, Invocation
+from gateway.orchestrator.displays import notice
+from gateway.v1.events_pb2 import ApprovalAnswered, ConversationReset, Event, WorkQueued
+
+
+def _drop_inbox(call: Invocation) -> list[Event]:
+    inbox = call.state.inbox
+    if not inbox:
+        return []
+    dropped = notice(call.say(texts.DROPPED, count=len(inbox)))
+    dropped.settles.extend([*inbox, *filter(None, (each.work_queued.message_seq for each in inbox.values()))])
+    return [dropped]
+
+
+async def _stop(call: Invocation) -> list[Event]:
+    was_working = call.state.has_work
+    await call.chat.stop()
+    return _drop_inbox(call) if was_working else [notice(call.say(texts.NOTHING_RUNS))]
+
+
+async def _start_over(call: Invocation, workdir: str) -> list[Event]:
+    await call.chat.stop(background=True)
+    state = call.state
+    events = [
+        approvals.answer(call.hub, each, ApprovalAnswered.CHOICE_WITHDRAWN)
+        for each in state.approvals.values()
+    ]
+    reset = notice(call.say(texts.RESET, folder=inline_code(workdir or str(call.hub.config.workdir))))
+    kept = [each for each in state.permissions if each.kept]
+    reset.conversation_reset.CopyFrom(ConversationReset(workdir=workdir, kept=kept, pins=state.pins))
+    return [*events, *_drop_inbox(call), reset]
+
+
+async def _reset(call: Invocation) -> list[Event]:
+    return await _start_over(call, call.state.workdir)
+
+
+async def _new_session(call: Invocation) -> list[Event]:
+    path = call.argument.strip("\"'«»“”")
+    if path:
+        path = (await call.hub.toolrunner.open_workdir(path, call.state.workdir, patient=False)).path
+    return await _start_over(call, path)
+
+
+async def _compact(call: Invocation) -> list[Event]:
+    work = WorkQueued(kind=WorkQueued.KIND_COMPACT, agent=call.agent, message_seq=call.message.seq)
+    return [Event(work_queued=work)]
+
+
+COMMANDS = [
+    Command(("stop",), _stop, Text("stop the work in hand", "остановить текущую работу")),
+    Command(
+        ("reset", "clear"),
+        _reset,
+        Text("start a new conversation in the same folder", "начать новый разговор в той же папке"),
+    ),
+    Command(
+        ("newsession", "n", "new"),
+        _new_session,
+        Text("start a new conversation in another folder", "начать новый разговор в другой папке"),
+        "[path]",
+    ),
+    Command(
+        ("compact",),
+        _compact,
+        Text(
+            "summarise the conversation to free the context", "сократить разговор, чтобы освободить контекст"
+        ),
+    ),
+]

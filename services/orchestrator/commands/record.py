@@ -1,0 +1,150 @@
+"""`/record` saves the last turn as a scenario folder."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path, PurePath
+
+from gateway.common.errors import GatewayError
+from gateway.common.language import Text, inline_code
+from gateway.common.tool_names import EDITING_TOOLS
+from gateway.orchestrator.commands import texts
+from gateway.orchestrator.commands.command import Command, Invocation
+from gateway.orchestrator.displays import notice
+from gateway.orchestrator.log.state import Turn
+from gateway.orchestrator.model.control_tokens import restore
+from gateway.orchestrator.redaction import holds_secrets, redact
+from gateway.v1.events_pb2 import Event, ToolFinished
+from gateway.v1.toolrunner_pb2 import GetFileRequest, ToolResult
+
+_NAME = re.compile(r"\w[\w-]{0,59}")
+_MAX_FILE_BYTES = 1_000_000
+_MAX_FILES = 200
+_REPEATABLE = ("file_read", *EDITING_TOOLS)
+_HARMLESS = (
+    "file_list",
+    "glob",
+    "search_code",
+    "calc",
+    "time_get",
+    "todo",
+    "task",
+    "web_fetch",
+    "web_search",
+)
+
+
+async def _record(call: Invocation) -> list[Event]:
+    if not _NAME.fullmatch(call.argument):
+        raise call.misuse("/record my_case")
+    if not (turn := call.state.last_turn) or not turn.request:
+        raise GatewayError(call.say(texts.NOTHING_TO_RECORD))
+    folder = call.hub.config.state_dir / "scenarios" / call.argument
+    if folder.exists():
+        raise GatewayError(call.say(texts.NAME_TAKEN, name=inline_code(call.argument)))
+    events = [
+        each for each in call.hub.store.read(call.chat.log.chat, turn.started.seq) if each.turn_id == turn.id
+    ]
+    finished = [each.tool_finished for each in events if each.HasField("tool_finished")]
+    replies = [each for each in events if each.model_replied.content or each.model_replied.tool_calls]
+    files, is_whole = await _files_read(call, turn, finished)
+
+    def clean(text: str) -> str:
+        return redact(text.replace(f"{turn.started.turn_started.workdir}/", "./"), call.hub.config)
+
+    def clean_values(value: object) -> object:
+        return clean(restore(value)) if isinstance(value, str) else value
+
+    contents = {
+        "prompt.txt": f"#{turn.started.agent} {clean(turn.request.removeprefix(f'#{turn.started.agent} '))}"
+    }
+    for number, event in enumerate(replies):
+        calls = [
+            {
+                "name": each.name,
+                "arguments": {k: clean_values(v) for k, v in json.loads(each.arguments_json).items()},
+            }
+            for each in event.model_replied.tool_calls
+        ]
+        contents[f"{number:03}_{event.agent}.txt"] = _step(clean(event.model_replied.content), calls)
+    checks = [f"contains: {clean(restore(call.state.last_answer)).splitlines()[0].strip()}"]
+    contents["assert.txt"] = "\n".join(checks + (list(_outcomes(finished)) if is_whole else []))
+    _write(folder, {name: f"{text}\n".encode() for name, text in contents.items()} | files)
+    return [
+        notice(
+            call.say(texts.RECORDED, folder=inline_code(str(folder)), steps=len(replies), files=len(files))
+        )
+    ]
+
+
+def _step(content: str, calls: Iterable[object]) -> str:
+    # An escaped "<" keeps a closing tag inside an argument from ending the call.
+    tagged = (
+        "<tool_call>" + json.dumps(each, ensure_ascii=False).replace("<", "\\u003c") + "</tool_call>"
+        for each in calls
+    )
+    return "\n".join(filter(None, [content, *tagged]))
+
+
+async def _files_read(
+    call: Invocation, turn: Turn, finished: list[ToolFinished]
+) -> tuple[dict[str, bytes], bool]:
+    """The files as they were before the turn, and whether all of them could be kept as they were."""
+    workdir, files, is_whole = turn.started.turn_started.workdir, dict[str, bytes](), True
+    readers = {path: each.call.id for each in reversed(finished) for path in each.result.files_read}
+    for path, call_id in readers.items():
+        content = None
+        if PurePath(path).is_relative_to(workdir) and not holds_secrets(path) and len(files) < _MAX_FILES:
+            request = GetFileRequest(call_id=call_id, path=path, before_checkpoint_id=turn.checkpoint_id)
+            content = await _small_text(call, request)
+        if content is not None:
+            cleaned = redact(content, call.hub.config)
+            files[f"files/{PurePath(path).relative_to(workdir)}"] = cleaned.encode()
+        is_whole &= content is not None and content == cleaned
+    return files, is_whole
+
+
+async def _small_text(call: Invocation, request: GetFileRequest) -> str | None:
+    content = b""
+    with suppress(GatewayError, UnicodeDecodeError):
+        async for chunk in call.hub.toolrunner.get_file(request):
+            content += chunk
+            if len(content) > _MAX_FILE_BYTES:
+                return None
+        return content.decode()
+    return None
+
+
+def _outcomes(finished: list[ToolFinished]) -> Iterator[str]:
+    """Expect the file calls that worked to work again, up to the first call whose effect a replay may lack."""
+    for each in finished:
+        if each.result.outcome != ToolResult.OUTCOME_OK and each.call.name in EDITING_TOOLS:
+            return
+        if each.call.name not in (*_REPEATABLE, *_HARMLESS) or each.result.irreversible:
+            return
+        if each.call.name in _REPEATABLE and each.result.outcome == ToolResult.OUTCOME_OK:
+            yield f"call: {each.call.name} ok"
+
+
+def _write(folder: Path, contents: dict[str, bytes]) -> None:
+    """Built under a hidden name and renamed, so that an update never meets half a scenario."""
+    draft = folder.with_name(f".{folder.name}")
+    shutil.rmtree(draft, ignore_errors=True)
+    for name, content in contents.items():
+        (draft / name).parent.mkdir(parents=True, exist_ok=True)
+        (draft / name).write_bytes(content)
+    for path in (draft, *draft.rglob("*")):
+        path.chmod(0o750 if path.is_dir() else 0o640)  # The restarter reads them through its group.
+    draft.rename(folder)
+
+
+COMMANDS = [
+    Command(
+        ("record",),
+        _record,
+        Text("save the last turn as a test for updates", "сохранить последний ход как тест для обновлений"),
+        "NAME",
+    )
+]

@@ -1,0 +1,177 @@
+"""Shrinks a thread before it overflows: first by pruning old tool output, then by summarising."""
+
+from collections.abc import Iterator, Sequence
+
+from gateway.orchestrator import texts
+from gateway.orchestrator.displays import notice, shorten
+from gateway.orchestrator.log.thread import Entry, Thread
+from gateway.orchestrator.metrics import COMPACTIONS
+from gateway.orchestrator.model.control_tokens import neutralise
+from gateway.orchestrator.model.errors import ContextOverflowError
+from gateway.orchestrator.model.requests import ModelFailedError, complete
+from gateway.orchestrator.model.server import ModelInfo, ModelRequest
+from gateway.orchestrator.prompt_start import prompt_start
+from gateway.orchestrator.run import AgentRun
+from gateway.v1.events_pb2 import Compacted, Event, SummaryAdvanced
+
+_USUAL_BYTES_PER_TOKEN = 3.5
+# Shares of the room that the system prompt and tools leave. Compaction costs a full prefill, so it goes deep.
+_RECENT_SHARE = 0.25
+_GOAL_SHARE = 0.55
+_SUMMARY_SHARE = 0.15
+_MAX_SUMMARY_TOKENS = 1000
+
+_INSTRUCTION = (
+    "You keep notes on a conversation between an owner and their assistant. Merge the new part into the notes. "
+    "Keep the owner's wishes, decisions, file names, results and what is left to do. Reply with the notes only."
+)
+
+
+def tokens_in(thread: Thread) -> int:
+    """The server's last count, plus an estimate for what was added since."""
+    tokens, size = thread.measured
+    return tokens + int((thread.size - size) / _bytes_per_token(thread))
+
+
+def _bytes_per_token(thread: Thread) -> float:
+    tokens, size = thread.measured
+    return min(size / tokens, _USUAL_BYTES_PER_TOKEN) if tokens else _USUAL_BYTES_PER_TOKEN
+
+
+class Compactor:
+    def __init__(self, run: AgentRun, info: ModelInfo) -> None:
+        config = run.hub.config
+        self._run, self._thread, self._context = run, run.thread, info.context
+        reply_room = min(config.max_tokens or info.context, info.context // 4)
+        self._limit = min(config.model_limit_input or info.context, info.context - reply_room)
+
+    async def make_room(self) -> None:
+        thread = self._thread
+        # After a failed summary, only a real overflow makes it worth another try.
+        if tokens_in(thread) > self._limit and not thread.summary_failed:
+            await self._compact(self._room(), urgent=False)
+
+    async def after_overflow(self, prompt_tokens: int, overflows: int) -> bool:
+        """False if nothing is left to remove."""
+        self._thread.measured = (prompt_tokens or self._context, self._thread.size)
+        return await self._compact(self._room() // overflows, urgent=True)
+
+    async def on_request(self) -> bool:
+        """Summarise all but the last exchange. False if there is nothing to summarise, or it failed."""
+        entries = self._thread.entries
+        last_request = max((index for index, entry in enumerate(entries) if entry.role == "user"), default=0)
+        keep = last_request if _size(entries[last_request:]) <= self._room() * _RECENT_SHARE else len(entries)
+        return await self._summarise(keep or len(entries), self._room(), urgent=False)
+
+    def _room(self) -> int:
+        """In bytes."""
+        return max(0, int(self._limit * _bytes_per_token(self._thread)) - self._thread.fixed_size)
+
+    async def _compact(self, room: int, *, urgent: bool) -> bool:
+        entries = self._thread.entries
+        if len(entries) < 2 or (not urgent and _size(entries) < self._thread.fixed_size // 4):
+            return False  # What is too long is the part that cannot shrink.
+        recent = _start_of_recent(entries, int(room * _RECENT_SHARE))
+        pruned = [entry.pruned() for entry in entries[:recent]] + entries[recent:]
+        if _size(pruned) <= room * _GOAL_SHARE:
+            await self._record("pruned", Compacted(prune_before_seq=entries[recent].seq))
+            return True
+        if urgent and _size(entries[recent:]) > room * _GOAL_SHARE:
+            recent = len(entries)
+        return await self._summarise(recent, room, urgent=urgent)
+
+    async def _summarise(self, keep: int, room: int, *, urgent: bool) -> bool:
+        thread = self._thread
+        keep = max(keep, sum(entry.seq <= thread.summary_through_seq for entry in thread.entries))
+        while keep < len(thread.entries) and thread.entries[keep].role == "tool":
+            keep += 1
+        old = thread.entries[:keep]
+        if len(old) < 2:
+            return False
+        summary_bytes = max(300, int(room * _SUMMARY_SHARE))
+        try:
+            summary = await self._ask_for_summary(old, summary_bytes)
+        except (ModelFailedError, ContextOverflowError):
+            thread.summary_failed = True
+            told = texts.SUMMARY_REPLACED if urgent else texts.SUMMARY_FAILED
+            self._run.append(notice(self._run.hub.say(told)))
+            if not urgent:
+                return False
+            unread = "\n".join(shorten(_transcribe(entry), 150) for entry in self._unsummarised(old))
+            summary = f"{thread.summary}\n{unread[-summary_bytes // 2 :]}".strip()
+        content = f"[Notes on the conversation so far]\n{neutralise(summary)}"
+        if thread.task and all(entry.message["content"] != thread.task for entry in thread.entries[keep:]):
+            content += f"\n\n[The task in hand; go on with it]\n{shorten(thread.task, max(500, room // 4))}"
+        await self._record("summarised", Compacted(summary=content, keep_from_seq=old[-1].seq + 1))
+        return True
+
+    def _unsummarised(self, entries: Sequence[Entry]) -> list[Entry]:
+        return [entry for entry in entries if entry.seq > self._thread.summary_through_seq]
+
+    async def _ask_for_summary(self, old: Sequence[Entry], summary_bytes: int) -> str:
+        thread, density = self._thread, _bytes_per_token(self._thread)
+        options: dict[str, object] = {
+            "max_tokens": min(_MAX_SUMMARY_TOKENS, int(summary_bytes / density)),
+            "temperature": 0.2,
+            "chat_template_kwargs": {"enable_thinking": False},
+        }
+        for piece, through_seq in _pieces(self._unsummarised(old), int(self._context * density / 2)):
+            text = f"Notes so far:\n{thread.summary or '(none)'}\n\nNew part:\n{piece}\n\nWrite the merged notes."
+            messages = [Entry.of(0, "system", _INSTRUCTION).encoded, Entry.of(0, "user", text).encoded]
+            request = ModelRequest(f"{self._run.log.chat} summary", messages, options=options)
+            reply = await complete(self._run, request, activity=texts.SUMMARISING, pauses=(1,))
+            if not (summary := reply.content.encode(errors="replace").decode().strip()):
+                raise ModelFailedError("the summary is empty")
+            self._run.append(
+                Event(summary_advanced=SummaryAdvanced(summary=summary, through_seq=through_seq))
+            )
+        return thread.summary
+
+    async def _record(self, kind: str, compacted: Compacted) -> None:
+        compacted.start.CopyFrom(await prompt_start(self._run))
+        compacted.start.parent_thread = self._thread.start.parent_thread
+        trace = f"[CONTEXT] {kind} at {tokens_in(self._thread)} of {self._context} tokens"
+        self._run.append(Event(compacted=compacted, trace=trace))
+        COMPACTIONS.labels(kind).inc()
+
+
+def _size(entries: Sequence[Entry]) -> int:
+    return sum(len(entry.encoded) for entry in entries)
+
+
+def _start_of_recent(entries: Sequence[Entry], room: int) -> int:
+    """Where the part that stays begins: at least the last message, and never between a call and its result."""
+    start, size = len(entries), 0
+    for index in reversed(range(len(entries))):
+        size += len(entries[index].encoded)
+        if size > room and start < len(entries):
+            break
+        if entries[index].role != "tool":
+            start = index
+    return start
+
+
+def _transcribe(entry: Entry) -> str:
+    message = entry.message
+    calls = [call["function"] for call in message.get("tool_calls", ())]
+    lines = [
+        message["content"],
+        *(f"called {call['name']} {shorten(call['arguments'], 300)}" for call in calls),
+    ]
+    text = "\n".join(filter(None, lines))
+    return f"{entry.role}: {shorten(text, 1000) if entry.role == 'tool' else text}"
+
+
+def _pieces(entries: Sequence[Entry], limit: int) -> Iterator[tuple[str, int]]:
+    """The transcript in parts of at most `limit` bytes, each with the seq of its last message."""
+    lines: list[str] = []
+    size = last_seq = 0
+    for entry in entries:
+        line = _transcribe(entry).encode()[:limit]
+        if lines and size + len(line) > limit:
+            yield "\n".join(lines), last_seq
+            lines, size = [], 0
+        lines.append(line.decode(errors="ignore"))
+        size, last_seq = size + len(line), entry.seq
+    if lines:
+        yield "\n".join(lines), last_seq

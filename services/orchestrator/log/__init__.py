@@ -1,0 +1,1 @@
+"""The event log, and the state that is rebuilt from it."""

@@ -1,0 +1,101 @@
+"""One chat's log: appending to it, and following it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+from gateway.orchestrator.log.state import ChatState
+from gateway.orchestrator.log.store import EventStore
+from gateway.v1.events_pb2 import Event
+from gateway.v1.orchestrator_pb2 import Delta, Progress, Update
+
+_WATCHER_BACKLOG = 1000
+_IDLE = Progress(state=Progress.STATE_IDLE)
+
+
+class ChatLog:
+    def __init__(self, chat: str, store: EventStore) -> None:
+        self.chat = chat
+        self.state = ChatState()
+        self.progress = _IDLE
+        self.watchers = 0
+        self._store = store
+        self._queues: dict[asyncio.Queue[Update], bool] = {}
+        self._unfinished_reply: list[Delta] = []
+        self._grown = asyncio.Event()
+        for event in store.read(chat, max(0, store.last_reset_seq(chat) - 1)):
+            self.state.apply(event)
+
+    def append(self, *events: Event, request_id: str | None = None) -> None:
+        """Number the events and store them as one, then let the state and the watchers know."""
+        now = time.time_ns() // 1_000_000
+        for seq, event in enumerate(events, self.state.last_seq + 1):
+            event.chat, event.seq, event.time_ms = self.chat, seq, now
+        self._store.add(events, request_id)
+        for event in events:
+            self.state.apply(event)
+            if event.thread:
+                self._unfinished_reply.clear()
+            self._publish(Update(event=event))
+        self._grown.set()
+
+    async def wait_until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            self._grown.clear()
+            await self._grown.wait()
+
+    def show_progress(self, progress: Progress = _IDLE) -> None:
+        if progress != self.progress:
+            self.progress = progress
+            self._publish(Update(progress=progress))
+
+    def show_delta(self, delta: Delta) -> None:
+        if delta.restart:
+            self._unfinished_reply.clear()
+        self._unfinished_reply.append(delta)
+        self._publish(Update(delta=delta))
+
+    async def watch(self, after_seq: int, deltas: bool, send: Callable[[Update], Awaitable[None]]) -> None:
+        """Send the events after `after_seq`, then everything that follows, until cancelled."""
+        self.watchers += 1
+        try:
+            await self._follow(after_seq, deltas, send)
+        finally:
+            self.watchers -= 1
+
+    async def _follow(self, after_seq: int, deltas: bool, send: Callable[[Update], Awaitable[None]]) -> None:
+        while True:
+            for event in self._store.read(self.chat, after_seq):
+                after_seq = event.seq
+                await send(Update(event=event))
+            # Nothing was awaited since the store ran dry, so no event falls between it and the queue.
+            queue: asyncio.Queue[Update] = asyncio.Queue()
+            queue.put_nowait(Update(progress=self.progress))
+            if deltas and self._unfinished_reply:
+                queue.put_nowait(Update(delta=self._reply_so_far()))
+            self._queues[queue] = deltas
+            try:
+                while queue in self._queues:
+                    update = await queue.get()
+                    after_seq = update.event.seq or after_seq
+                    await send(update)
+            finally:
+                self._queues.pop(queue, None)
+
+    def _reply_so_far(self) -> Delta:
+        parts = self._unfinished_reply
+        return Delta(
+            agent=parts[-1].agent,
+            delegated=parts[-1].delegated,
+            content="".join(part.content for part in parts),
+            reasoning="".join(part.reasoning for part in parts),
+            restart=True,
+        )
+
+    def _publish(self, update: Update) -> None:
+        is_delta = update.HasField("delta")
+        for queue, wants_deltas in list(self._queues.items()):
+            if queue.qsize() > _WATCHER_BACKLOG:
+                del self._queues[queue]  # It catches up from the store instead.
+            elif wants_deltas or not is_delta:
+                queue.put_nowait(update)

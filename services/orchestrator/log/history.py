@@ -1,0 +1,66 @@
+"""Full-text search over what owners and agents said."""
+
+import re
+import sqlite3
+from dataclasses import dataclass
+
+from gateway.v1.events_pb2 import Event
+
+_MAX_TERMS = 12
+_EXCERPT_CHARS = 400
+
+
+@dataclass(frozen=True)
+class Hit:
+    time_ms: int
+    speaker: str
+    excerpt: str
+
+
+def owner_of(chat: str) -> str:
+    """Whose memory and history a chat uses. The page has one token, so its sessions have one owner."""
+    return "web" if chat.startswith("web:") else chat
+
+
+class History:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def index(self, event: Event) -> None:
+        said = "" if event.message_received.is_command else event.message_received.text
+        if text := said or event.turn_ended.answer:
+            self._database.execute(
+                "INSERT INTO history (words, text, owner, speaker, time_ms) VALUES (?, ?, ?, ?, ?)",
+                (_fold(text), text, owner_of(event.chat), "owner" if said else "agent", event.time_ms),
+            )
+
+    def has_any(self, chat: str, before_ms: int) -> bool:
+        query = "SELECT time_ms FROM history WHERE owner = ? ORDER BY rowid LIMIT 1"
+        first = self._database.execute(query, (owner_of(chat),)).fetchone()
+        return bool(first and first["time_ms"] < before_ms)
+
+    def search(self, chat: str, query: str, before_ms: int, limit: int = 8) -> list[Hit]:
+        stems = [_stem(word) for word in re.findall(r"[^\W_]+", _fold(query))[:_MAX_TERMS]]
+        if not stems:
+            return []
+        rows = self._database.execute(
+            "SELECT time_ms, speaker, text FROM history"
+            " WHERE history MATCH ? AND owner = ? AND time_ms < ? ORDER BY rank LIMIT ?",
+            (" OR ".join(f'"{stem}"*' for stem in stems), owner_of(chat), before_ms, limit),
+        )
+        return [Hit(time_ms, speaker, _excerpt(text, stems)) for time_ms, speaker, text in rows]
+
+
+def _fold(text: str) -> str:
+    return text.lower().replace("ё", "е")
+
+
+def _stem(word: str) -> str:
+    """SQLite has no Russian stemmer; a prefix search without the ending finds most forms of a word."""
+    return word[: max(4, len(word) - 2)] if word.isalpha() else word
+
+
+def _excerpt(text: str, stems: list[str]) -> str:
+    found = re.search("|".join(stems), _fold(text))
+    start = max(0, found.start() - _EXCERPT_CHARS // 3) if found else 0
+    return " ".join(text[start : start + _EXCERPT_CHARS].split())

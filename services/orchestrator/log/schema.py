@@ -1,0 +1,33 @@
+"""The orchestrator's database. Append to `MIGRATIONS`; never edit an entry."""
+
+MIGRATIONS = (
+    """
+    CREATE TABLE events (
+        chat TEXT NOT NULL,
+        seq INTEGER NOT NULL,
+        request_id TEXT,
+        kind TEXT,
+        data BLOB NOT NULL,
+        PRIMARY KEY (chat, seq)
+    );
+    CREATE UNIQUE INDEX events_by_request ON events (chat, request_id) WHERE request_id IS NOT NULL;
+    CREATE INDEX resets ON events (chat, seq) WHERE kind = 'conversation_reset';
+    CREATE TABLE busy_chats (chat TEXT PRIMARY KEY);
+    CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+    CREATE VIRTUAL TABLE history USING fts5 (
+        words, text UNINDEXED, owner UNINDEXED, speaker UNINDEXED, time_ms UNINDEXED,
+        tokenize = 'unicode61 remove_diacritics 2'
+    );
+    CREATE TABLE jobs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        call_id TEXT NOT NULL UNIQUE,
+        chat TEXT NOT NULL,
+        agent TEXT NOT NULL,
+        workdir TEXT NOT NULL,
+        task TEXT NOT NULL,
+        cron TEXT,
+        due REAL NOT NULL,
+        paused INTEGER NOT NULL DEFAULT 0
+    )
+    """,
+)

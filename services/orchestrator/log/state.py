@@ -1,0 +1,235 @@
+"""What a chat's events add up to. Nothing else is remembered, so a restart resumes where it stopped."""
+
+import secrets
+from dataclasses import dataclass, field
+
+from gateway.orchestrator.log.thread import Thread
+from gateway.v1.events_pb2 import ApprovalAnswered, Event, Permission, TodosChanged, TurnEnded, Usage
+
+MAIN = "main"
+
+
+def new_turn_id(source_seq: int) -> str:
+    return f"{source_seq}-{secrets.token_hex(3)}"
+
+
+def first_seq_of(turn_id: str) -> int:
+    """The event that a turn took up: its own events all come after that one."""
+    return int(turn_id.partition("-")[0])
+
+
+def delegation_thread(call_id: str) -> str:
+    return f"task:{call_id}"
+
+
+def job_thread(night_id: str) -> str:
+    return f"job:{night_id}"
+
+
+@dataclass
+class Turn:
+    started: Event
+    undelivered: Event | None
+    """The message or work that started it, until the model has been given it."""
+    request: str = ""
+    asked_ms: int = 0
+    settles: list[int] = field(default_factory=list)
+    steps: int = 0
+    failed_reviews: int = 0
+
+    @property
+    def id(self) -> str:
+        return self.started.turn_id
+
+    @property
+    def night_id(self) -> str:
+        return self.started.turn_started.night_id
+
+    @property
+    def checkpoint_id(self) -> str:
+        return self.night_id or self.id
+
+
+@dataclass
+class Approval:
+    asked: Event
+    choice: ApprovalAnswered.Choice.ValueType = ApprovalAnswered.CHOICE_UNSPECIFIED
+    answered_seq: int = 0
+
+    @property
+    def night_id(self) -> str:
+        return self.asked.approval_asked.night_id
+
+    @property
+    def allowed(self) -> bool:
+        return self.choice in (ApprovalAnswered.CHOICE_ALLOW, ApprovalAnswered.CHOICE_ALWAYS)
+
+
+@dataclass
+class Question:
+    asked: Event
+    answer: str | None = None
+
+
+@dataclass
+class ChatState:
+    last_seq: int = 0
+    reset_seq: int = 0
+    started_ms: int = 0
+    """When this conversation began."""
+    workdir: str = ""
+    """Empty for the configured one."""
+    permissions: list[Permission] = field(default_factory=list)
+    pins: list[str] = field(default_factory=list)
+    todos: list[TodosChanged.Item] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    threads: dict[str, Thread] = field(default_factory=dict)
+    own_thread: str = MAIN
+    inbox: dict[int, Event] = field(default_factory=dict)
+    command: Event | None = None
+    """A command that was stored and not yet carried out."""
+    turn: Turn | None = None
+    last_turn: Turn | None = None
+    last_answer: str = ""
+    nights: dict[str, Event] = field(default_factory=dict)
+    """The start of each night that still has calls put aside."""
+    approvals: dict[str, Approval] = field(default_factory=dict)
+    """By call id."""
+    question: Question | None = None
+    usage: Usage = field(default_factory=Usage)
+    """Totals for this conversation, with the latest speed."""
+
+    @property
+    def waiting_approvals(self) -> list[Approval]:
+        return [each for each in [*self.approvals.values()] if not each.choice]
+
+    @property
+    def waiting_question(self) -> Event | None:
+        return self.question.asked if self.question and self.question.answer is None else None
+
+    @property
+    def resumable(self) -> Approval | None:
+        """An answer that lets a night go on: any Allow, or a Deny once nothing else of that night waits."""
+        undecided = {each.night_id for each in self.waiting_approvals}
+        answered = (each for each in self.approvals.values() if each.night_id and each.choice)
+        return next((each for each in answered if each.allowed or each.night_id not in undecided), None)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.turn or self.inbox or self.resumable)
+
+    def apply(self, event: Event) -> None:
+        """Fold in one event. Kinds from a later release have no handler, and are skipped."""
+        self.last_seq = event.seq
+        self.started_ms = self.started_ms or event.time_ms
+        if thread := self.threads.get(event.thread):
+            thread.apply(event)
+        if handler := getattr(self, f"_on_{event.WhichOneof('body')}", None):
+            handler(event)
+        for seq in event.settles:
+            self.inbox.pop(seq, None)
+            if self.command and self.command.seq == seq:
+                self.command = None
+
+    def _on_message_received(self, event: Event) -> None:
+        if event.message_received.is_command:
+            self.command = event
+        else:
+            self.inbox[event.seq] = event
+
+    def _on_work_queued(self, event: Event) -> None:
+        self.inbox[event.seq] = event
+        if event.work_queued.message_seq:
+            self.command = None
+
+    def _on_turn_started(self, event: Event) -> None:
+        source = self.inbox.pop(event.turn_started.source_seq, None)
+        self.turn = Turn(event, source, asked_ms=(source or event).time_ms)
+        if source:
+            self.turn.request = source.work_queued.text or source.message_received.text
+            asked_by = source.work_queued.message_seq if source.HasField("work_queued") else source.seq
+            self.turn.settles += [asked_by] if asked_by else []
+        if night_id := event.turn_started.night_id:
+            self.nights.setdefault(night_id, event)
+        elif not event.turn_started.addressed:
+            self.own_thread = event.thread
+        if thread := self.threads.get(event.thread):
+            thread.begin_turn()
+        if all(item.status == "completed" for item in self.todos):
+            self.todos = []
+
+    def _on_thread_started(self, event: Event) -> None:
+        self.threads[event.thread] = Thread(event.thread, event.thread_started)
+
+    def _on_prompted(self, event: Event) -> None:
+        turn, seq = self.turn, event.prompted.source_seq
+        if not turn or not seq or event.thread != turn.started.thread:
+            return
+        if turn.undelivered and turn.undelivered.seq == seq:
+            turn.undelivered = None
+        elif self.inbox.pop(seq, None):
+            turn.settles.append(seq)
+        if event.thread == self.own_thread:
+            self.notes.clear()
+
+    def _on_note_left(self, event: Event) -> None:
+        self.notes.append(event.note_left.content)
+
+    def _on_model_replied(self, event: Event) -> None:
+        usage = event.model_replied.usage
+        self.usage.cached_tokens = min(self.usage.cached_tokens + usage.cached_tokens, 2**31 - 1)
+        self.usage.computed_tokens = min(self.usage.computed_tokens + usage.computed_tokens, 2**31 - 1)
+        self.usage.tokens_per_second = usage.tokens_per_second or self.usage.tokens_per_second
+        if self.turn:
+            self.turn.steps += 1
+
+    def _on_tool_finished(self, event: Event) -> None:
+        call_id = event.tool_finished.call.id
+        approval = self.approvals.get(call_id)
+        if approval and (event.tool_finished.late or not approval.night_id):
+            del self.approvals[call_id]
+        if self.question and self.question.asked.question_asked.call_id == call_id:
+            self.question = None
+        child = self.threads.pop(delegation_thread(call_id), None)
+        if child and self.turn and "review_approve" in child.tool_names:
+            self.turn.failed_reviews += not child.verdict or child.verdict.name != "review_approve"
+
+    def _on_approval_asked(self, event: Event) -> None:
+        self.approvals[event.approval_asked.call.id] = Approval(event)
+
+    def _on_approval_answered(self, event: Event) -> None:
+        answered = event.approval_answered
+        for call_id, approval in list(self.approvals.items()):
+            if approval.asked.seq == answered.asked_seq:
+                approval.choice, approval.answered_seq = answered.choice, event.seq
+                if answered.choice == ApprovalAnswered.CHOICE_WITHDRAWN:
+                    del self.approvals[call_id]
+
+    def _on_question_asked(self, event: Event) -> None:
+        self.question = Question(event)
+
+    def _on_question_answered(self, event: Event) -> None:
+        if self.question:
+            self.question.answer = event.question_answered.answer
+
+    def _on_turn_ended(self, event: Event) -> None:
+        if event.turn_ended.reason == TurnEnded.REASON_ANSWERED and event.turn_ended.answer:
+            self.last_turn, self.last_answer = self.turn, event.turn_ended.answer
+        self.turn = None
+        for night_id in self.nights.keys() - {each.night_id for each in self.approvals.values()}:
+            del self.nights[night_id]
+            self.threads.pop(job_thread(night_id), None)
+
+    def _on_conversation_reset(self, event: Event) -> None:
+        reset = event.conversation_reset
+        fresh = ChatState(event.seq, event.seq, event.time_ms, reset.workdir, [*reset.kept], [*reset.pins])
+        vars(self).update(vars(fresh))
+
+    def _on_permissions_changed(self, event: Event) -> None:
+        self.permissions = list(event.permissions_changed.permissions)
+
+    def _on_pins_changed(self, event: Event) -> None:
+        self.pins = list(event.pins_changed.pins)
+
+    def _on_todos_changed(self, event: Event) -> None:
+        self.todos = list(event.todos_changed.items)

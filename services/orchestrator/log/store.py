@@ -1,0 +1,67 @@
+"""Events in SQLite."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+
+from gateway.common.database import transaction
+from gateway.orchestrator.log.history import History
+from gateway.v1.events_pb2 import Event
+
+_PAGE = 200
+
+
+class EventStore:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self.history = History(database)
+
+    def add(self, events: Sequence[Event], request_id: str | None = None) -> None:
+        """Store all of the events or none. `request_id` is the first one's idempotency key."""
+        with transaction(self._database):
+            for event in events:
+                kind = event.WhichOneof("body")
+                row = (event.chat, event.seq, request_id, kind, event.SerializeToString())
+                self._database.execute(
+                    "INSERT INTO events (chat, seq, request_id, kind, data) VALUES (?, ?, ?, ?, ?)", row
+                )
+                request_id = None
+                if kind in ("message_received", "work_queued"):
+                    self._database.execute(
+                        "INSERT OR IGNORE INTO busy_chats (chat) VALUES (?)", (event.chat,)
+                    )
+                self.history.index(event)
+
+    def read(self, chat: str, after_seq: int) -> Iterator[Event]:
+        """Page by page, so that a slow reader holds neither memory nor a transaction."""
+        query = "SELECT data FROM events WHERE chat = ? AND seq > ? ORDER BY seq LIMIT ?"
+        while rows := self._database.execute(query, (chat, after_seq, _PAGE)).fetchall():
+            for (data,) in rows:
+                event = Event.FromString(data)
+                after_seq = event.seq
+                yield event
+
+    def seq_of_request(self, chat: str, request_id: str) -> int:
+        return self._number("SELECT seq FROM events WHERE chat = ? AND request_id = ?", chat, request_id)
+
+    def last_reset_seq(self, chat: str) -> int:
+        return self._number(
+            "SELECT max(seq) FROM events WHERE chat = ? AND kind = 'conversation_reset'", chat
+        )
+
+    def busy_chats(self) -> list[str]:
+        """The chats that may have unfinished work; only these are loaded at start."""
+        return [chat for (chat,) in self._database.execute("SELECT chat FROM busy_chats")]
+
+    def mark_idle(self, chat: str) -> None:
+        self._database.execute("DELETE FROM busy_chats WHERE chat = ?", (chat,))
+
+    def setting(self, name: str) -> str:
+        row = self._database.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+        return row["value"] if row else ""
+
+    def save_setting(self, name: str, value: str) -> None:
+        self._database.execute("INSERT OR REPLACE INTO settings (name, value) VALUES (?, ?)", (name, value))
+
+    def _number(self, query: str, *parameters: str) -> int:
+        row = self._database.execute(query, parameters).fetchone()
+        return (row and row[0]) or 0

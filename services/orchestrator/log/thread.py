@@ -1,0 +1,157 @@
+"""One agent's conversation with the model, as a view of the log."""
+
+import json
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from gateway.v1.events_pb2 import Compacted, Event, File, ModelReplied, ThreadStarted, ToolCall
+from gateway.v1.toolrunner_pb2 import ToolResult
+
+PRUNED_CHARS = 200
+_LONGEST_CYCLE = 4
+_REMEMBERED_RESULTS = 24
+
+
+def encode(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode()
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One message of the prompt. It is encoded once, so every request repeats it byte for byte."""
+
+    seq: int
+    role: str
+    encoded: bytes
+    images: tuple[File, ...] = ()
+
+    @classmethod
+    def of(cls, seq: int, role: str, content: str, images: tuple[File, ...] = (), **rest: object) -> "Entry":
+        return cls(seq, role, encode({"role": role, "content": content, **rest}), images)
+
+    @property
+    def message(self) -> dict[str, Any]:
+        message: dict[str, Any] = json.loads(self.encoded)
+        return message
+
+    def pruned(self) -> "Entry":
+        message = self.message
+        if self.role == "tool" and len(message["content"]) > 2 * PRUNED_CHARS:
+            message["content"] = message["content"][:PRUNED_CHARS] + "\n[old output removed]"
+        message.pop("reasoning_content", None)
+        return Entry(self.seq, self.role, encode(message))
+
+
+@dataclass
+class Thread:
+    id: str
+    start: ThreadStarted
+    entries: list[Entry] = field(default_factory=list)
+    open_calls: dict[str, ToolCall] = field(default_factory=dict)
+    last_reply: ModelReplied | None = None
+    """The model's reply, until something is said to it again."""
+    faults_in_a_row: int = 0
+    warned_of_loop: bool = False
+    task: str = ""
+    """What started the current piece of work. Compaction keeps it word for word."""
+    heard_seq: int = 0
+    prompted_ms: int = 0
+    verdict: ToolCall | None = None
+    summary: str = ""
+    summary_through_seq: int = 0
+    summary_failed: bool = False
+    measured: tuple[int, int] = (0, 0)
+    """The tokens that the server last counted, and the size in bytes that they stood for."""
+    size: int = 0
+    _results: deque[int] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_RESULTS))
+
+    def __post_init__(self) -> None:
+        self._freeze(self.start)
+
+    def begin_turn(self) -> None:
+        self.last_reply, self.faults_in_a_row, self.task, self.verdict = None, 0, "", None
+        self._results.clear()
+
+    def apply(self, event: Event) -> None:
+        match event.WhichOneof("body"):
+            case "prompted":
+                self._prompted(event)
+            case "model_replied":
+                self._replied(event.seq, event.model_replied)
+            case "tool_finished" if event.tool_finished.call.id in self.open_calls:
+                self._finished(event.seq, event.tool_finished.call, event.tool_finished.result)
+            case "summary_advanced":
+                self.summary = event.summary_advanced.summary
+                self.summary_through_seq = event.summary_advanced.through_seq
+            case "compacted":
+                self._compacted(event.compacted)
+
+    @property
+    def repeats(self) -> int:
+        """How many times in a row the latest calls have come round with the same results."""
+        results = list(self._results)
+
+        def rounds(length: int) -> int:
+            cycle, count = results[-length:], 1
+            while results[-length * (count + 1) : -length * count] == cycle:
+                count += 1
+            return count
+
+        return max(map(rounds, range(1, _LONGEST_CYCLE + 1))) if results else 0
+
+    def _freeze(self, start: ThreadStarted) -> None:
+        self.start = start
+        self.system = Entry.of(0, "system", start.system_prompt)
+        self.tools = start.tools_json.encode()
+        self.tool_names = [tool["function"]["name"] for tool in json.loads(self.tools or "[]")]
+        self.fixed_size = len(self.system.encoded) + len(self.tools)
+        self.size = self.fixed_size + sum(len(entry.encoded) for entry in self.entries)
+
+    def _add(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        self.size += len(entry.encoded)
+
+    def _prompted(self, event: Event) -> None:
+        prompted = event.prompted
+        self._add(Entry.of(event.seq, "user", prompted.content, tuple(prompted.images)))
+        self.last_reply = None
+        self.warned_of_loop |= prompted.note == "loop"
+        if not prompted.note:
+            self.task = self.task or prompted.content
+            self.heard_seq = max(self.heard_seq, prompted.source_seq)
+            self.prompted_ms = event.time_ms
+            self._results.clear()
+
+    def _replied(self, seq: int, reply: ModelReplied) -> None:
+        self.last_reply = reply
+        self.faults_in_a_row = self.faults_in_a_row + 1 if reply.fault and not reply.tool_calls else 0
+        if prompt_tokens := reply.usage.cached_tokens + reply.usage.computed_tokens:
+            self.measured = (prompt_tokens, self.size)
+        rest: dict[str, object] = {"reasoning_content": reply.reasoning} if reply.reasoning else {}
+        if reply.tool_calls:
+            self.open_calls = {call.id: call for call in reply.tool_calls}
+            rest["tool_calls"] = [
+                {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments_json}}
+                for c in reply.tool_calls
+            ]
+        if reply.content or reply.tool_calls:
+            self._add(Entry.of(seq, "assistant", reply.content, (), **rest))
+
+    def _finished(self, seq: int, call: ToolCall, result: ToolResult) -> None:
+        del self.open_calls[call.id]
+        self._add(Entry.of(seq, "tool", result.content, tool_call_id=call.id))
+        self._results.append(hash((call.name, call.arguments_json, result.content)))
+        self.warned_of_loop = self.warned_of_loop and self.repeats > 1
+        if call.name in ("review_approve", "review_revise") and result.outcome == ToolResult.OUTCOME_OK:
+            self.verdict = call
+
+    def _compacted(self, compacted: Compacted) -> None:
+        tokens, size = self.measured
+        kept = [entry for entry in self.entries if entry.seq >= compacted.keep_from_seq]
+        self.entries = [entry.pruned() if entry.seq < compacted.prune_before_seq else entry for entry in kept]
+        if compacted.summary:
+            self.entries.insert(0, Entry.of(compacted.keep_from_seq - 1, "user", compacted.summary))
+            self.summary, self.summary_through_seq, self.summary_failed = "", 0, False
+        self._freeze(compacted.start)
+        self.measured = (tokens * self.size // size, self.size) if size else (0, 0)

@@ -1,0 +1,39 @@
+"""The configured models, and which one is in use."""
+
+import json
+
+from gateway.common.config import Config
+from gateway.orchestrator.log.store import EventStore
+from gateway.orchestrator.model.server import ModelServer
+from gateway.orchestrator.model.slots import Slots
+
+
+class Models:
+    def __init__(self, store: EventStore) -> None:
+        self._store = store
+        self._chosen = store.setting("model")
+        self._servers: dict[tuple[str, str], ModelServer] = {}
+        self._slots: dict[str, Slots] = {}
+
+    def alias(self, config: Config) -> str:
+        return self._chosen if self._chosen in config.models else next(iter(config.models))
+
+    def choose(self, alias: str) -> None:
+        self._store.save_setting("model", alias)
+        self._chosen = alias
+
+    def server(self, config: Config) -> ModelServer:
+        settings, api_key = config.models[self.alias(config)], config.secret("llama_api_key")
+        key = (settings.model_dump_json(), api_key)
+        if key not in self._servers:
+            self._servers[key] = ModelServer(settings, api_key, self._slots_of(settings.host))
+        return self._servers[key]
+
+    def _slots_of(self, host: str) -> Slots:
+        if host not in self._slots:
+            name = f"slots {host.rpartition('@')[2]}"
+            self._slots[host] = Slots(
+                json.loads(self._store.setting(name) or "{}"),
+                lambda users: self._store.save_setting(name, json.dumps(users)),
+            )
+        return self._slots[host]

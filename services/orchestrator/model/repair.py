@@ -1,0 +1,77 @@
+"""Turns what a model sent into a reply that is safe to run and to send back."""
+
+import json
+import secrets
+import string
+from collections.abc import Collection
+from typing import Any
+
+from gateway.common.tool_names import BUILTIN_TOOLS, canonical_tool
+from gateway.orchestrator.model.control_tokens import neutralise
+from gateway.orchestrator.model.stream import RawReply
+from gateway.orchestrator.text_calls import recover_calls
+from gateway.v1.events_pb2 import ModelReplied, ToolCall
+
+MAX_CALLS_PER_REPLY = 32
+_SUMMARY_CHARS = 120
+
+
+def repair(raw: RawReply, offered: Collection[str], *, recover: bool) -> ModelReplied:
+    def resolve(name: str) -> str:
+        name = name.strip()
+        return name if name in offered else canonical_tool(name.removeprefix("functions."))
+
+    content, reasoning, cut_off = raw.content, raw.reasoning, raw.finish == "length"
+    parsed = [(call.name, _arguments(call.arguments, cut_off)) for call in raw.calls.values()]
+    wanted = [(name, arguments) for name, arguments in parsed if arguments is not None]
+    broken = len(wanted) < len(parsed)
+    if recover and not raw.calls:
+        found = recover_calls(content, reasoning, lambda name: resolve(name) in (*offered, *BUILTIN_TOOLS))
+        content, reasoning, broken = found.content, found.reasoning, found.broken
+        wanted = [(call.name, call.arguments) for call in found.calls]
+
+    reply = ModelReplied(content=_whole(content).strip(), reasoning=_whole(reasoning), usage=raw.usage)
+    previous = None
+    for name, arguments in wanted[:MAX_CALLS_PER_REPLY]:
+        if (name, arguments) != previous:  # A stutter must not run a command twice.
+            reply.tool_calls.append(new_call(resolve(name), arguments))
+        previous = (name, arguments)
+    if broken:
+        reply.fault = "cut_off_call" if cut_off else "broken_call"
+    elif not reply.content and not reply.tool_calls:
+        reply.fault = "empty"
+    reply.cut_off = cut_off
+    return reply
+
+
+def new_call(name: str, arguments: dict[str, Any]) -> ToolCall:
+    # Nine letters and digits: the one form of id that every chat template accepts.
+    call_id = "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(9))
+    name = _whole(name)[:100] or "unnamed"
+    arguments_json = _whole(json.dumps(arguments, ensure_ascii=False))
+    summary = " ".join(_whole(f"{name} {_main_argument(arguments)[:_SUMMARY_CHARS]}").split())
+    return ToolCall(id=call_id, name=name, arguments_json=neutralise(arguments_json), summary=summary)
+
+
+def _arguments(text: str, cut_off: bool) -> dict[str, Any] | None:
+    """None unless they are a whole JSON object: the server refuses any history that holds anything else."""
+    try:
+        value = json.loads(text if text.strip() or cut_off else "{}", strict=False, parse_constant=str)
+        if isinstance(value, str):
+            value = json.loads(value, strict=False, parse_constant=str)
+        json.dumps(value, allow_nan=False)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _main_argument(arguments: dict[str, Any]) -> str:
+    for key in ("command", "pattern", "path", "url", "query", "subagent_type", "task"):
+        if isinstance(arguments.get(key), str):
+            return str(arguments[key])
+    return next((value for value in arguments.values() if isinstance(value, str)), "")
+
+
+def _whole(text: str) -> str:
+    """A model can emit half of a surrogate pair, which nothing downstream can store."""
+    return text.encode("utf-8", "replace").decode()

@@ -1,0 +1,89 @@
+"""The loop's `Model`: the next reply in a thread, compacting first when the thread has grown too long."""
+
+import base64
+
+from gateway.common.config import Config
+from gateway.orchestrator import texts
+from gateway.orchestrator.blobs import Blobs
+from gateway.orchestrator.compaction import Compactor
+from gateway.orchestrator.displays import notice, shorten
+from gateway.orchestrator.log.thread import Entry, encode
+from gateway.orchestrator.model.errors import ContextOverflowError
+from gateway.orchestrator.model.repair import repair
+from gateway.orchestrator.model.requests import ModelFailedError, complete, model_info
+from gateway.orchestrator.model.server import ModelInfo, ModelRequest
+from gateway.orchestrator.run import AgentRun
+from gateway.v1.events_pb2 import Event, ModelReplied
+
+_OVERFLOW_TRIES = 3
+_TRACED_REASONING_CHARS = 3000
+
+
+class ThreadModel:
+    def __init__(self, run: AgentRun) -> None:
+        self._run = run
+
+    async def reply(self) -> Event:
+        reply = await (self._run.agent.responder or ask_model)(self._run)
+        return Event(model_replied=reply, trace=_trace(reply))
+
+
+async def ask_model(run: AgentRun) -> ModelReplied:
+    thread, config = run.thread, run.hub.config
+    info = await model_info(run)
+    if thread.tools and not info.supports_tools and not thread.measured[0] and not run.turn.steps:
+        run.append(notice(run.hub.say(texts.NO_TOOL_SUPPORT)))
+    await Compactor(run, info).make_room()
+    for overflows in range(1, _OVERFLOW_TRIES + 1):
+        try:
+            raw = await complete(run, thread_request(run, info))
+        except ContextOverflowError as overflow:
+            info = await model_info(run)
+            if not await Compactor(run, info).after_overflow(overflow.prompt_tokens, overflows):
+                break
+        else:
+            return repair(raw, thread.tool_names, recover=config.recover_text_calls)
+    raise ModelFailedError(run.hub.say(texts.CONTEXT_TOO_SMALL, context=info.context))
+
+
+def thread_request(run: AgentRun, info: ModelInfo) -> ModelRequest:
+    thread, options = run.thread, sampling_options(run.hub.config)
+    if thread.faults_in_a_row:
+        # The usual cause of an empty or cut-off reply is that thinking used up the output.
+        options["chat_template_kwargs"] = {"enable_thinking": False}
+    messages = [
+        _with_images(entry, run.hub.blobs) if entry.images and info.vision else entry.encoded
+        for entry in (thread.system, *thread.entries)
+    ]
+    # Delegations to one agent share a slot, since they share the start of their prompt.
+    user = f"{run.log.chat} {run.label if run.is_delegated else run.thread_id}"
+    return ModelRequest(user, messages, thread.tools, options)
+
+
+def sampling_options(config: Config) -> dict[str, object]:
+    options = {"temperature": config.temperature, "max_tokens": config.max_tokens or None}
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _with_images(entry: Entry, blobs: Blobs) -> bytes:
+    message = entry.message
+    parts: list[object] = [{"type": "text", "text": message["content"]}]
+    for image in entry.images:
+        if blobs.has(image.id):
+            data = base64.b64encode(b"".join(blobs.read(image.id))).decode()
+            parts.append(
+                {"type": "image_url", "image_url": {"url": f"data:{image.media_type};base64,{data}"}}
+            )
+    return encode(message | {"content": parts})
+
+
+def _trace(reply: ModelReplied) -> str:
+    usage = reply.usage
+    lines = [shorten(reply.reasoning.strip(), _TRACED_REASONING_CHARS)]
+    if reply.tool_calls:
+        lines += [shorten(reply.content, 500), *(f"[TOOL] {call.summary}" for call in reply.tool_calls)]
+    elif usage.generated_tokens:
+        lines.append(
+            f"[TOKENS] {usage.cached_tokens} cached, {usage.computed_tokens} read, {usage.generated_tokens} written"
+        )
+    return "\n".join(filter(None, lines))

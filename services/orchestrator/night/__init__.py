@@ -1,0 +1,1 @@
+"""Unattended work: its report and its schedules."""

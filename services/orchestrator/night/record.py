@@ -1,0 +1,79 @@
+"""What a night's events say happened, whatever the model claims."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from gateway.common.tool_names import SHELL
+from gateway.v1.events_pb2 import Event, File, ToolFinished
+from gateway.v1.toolrunner_pb2 import ToolResult
+
+_NOT_RUN = (ToolResult.OUTCOME_DENIED, ToolResult.OUTCOME_DEFERRED, ToolResult.OUTCOME_STALE)
+
+
+@dataclass
+class NightRecord:
+    task: str = ""
+    calls: dict[str, ToolFinished] = field(default_factory=dict)
+    """By id, in the order in which they ended; a late result replaces "put aside"."""
+    files_sent: list[File] = field(default_factory=list)
+    reports: list[int] = field(default_factory=list)
+    """Earlier reports of this night, by seq."""
+    working_ms: int = 0
+    steps: int = 0
+    tokens_read: int = 0
+    tokens_written: int = 0
+
+    @classmethod
+    def of(cls, night_id: str, events: Iterable[Event], now_ms: int) -> "NightRecord":
+        """`events` start with the one that queued the night, and may include other turns."""
+        record, turn_id, started_ms = cls(), None, 0
+        for event in events:
+            record.task = record.task or event.work_queued.text
+            if event.turn_started.night_id == night_id:
+                turn_id, started_ms = event.turn_id, event.time_ms
+            elif event.turn_id == turn_id and event.HasField("turn_ended"):
+                record.working_ms += event.time_ms - started_ms
+                record.reports.append(event.seq)
+                record.files_sent.clear()
+            elif event.turn_id == turn_id:
+                record._add(event)
+        record.working_ms += now_ms - started_ms
+        return record
+
+    def _add(self, event: Event) -> None:
+        if event.display.quiet:
+            self.files_sent += event.display.files
+        if event.HasField("model_replied"):
+            usage = event.model_replied.usage
+            self.steps += 1
+            self.tokens_read += usage.computed_tokens
+            self.tokens_written += usage.generated_tokens
+        elif event.HasField("tool_finished"):
+            finished = ToolFinished(call=event.tool_finished.call, result=event.tool_finished.result)
+            finished.result.content = finished.result.content[-400:]
+            finished.result.ClearField("diff")
+            self.calls.pop(finished.call.id, None)
+            self.calls[finished.call.id] = finished
+
+    @property
+    def ran(self) -> list[ToolFinished]:
+        return [each for each in self.calls.values() if each.result.outcome not in _NOT_RUN]
+
+    @property
+    def not_run(self) -> list[ToolFinished]:
+        return [each for each in self.calls.values() if each.result.outcome in _NOT_RUN]
+
+    @property
+    def commands(self) -> list[ToolFinished]:
+        return [each for each in self.ran if each.call.name == SHELL]
+
+    @property
+    def last_test(self) -> ToolFinished | None:
+        return next((each for each in reversed(self.ran) if each.result.ran_tests), None)
+
+
+def subject_of(finished: ToolFinished) -> str:
+    """The command itself for the shell; for other tools, the name and main argument."""
+    command = json.loads(finished.call.arguments_json).get("command")
+    return command if finished.call.name == SHELL and isinstance(command, str) else finished.call.summary

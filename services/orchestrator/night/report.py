@@ -1,0 +1,137 @@
+"""The morning report, and the questions that were put aside for it."""
+
+import time
+from collections.abc import Iterator
+
+from gateway.common.errors import GatewayError
+from gateway.common.language import Text, escape_markdown, inline_code
+from gateway.common.tool_names import EDITING_TOOLS
+from gateway.orchestrator import approvals
+from gateway.orchestrator.displays import bullets, changed_files, shorten
+from gateway.orchestrator.hub import Hub
+from gateway.orchestrator.log.chat_log import ChatLog
+from gateway.orchestrator.log.state import Turn, first_seq_of, job_thread
+from gateway.orchestrator.night import texts
+from gateway.orchestrator.night.record import NightRecord, subject_of
+from gateway.v1.events_pb2 import Button, ClosedDisplay, Display, Event, ToolFinished
+from gateway.v1.toolrunner_pb2 import Changes, ToolResult
+
+_LINES_SHOWN = 15
+_OUTCOMES = {
+    ToolResult.OUTCOME_DENIED: texts.REFUSED,
+    ToolResult.OUTCOME_DEFERRED: texts.PUT_ASIDE,
+    ToolResult.OUTCOME_STALE: texts.STALE,
+    ToolResult.OUTCOME_INTERRUPTED: texts.INTERRUPTED,
+    ToolResult.OUTCOME_OK: texts.DONE,
+}
+
+
+async def morning_report(
+    hub: Hub, log: ChatLog, turn: Turn, ended: Event, last_words: Display
+) -> list[Event]:
+    """Fill in `ended`, and return it with a question for each call that waits. Append them at once."""
+    night_id = turn.night_id
+    record = NightRecord.of(
+        night_id, hub.store.read(log.chat, first_seq_of(night_id) - 1), int(time.time() * 1000)
+    )
+    try:
+        changes = await hub.toolrunner.changes(log.chat, night_id) or Changes()
+    except GatewayError as error:
+        changes = Changes(not_covered=[hub.say(texts.CHANGES_UNKNOWN, cause=error)])
+    is_job = turn.started.thread == job_thread(night_id)
+    title = hub.say(texts.JOB_TITLE if is_job else texts.TITLE, task=escape_markdown(_one_line(record.task)))
+    sections = [title, *_facts(hub, record, changes, is_job), _last_words(hub, last_words)]
+    ended.display.CopyFrom(
+        Display(kind=Display.KIND_NOTICE, markdown="\n\n".join(sections), files=record.files_sent)
+    )
+    ended.closes.extend(
+        ClosedDisplay(seq=seq, outcome=hub.say(texts.SUPERSEDED)) for seq in record.reports[-1:]
+    )
+    if changes.files:
+        ended.display.buttons.extend(
+            [
+                Button(label=hub.say(texts.KEEP), command=f"/keep {night_id}", style=Button.STYLE_POSITIVE),
+                Button(label=hub.say(texts.UNDO), command=f"/undo {night_id}", style=Button.STYLE_NEGATIVE),
+                Button(label=hub.say(texts.DIFF), command=f"/diff {night_id}"),
+            ]
+        )
+    questions = []
+    for approval in log.state.waiting_approvals:
+        if approval.night_id == night_id and not approval.asked.HasField("display"):
+            asked = approval.asked.approval_asked
+            display = await approvals.approval_display(hub, asked)
+            questions.append(
+                Event(turn_id=turn.id, agent=approval.asked.agent, approval_asked=asked, display=display)
+            )
+    for seq, question in enumerate(questions, log.state.last_seq + 2):
+        approvals.add_buttons(hub, question, seq)
+    return [ended, *questions]
+
+
+def _facts(hub: Hub, record: NightRecord, changes: Changes, is_job: bool) -> Iterator[str]:
+    def section(heading: Text, lines: list[str]) -> list[str]:
+        return [f"**{hub.say(heading)}**\n{bullets(lines, _LINES_SHOWN)}"] if lines else []
+
+    def calls(finished: list[ToolFinished]) -> list[str]:
+        return [
+            f"{inline_code(_one_line(subject_of(each)))}: {_outcome(hub, each.result)}" for each in finished
+        ]
+
+    if record.last_test or changes.files or not is_job:
+        yield _tests(hub, record)
+    yield from section(texts.FILES, changed_files(hub.config.language, changes))
+    if not changes.files and not is_job:
+        yield hub.say(texts.NO_FILES)
+    yield from section(texts.COMMITS, [escape_markdown(commit) for commit in changes.commits])
+    commands = calls(record.commands)
+    earlier = [f"… +{len(commands) - _LINES_SHOWN + 1}"] if len(commands) > _LINES_SHOWN else []
+    yield from section(texts.COMMANDS, earlier + commands[-(_LINES_SHOWN - len(earlier)) :])
+    yield from section(texts.IRREVERSIBLE, calls([each for each in record.ran if each.result.irreversible]))
+    yield from section(texts.NOT_COVERED, [escape_markdown(line) for line in changes.not_covered])
+    yield from section(texts.NOT_RUN, calls(record.not_run))
+    minutes, seconds = divmod(record.working_ms // 1000, 60)
+    yield hub.say(
+        texts.COST,
+        time=f"{minutes // 60}:{minutes % 60:02}:{seconds:02}",
+        steps=record.steps,
+        read=record.tokens_read,
+        written=record.tokens_written,
+    )
+
+
+def _tests(hub: Hub, record: NightRecord) -> str:
+    if not (test := record.last_test):
+        return hub.say(texts.NO_TESTS)
+    command = subject_of(test)
+    verdict = texts.TESTS_FAILED
+    if test.result.HasField("exit_code") and test.result.exit_code == 0:
+        # `pytest | tail` succeeds whatever the tests did.
+        verdict = texts.TESTS_UNCLEAR if set("|;\n") & set(command.strip()) else texts.TESTS_PASSED
+    line = hub.say(verdict, command=inline_code(_one_line(command)), outcome=_outcome(hub, test.result))
+    if verdict is not texts.TESTS_PASSED:
+        line += "\n" + bullets(
+            inline_code(_one_line(each)) for each in test.result.content.splitlines()[-3:] if each
+        )
+    later = record.ran[record.ran.index(test) + 1 :]
+    return line + (
+        "\n\n" + hub.say(texts.EDITED_SINCE) if any(each.call.name in EDITING_TOOLS for each in later) else ""
+    )
+
+
+def _outcome(hub: Hub, result: ToolResult) -> str:
+    if result.HasField("exit_code"):
+        return hub.say(texts.EXIT_CODE, code=result.exit_code)
+    return hub.say(_OUTCOMES.get(result.outcome, texts.UNFINISHED))
+
+
+def _last_words(hub: Hub, display: Display) -> str:
+    if display.kind != Display.KIND_ANSWER:
+        return f"**{display.markdown}**"
+    # Quoted line by line, so that the model cannot pass its words off as another section of the report.
+    return f"**{hub.say(texts.SUMMARY)}**\n" + "\n".join(
+        f"> {line}" for line in display.markdown.splitlines()
+    )
+
+
+def _one_line(text: str) -> str:
+    return shorten(" ".join(text[:400].split()), 120)

@@ -1,0 +1,101 @@
+"""The orchestrator's RPCs: unpack, call, map errors, pack."""
+
+import asyncio
+import sqlite3
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import grpc
+
+from gateway.common.errors import GatewayError
+from gateway.orchestrator import texts
+from gateway.orchestrator.chats import Chats
+from gateway.orchestrator.commands.status import status_of
+from gateway.orchestrator.hub import Hub
+from gateway.v1 import orchestrator_pb2 as pb
+from gateway.v1.events_pb2 import File, MessageReceived
+from gateway.v1.orchestrator_pb2_grpc import OrchestratorServicer
+from gateway.v1.toolrunner_pb2 import FileChunk
+
+MAX_MESSAGE_CHARS = 200_000
+MAX_ATTACHMENTS = 50
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+
+class Servicer(OrchestratorServicer):
+    def __init__(self, hub: Hub, chats: Chats) -> None:
+        self._hub = hub
+        self._chats = chats
+
+    async def Submit(self, request: pb.SubmitRequest, context: Context) -> pb.SubmitResponse:
+        async with _status_codes(context):
+            # A caller that hangs up must not cut a command short.
+            return pb.SubmitResponse(seq=await asyncio.shield(self._submit(request)))
+
+    async def _submit(self, request: pb.SubmitRequest) -> int:
+        if not request.request_id:
+            raise GatewayError("Give the message a request_id that is unique in its chat.")
+        if not (request.text.strip() or request.quoted or request.attachments):
+            raise GatewayError("The message is empty.")
+        if max(len(request.text), len(request.quoted)) > MAX_MESSAGE_CHARS:
+            raise GatewayError(self._hub.say(texts.TOO_LONG, limit=MAX_MESSAGE_CHARS))
+        if len(request.attachments) > MAX_ATTACHMENTS or not all(
+            self._hub.blobs.has(f.id) for f in request.attachments
+        ):
+            raise GatewayError(f"Attach at most {MAX_ATTACHMENTS} files, each stored with UploadFile.")
+        message = MessageReceived(
+            text=request.text,
+            sender=request.sender,
+            quoted=request.quoted,
+            attachments=request.attachments,
+            agent=request.agent,
+            request_id=request.request_id,
+        )
+        return await self._chats.get(request.chat).submit(message)
+
+    async def Watch(self, request: pb.WatchRequest, context: Context) -> None:  # type: ignore[override]
+        async with _status_codes(context):
+            await self._chats.get(request.chat).log.watch(request.after_seq, request.deltas, context.write)
+
+    async def GetStatus(self, request: pb.GetStatusRequest, context: Context) -> pb.Status:
+        async with _status_codes(context):
+            return await status_of(self._hub, self._chats.get(request.chat).log if request.chat else None)
+
+    async def ListAgents(self, request: pb.ListAgentsRequest, context: Context) -> pb.ListAgentsResponse:
+        response = pb.ListAgentsResponse()
+        for agent in self._hub.agents.listed():
+            response.agents.add(name=agent.name, description=agent.description, origin=agent.origin)
+        return response
+
+    async def UploadFile(
+        self, request_iterator: AsyncIterator[pb.UploadFileRequest], context: Context
+    ) -> File:
+        first = await anext(aiter(request_iterator), pb.UploadFileRequest())
+
+        async def content() -> AsyncIterator[bytes]:
+            yield first.data
+            async for piece in request_iterator:
+                yield piece.data
+
+        async with _status_codes(context):
+            return await self._hub.blobs.save(first.name[:500] or "file", content(), first.media_type)
+
+    async def DownloadFile(
+        self, request: pb.DownloadFileRequest, context: Context
+    ) -> AsyncIterator[FileChunk]:
+        if not self._hub.blobs.has(request.id):
+            await context.abort(grpc.StatusCode.NOT_FOUND, "That file is no longer kept.")
+        for data in self._hub.blobs.read(request.id):
+            yield FileChunk(data=data)
+
+
+@asynccontextmanager
+async def _status_codes(context: Context) -> AsyncIterator[None]:
+    try:
+        yield
+    except GatewayError as error:
+        await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+    except (sqlite3.OperationalError, OSError) as error:
+        await context.abort(grpc.StatusCode.UNAVAILABLE, f"Cannot store it ({error}). Is the disk full?")

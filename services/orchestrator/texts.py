@@ -1,0 +1,155 @@
+"""What the owner reads during a turn."""
+
+from gateway.common.language import Text
+from gateway.v1.events_pb2 import TurnEnded
+
+THINKING = Text("Thinking…", "Думаю…")
+QUEUED = Text("The model is busy with another chat…", "Модель занята другим чатом…")
+READING_PROMPT = Text(
+    "Reading the conversation: {percent}% of {total} tokens…",
+    "Читаю разговор: {percent}% из {total} токенов…",
+)
+WAITING_FOR_MODEL = Text("Waiting for the model…", "Жду модель…")
+RETRYING = Text("The model server failed; trying again…", "Сбой сервера модели, пробую снова…")
+SUMMARISING = Text("Summarising the conversation…", "Сокращаю разговор…")
+WAITING_FOR_APPROVAL = Text("Waiting for your approval", "Жду вашего разрешения")
+WAITING_FOR_ANSWER = Text("Waiting for your answer", "Жду вашего ответа")
+CANNOT_STORE = Text(
+    "Paused: cannot write to the database ({cause}). Free some disk space, and work goes on.",
+    "Пауза: не могу писать в базу ({cause}). Освободите место на диске, и работа продолжится.",
+)
+
+MODEL_DOWN = Text(
+    "The model server at {address} does not answer. Your request is saved, and runs as soon as it is back. "
+    "/stop cancels it.",
+    "Сервер модели {address} не отвечает. Запрос сохранён и выполнится, как только сервер вернётся. Отмена: /stop.",
+)
+MODEL_LOADING = Text(
+    "The model at {address} is still loading. Your request is saved, and runs when it is ready.",
+    "Модель на {address} ещё загружается. Запрос сохранён и выполнится, когда она будет готова.",
+)
+MODEL_KEY = Text(
+    "The model server refused our key ({cause}). Set `llama_api_key` in the config, then write “continue”.",
+    "Сервер модели не принял ключ ({cause}). Укажите `llama_api_key` в настройках и напишите «продолжай».",
+)
+MODEL_FAILED = Text(
+    "The model server failed: {cause}. Your request is kept: write “continue” to try again, or /reset.",
+    "Ошибка сервера модели: {cause}. Запрос сохранён: напишите «продолжай», чтобы повторить, или /reset.",
+)
+NO_TOOL_SUPPORT = Text(
+    "This model's chat template has no tool support, so it can talk but cannot act. Start llama-server with "
+    "`--jinja` and a model or `--chat-template-file` that supports tools.",
+    "Шаблон чата этой модели не поддерживает инструменты: она может говорить, но не действовать. Запустите "
+    "llama-server с `--jinja` и моделью или `--chat-template-file` с поддержкой инструментов.",
+)
+CONTEXT_TOO_SMALL = Text(
+    "The request does not fit the model's context of {context} tokens, even compacted. Raise llama-server's "
+    "`--ctx-size`, or shorten the agent's prompt and `AGENTS.md`, then /reset.",
+    "Запрос не помещается в контекст модели ({context} токенов) даже после сокращения. Увеличьте `--ctx-size` "
+    "у llama-server или сократите промпт агента и `AGENTS.md`, затем /reset.",
+)
+CUT_BY_MAX_TOKENS = Text(
+    "The reply was cut off at the length limit: raise max_tokens in the config.",
+    "Ответ оборвался на пределе длины: увеличьте max_tokens в настройках.",
+)
+CUT_BY_CONTEXT = Text(
+    "The reply was cut off by the server's limit or context size (max_tokens is not set).",
+    "Ответ оборвался на пределе сервера или контекста (max_tokens не задан).",
+)
+
+SUMMARY_FAILED = Text(
+    "The model could not summarise the conversation. The history stays as it is; /compact tries again.",
+    "Модель не смогла сократить разговор. История осталась как есть; /compact попробует снова.",
+)
+SUMMARY_REPLACED = Text(
+    "The context is full and the model could not summarise it, so it goes on from short extracts. "
+    "The whole history is still stored.",
+    "Контекст полон, а модель не смогла его сократить, поэтому она продолжит по коротким выдержкам. "
+    "Вся история сохранена.",
+)
+COMPACTED = Text(
+    "Compacted from about {before} to {after} tokens.",
+    "Разговор сокращён примерно с {before} до {after} токенов.",
+)
+NOT_COMPACTED = Text("Nothing was compacted.", "Разговор не сокращён.")
+
+ENDINGS = {
+    TurnEnded.REASON_STOPPED: Text("Stopped.", "Остановлено."),
+    TurnEnded.REASON_STEP_LIMIT: Text(
+        "Stopped after {steps} steps, the limit set by `{key}`. Write “continue” to go on.",
+        "Остановлено после {steps} шагов: это предел `{key}`. Напишите «продолжай», чтобы продолжить.",
+    ),
+    TurnEnded.REASON_TIME_LIMIT: Text(
+        "Stopped: the time set by `night.hours` ran out.",
+        "Остановлено: вышло время, заданное в `night.hours`.",
+    ),
+    TurnEnded.REASON_LOOPING: Text(
+        "Stopped: the model kept repeating the same call with the same result. Give it a hint, or rephrase the task.",
+        "Остановлено: модель повторяла один и тот же вызов с тем же результатом. Подскажите ей или измените задачу.",
+    ),
+    TurnEnded.REASON_NO_ANSWER: Text(
+        "The model gave no usable reply, even when asked again. Try other words, or a smaller task.",
+        "Модель не дала пригодного ответа даже после повтора. Переформулируйте или упростите задачу.",
+    ),
+}
+CRASHED = Text(
+    "The gateway hit an error of its own ({kind}). `/logs orchestrator` has the details, under {turn}.",
+    "Внутренняя ошибка шлюза ({kind}). Подробности в `/logs orchestrator`, ищите {turn}.",
+)
+
+NO_SUCH_AGENT = Text(
+    "There is no agent {name}. Try {agents}, or send the message without the #.",
+    "Агента {name} нет. Попробуйте {agents} или отправьте сообщение без #.",
+)
+TOO_MANY_WAITING = Text(
+    "{count} messages already wait in this chat, so this one was not taken. /stop clears them.",
+    "В этом чате уже ждут {count} сообщений, это не принято. /stop очистит очередь.",
+)
+TOO_LONG = Text(
+    "The message is over {limit} characters. Send it as a file.",
+    "Сообщение длиннее {limit} знаков. Отправьте его файлом.",
+)
+AFTER_APPROVAL = Text(
+    "A call still waits for /allow or /deny. Your message will be read right after.",
+    "Вызов всё ещё ждёт /allow или /deny. Ваше сообщение будет прочитано сразу после.",
+)
+TOLD_TO_NIGHT = Text(
+    "Night work is running; it will take your message into account. /stop ends it.",
+    "Идёт ночная работа, ваше сообщение будет учтено. /stop завершит её.",
+)
+AFTER_JOB = Text(
+    "A scheduled job is running; your message is next. /stop ends the job.",
+    "Выполняется задание по расписанию, ваше сообщение следующее. /stop завершит задание.",
+)
+FILE_NOT_SAVED = Text("{name} could not be saved: {cause}", "Не удалось сохранить {name}: {cause}")
+NO_VISION = Text(
+    "The picture is saved as {path}, but this model cannot see. For that, run a vision model with `--mmproj`.",
+    "Картинка сохранена как {path}, но эта модель не видит изображений. Нужна модель со зрением и `--mmproj`.",
+)
+IMAGE_UNREADABLE = Text(
+    "The picture is saved as {path}, but the model sees only JPEG, PNG, GIF and BMP of up to 20 MB.",
+    "Картинка сохранена как {path}, но модель видит только JPEG, PNG, GIF и BMP до 20 МБ.",
+)
+
+ASKS = Text("Allow {tool}?", "Разрешить {tool}?")
+ASKS_FULL_ACCESS = Text(
+    "Allow {tool} with FULL ACCESS, outside the sandbox?",
+    "Разрешить {tool} с ПОЛНЫМ ДОСТУПОМ, без песочницы?",
+)
+RULE_ASKS = Text("The rules say to ask before this tool.", "По правилам этот инструмент требует разрешения.")
+IN_FOLDER = Text("In {folder}", "В папке {folder}")
+ALWAYS_ADDS = Text("Always allow adds: {rules}", "«Всегда разрешать» добавит: {rules}")
+SUBJECT_ATTACHED = Text(
+    "Only the beginning is shown. Read the whole request in the attached file.",
+    "Показано только начало. Весь запрос в приложенном файле.",
+)
+ALLOW = Text("Allow", "Разрешить")
+ALWAYS = Text("Always allow", "Всегда разрешать")
+DENY = Text("Deny", "Запретить")
+ALLOWED = Text("Allowed", "Разрешено")
+ALLOWED_ALWAYS = Text("Always allowed", "Разрешено всегда")
+DENIED = Text("Denied", "Запрещено")
+WITHDRAWN = Text("No longer needed", "Больше не нужно")
+TYPE_SEVERAL = Text("To choose several, type their numbers.", "Чтобы выбрать несколько, напишите их номера.")
+
+CHANGE_KINDS = {"added": Text("new", "новый"), "deleted": Text("deleted", "удалён")}

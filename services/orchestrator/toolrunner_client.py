@@ -1,0 +1,122 @@
+"""The toolrunner, as the orchestrator calls it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from typing import TypeVar
+
+import grpc
+import structlog
+
+from gateway.common.errors import GatewayError
+from gateway.v1 import toolrunner_pb2 as pb
+from gateway.v1.toolrunner_pb2_grpc import ToolrunnerStub
+
+log = structlog.get_logger()
+
+ResultT = TypeVar("ResultT")
+
+_PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+_COMMAND_SECONDS = 45
+
+
+class ToolrunnerError(GatewayError):
+    def __init__(self, error: grpc.aio.AioRpcError) -> None:
+        super().__init__(error.details() or error.code().name)
+        self.code = error.code()
+
+
+class ToolrunnerAwayError(GatewayError):
+    """It did not answer in the time that a command may take."""
+
+
+class ToolrunnerClient:
+    """A turn waits out any restart of the toolrunner; a command waits for a bounded time."""
+
+    def __init__(self, channel: grpc.aio.Channel) -> None:
+        self._stub = ToolrunnerStub(channel)
+
+    async def list_tools(self) -> list[pb.ToolSpec]:
+        response = await _retried(lambda: self._stub.ListTools(pb.ListToolsRequest(), wait_for_ready=True))
+        return list(response.tools)
+
+    async def run_tool(self, request: pb.RunToolRequest) -> pb.RunToolResponse:
+        return await _retried(lambda: self._stub.RunTool(request, wait_for_ready=True))
+
+    async def open_workdir(self, path: str, base: str = "", *, patient: bool = True) -> pb.Workdir:
+        request = pb.OpenWorkdirRequest(path=path, base=base)
+        seconds = None if patient else _COMMAND_SECONDS
+        return await _retried(lambda: self._stub.OpenWorkdir(request, wait_for_ready=True), seconds)
+
+    async def put_file(
+        self, request_id: str, workdir: str, name: str, content: Callable[[], Iterable[bytes]]
+    ) -> str:
+        def pieces() -> Iterator[pb.PutFileRequest]:
+            yield pb.PutFileRequest(request_id=request_id, workdir=workdir, name=name)
+            yield from (pb.PutFileRequest(data=data) for data in content())
+
+        return (await _retried(lambda: self._stub.PutFile(pieces(), wait_for_ready=True))).path
+
+    async def get_file(self, request: pb.GetFileRequest) -> AsyncIterator[bytes]:
+        try:
+            async for chunk in self._stub.GetFile(request, wait_for_ready=True, timeout=600):
+                yield chunk.data
+        except grpc.aio.AioRpcError as error:
+            raise ToolrunnerError(error) from None
+
+    async def changes(self, chat: str, checkpoint_id: str, *, patient: bool = False) -> pb.Changes | None:
+        """None if nothing changed."""
+        request = pb.GetChangesRequest(chat=chat, checkpoint_id=checkpoint_id)
+        seconds = None if patient else _COMMAND_SECONDS
+        return await _or_none(_retried(lambda: self._stub.GetChanges(request, wait_for_ready=True), seconds))
+
+    async def undo(self, request: pb.UndoRequest) -> pb.UndoResponse | None:
+        """None if there is nothing to undo."""
+        return await _or_none(
+            _retried(lambda: self._stub.Undo(request, wait_for_ready=True), _COMMAND_SECONDS)
+        )
+
+    async def seal(self, chat: str, checkpoint_id: str) -> None:
+        request = pb.SealCheckpointRequest(chat=chat, checkpoint_id=checkpoint_id)
+        try:
+            await _retried(lambda: self._stub.SealCheckpoint(request, wait_for_ready=True), _COMMAND_SECONDS)
+        except GatewayError as error:
+            log.warning("the checkpoint was not sealed", cause=str(error))
+
+    async def cancel(self, chat: str, *, background: bool) -> None:
+        try:
+            await self._stub.Cancel(pb.CancelRequest(chat=chat, background=background), timeout=10)
+        except grpc.aio.AioRpcError as error:
+            # A toolrunner that is down took its processes with it.
+            log.warning("the toolrunner did not confirm the cancellation", code=error.code().name)
+
+    async def activity(self, chat: str) -> pb.Activity | None:
+        """None if the toolrunner does not answer."""
+        try:
+            return await self._stub.GetActivity(pb.GetActivityRequest(chat=chat), timeout=2)
+        except grpc.aio.AioRpcError:
+            return None
+
+
+async def _retried(call: Callable[[], Awaitable[ResultT]], seconds: float | None = None) -> ResultT:
+    """Every call made through this is idempotent."""
+    try:
+        async with asyncio.timeout(seconds):
+            while True:
+                try:
+                    return await call()
+                except grpc.aio.AioRpcError as error:
+                    if error.code() not in _PASSING:
+                        raise ToolrunnerError(error) from None
+                    log.warning("waiting for the toolrunner", code=error.code().name)
+                await asyncio.sleep(0.2)
+    except TimeoutError:
+        raise ToolrunnerAwayError("the toolrunner does not answer") from None
+
+
+async def _or_none(call: Awaitable[ResultT]) -> ResultT | None:
+    try:
+        return await call
+    except ToolrunnerError as error:
+        if error.code == grpc.StatusCode.NOT_FOUND:
+            return None
+        raise
