@@ -1,7 +1,6 @@
 """`gateway run`: decides what to run, prepares it, and becomes the supervisor."""
 
 import argparse
-import fcntl
 import os
 import shlex
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from gateway.common.config import SERVICES, Config
 from gateway.common.config_file import load_config
-from gateway.common.errors import GatewayError
+from gateway.common.files import take_lock
 from gateway.local_model import main as local_model
 from gateway.restarter.origin import install_record
 from gateway.restarter.releases import Releases
@@ -24,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
     folder = config.service_dir("supervisor")
-    _hold_across_exec(folder)
+    os.set_inheritable(take_lock(folder, "`gateway run`"), True)
     for warning in config.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
     unwanted = {"vk_bridge": not config.secret("token_vk"), "web": not config.web.enabled}
@@ -49,21 +48,6 @@ def run(args: argparse.Namespace) -> int:
         chat=chat,
         install_record=install_record(),
     ).become_supervisor()
-
-
-def _hold_across_exec(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        descriptor = os.open(folder / "lock", os.O_CREAT | os.O_RDWR, 0o600)
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise GatewayError(
-            f"Another `gateway run` is already running with {folder.parent}. "
-            "Talk to it with `gateway chat`, stop it, or give this one its own state_dir."
-        ) from None
-    except OSError as error:
-        raise GatewayError(f"Cannot write to {folder}: {error.strerror}. Check state_dir.") from None
-    os.set_inheritable(descriptor, True)
 
 
 def _greeting(config: Config, explicit_config: Path | None, chat: bool) -> str:

@@ -102,6 +102,8 @@ class Commands(restarter_pb2_grpc.RestarterServicer):
         if not self._journal.find(request.request_id):
             if busy := self._journal.unfinished():
                 return RunCommandResponse(markdown=self._reports.busy(busy), refused=True)
+            if kind == "rollback" and not self._source.releases.has_previous():
+                raise StepFailed(texts.NO_PREVIOUS)
             request_id, running = (
                 request.request_id or uuid.uuid4().hex,
                 self._source.releases.linked("current"),

@@ -16,7 +16,7 @@ from gateway.common.rpc import is_serving
 from gateway.restarter import steps, texts
 from gateway.restarter.steps import StepFailed
 from gateway.restarter.supervisor.logs import LogFile
-from gateway.restarter.supervisor.plan import CONTROL_VARIABLE, LOCAL_MODEL, Contact
+from gateway.restarter.supervisor.plan import CONTROL_VARIABLE, LOCAL_MODEL, MAX_PACKET_BYTES, Contact
 
 Phase = Literal["starting", "running", "unresponsive", "stopping", "waiting", "failed", "stopped"]
 POLL_SECONDS = 0.2
@@ -57,7 +57,7 @@ class Supervised:
         self.install_record = contact.install_record
         self._logs = Path(contact.logs)
         self._config = config
-        self._line = socket.socket(fileno=contact.descriptor).makefile("rwb")
+        self._supervisor = socket.socket(fileno=contact.descriptor)
 
     async def states(self) -> dict[str, State]:
         states = self._ask()
@@ -79,11 +79,10 @@ class Supervised:
 
     def _ask(self, **request: object) -> dict[str, State]:
         # Blocking keeps each answer with its question, and the supervisor answers at once.
-        self._line.write(json.dumps(request).encode() + b"\n")
-        self._line.flush()
+        self._supervisor.send(json.dumps(request).encode())
         return {
             name: State(each["state"], each["pid"], time.time() - each["started"])
-            for name, each in json.loads(self._line.readline()).items()
+            for name, each in json.loads(self._supervisor.recv(MAX_PACKET_BYTES)).items()
         }
 
 

@@ -108,8 +108,6 @@ class Updater:
 
     async def _roll_back(self) -> None:
         operation = self._operation
-        if not self._releases.has_previous():
-            raise StepFailed(texts.NO_PREVIOUS)
         operation.target = self._releases.linked("previous")
         await checks.check_imports_and_config(self._python, self._config)
         down = await self._switch(self._config.update.watch_seconds)

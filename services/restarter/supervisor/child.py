@@ -1,19 +1,19 @@
 """One supervised service: started, watched, and started again when it ends."""
 
-import asyncio
 import os
 import re
+import sched
 import signal
 import socket
 import struct
 import subprocess
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from gateway.common.errors import EXIT_CONFIG
+from gateway.restarter.supervisor.loop import Action, Loop
 from gateway.restarter.supervisor.plan import LOCAL_MODEL
 from gateway.restarter.supervisor.process import describe_exit, die_with_parent, kill_session
 
@@ -44,24 +44,27 @@ class Parent(Protocol):
 class Child:
     """Speaks systemd's notification protocol, so a service need not know what supervises it."""
 
-    def __init__(self, name: str, parent: Parent, watchdog_seconds: float) -> None:
+    def __init__(self, name: str, parent: Parent, loop: Loop, watchdog_seconds: float) -> None:
         self.name = name
         self.state = "stopped"
         self.started = 0.0
         self.process: subprocess.Popen[bytes] | None = None
         self._parent = parent
         self._watchdog_seconds = watchdog_seconds
-        self._loop = asyncio.get_running_loop()
+        self._loop = loop
         self._wanted = True
         self._reload_when_ready = False
         self._delay = _FIRST_DELAY
-        self._timer: asyncio.TimerHandle | None = None
+        self._timer: sched.Event | None = None
         self._unfinished_line = b""
         self._last_line = b""
         self._notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self._notices.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
         self._notices.bind("")
-        self._loop.add_reader(self._notices, self._read_notice)
+        self._loop.add_reader(self._notices.fileno(), self._read_notice)
+
+    def summary(self) -> dict[str, object]:
+        return {"state": self.state, "pid": self.process.pid if self.process else 0, "started": self.started}
 
     def start(self) -> None:
         self._cancel_timer()
@@ -133,7 +136,6 @@ class Child:
         os.close(self._output)
         if not self._wanted:
             self.state = "stopped"
-            self._parent.changed(self)
         elif self.state == "stopping":
             self.start()
         elif status == EXIT_CONFIG:
@@ -162,13 +164,14 @@ class Child:
         if self.process:
             os.kill(self.process.pid, how)
 
-    def _set_timer(self, seconds: float, action: Callable[[], None]) -> None:
+    def _set_timer(self, seconds: float, action: Action) -> None:
         self._cancel_timer()
         self._timer = self._loop.call_later(seconds, action)
 
     def _cancel_timer(self) -> None:
         if self._timer:
-            self._timer.cancel()
+            self._loop.cancel(self._timer)
+            self._timer = None
 
     def _read_notice(self) -> None:
         notice, ancillary, _, _ = self._notices.recvmsg(256, socket.CMSG_SPACE(_CREDENTIALS.size))

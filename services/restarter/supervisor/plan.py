@@ -12,6 +12,7 @@ from typing import NoReturn
 PLAN_VARIABLE = "GATEWAY_PLAN"
 CONTROL_VARIABLE = "GATEWAY_SUPERVISOR"
 """Set for the restarter alone, to a JSON `Contact`."""
+MAX_PACKET_BYTES = 65536
 
 ESSENTIAL = ("orchestrator", "toolrunner")
 LOCAL_MODEL = "local_model"
@@ -46,7 +47,7 @@ class Plan:
 @dataclass(frozen=True)
 class Contact:
     descriptor: int
-    """A socket that takes `{"restart": [NAME...]}` lines, and answers each with every service's state."""
+    """A socket that takes `{"restart": [NAME...]}` packets, and answers each with every service's state."""
     logs: str
     original_python: str
     install_record: str

@@ -1,6 +1,5 @@
 """Runs the services side by side, answers the restarter, and stops them all together."""
 
-import asyncio
 import json
 import os
 import signal
@@ -15,7 +14,15 @@ from pathlib import Path
 from gateway.restarter.releases import ORIGINAL, Releases, gateway_command
 from gateway.restarter.supervisor.child import STOP_SECONDS, Child, Launch
 from gateway.restarter.supervisor.logs import LogFile
-from gateway.restarter.supervisor.plan import CONTROL_VARIABLE, ESSENTIAL, LOCAL_MODEL, Contact, Plan
+from gateway.restarter.supervisor.loop import Loop
+from gateway.restarter.supervisor.plan import (
+    CONTROL_VARIABLE,
+    ESSENTIAL,
+    LOCAL_MODEL,
+    MAX_PACKET_BYTES,
+    Contact,
+    Plan,
+)
 from gateway.restarter.supervisor.process import die_with_parent
 
 
@@ -24,26 +31,23 @@ class Supervisor:
         self._plan = plan
         self._releases = Releases(Path(plan.releases))
         self._logs = {name: LogFile(Path(plan.logs), name) for name in plan.services}
-        self._children: dict[str, Child] = {}
+        self._loop = Loop()
+        self._children = {name: Child(name, self, self._loop, plan.watchdog_seconds) for name in self._logs}
         self._unheard = set(plan.services) - {LOCAL_MODEL}
         """Services that have neither served nor failed yet."""
         self._up = False
         self._exit_status: int | None = None
         self._chat: subprocess.Popen[bytes] | None = None
-        self._control: asyncio.Task[None] | None = None
-        self._all_ended = asyncio.Event()
 
-    async def run(self) -> int:
-        loop = asyncio.get_running_loop()
-        loop.add_signal_handler(signal.SIGCHLD, self._reap)
-        loop.add_signal_handler(signal.SIGTERM, self._stop)
-        loop.add_signal_handler(signal.SIGINT, self._interrupt)
-        loop.add_signal_handler(signal.SIGHUP, self._reload)
+    def run(self) -> int:
+        self._loop.on_signal(signal.SIGCHLD, self._reap)
+        self._loop.on_signal(signal.SIGTERM, self._stop)
+        self._loop.on_signal(signal.SIGINT, self._interrupt)
+        self._loop.on_signal(signal.SIGHUP, self._reload)
         terminal = termios.tcgetattr(0) if self._plan.chat else None
-        self._children = {name: Child(name, self, self._plan.watchdog_seconds) for name in self._logs}
         for child in self._children.values():
             child.start()
-        await self._all_ended.wait()
+        self._loop.run_until(self._has_stopped)
         if self._chat and terminal:
             with suppress(subprocess.TimeoutExpired, termios.error):
                 self._chat.wait(STOP_SECONDS)
@@ -56,8 +60,8 @@ class Supervisor:
         command = self._command(ORIGINAL if name == LOCAL_MODEL else linked, "serve", name)
         if name != "restarter":
             return Launch(command)
-        ours, theirs = socket.socketpair()
-        self._control = asyncio.create_task(self._answer_restarter(ours))
+        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._loop.add_reader(ours.fileno(), lambda: self._answer_restarter(ours))
         contact = Contact(theirs.detach(), self._plan.logs, sys.executable, self._plan.install_record)
         return Launch(command, {CONTROL_VARIABLE: json.dumps(asdict(contact))}, (contact.descriptor,))
 
@@ -69,9 +73,7 @@ class Supervisor:
     def changed(self, child: Child, trouble: str = "") -> None:
         if trouble:
             self._tell(child, trouble)
-        if self._exit_status is not None:
-            self._check_all_ended()
-        elif not self._up:
+        if not self._up and self._exit_status is None:
             self._advance_start(child)
 
     def _tell(self, child: Child, trouble: str) -> None:
@@ -101,18 +103,16 @@ class Supervisor:
         python = self._releases.python(release, sys.executable)
         return [*gateway_command(python), *arguments, *self._plan.config_arguments]
 
-    async def _answer_restarter(self, connection: socket.socket) -> None:
-        reader, writer = await asyncio.open_unix_connection(sock=connection)
+    def _answer_restarter(self, connection: socket.socket) -> None:
         with suppress(ConnectionError):
-            async for line in reader:
-                for name in json.loads(line).get("restart", ()):
+            if request := connection.recv(MAX_PACKET_BYTES):
+                for name in json.loads(request).get("restart", ()):
                     self._children[name].restart()
-                states = {
-                    name: {"state": c.state, "pid": c.process.pid if c.process else 0, "started": c.started}
-                    for name, c in self._children.items()
-                }
-                writer.write(json.dumps(states).encode() + b"\n")
-        writer.close()
+                states = {name: child.summary() for name, child in self._children.items()}
+                connection.send(json.dumps(states).encode())
+                return
+        self._loop.remove_reader(connection.fileno())
+        connection.close()
 
     def _reap(self) -> None:
         for child in self._children.values():
@@ -135,11 +135,9 @@ class Supervisor:
             self._chat.terminate()
         for child in self._children.values():
             child.stop()
-        self._check_all_ended()
 
-    def _check_all_ended(self) -> None:
-        if not any(child.process for child in self._children.values()):
-            self._all_ended.set()
+    def _has_stopped(self) -> bool:
+        return self._exit_status is not None and not any(child.process for child in self._children.values())
 
 
 def _write(descriptor: int, data: bytes) -> None:
