@@ -52,7 +52,8 @@ class Server:
         self.start()
         assert self._life
         session, life = self._session, self._life
-        await asyncio.wait([session, life], return_when=asyncio.FIRST_COMPLETED)
+        either: list[asyncio.Future[Any]] = [session, life]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if not session.done():
             raise ServerError(f"did not start: {_cause(life)}")
         return session.result(), life
@@ -115,7 +116,9 @@ class Server:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         last_words = self._stderr.decode(errors="replace").strip().splitlines()[-1:]
-        text = "; ".join([*(str(error) or type(error).__name__).splitlines()[:1], *last_words])
+        text = "; ".join(
+            [*(str(error) or type(error).__name__).splitlines()[:1], *map(str.strip, last_words)]
+        )
         for value in (*self.entry.env.values(), *self.entry.headers.values()):
             for secret in re.findall(r"\S{8,}", value.get_secret_value()):
                 text = text.replace(secret, "[secret]")

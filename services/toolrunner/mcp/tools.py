@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import suppress
 from functools import partial
 
@@ -15,6 +16,7 @@ from gateway.toolrunner.tool import Context, Plan, Tool, ToolError
 from gateway.v1.toolrunner_pb2 import ToolResult
 
 _FIRST_LISTING_SECONDS = 25
+_RETRY_SECONDS = 30
 
 
 class McpTools:
@@ -26,6 +28,7 @@ class McpTools:
         self._listings: dict[str, list[Listed]] = {}
         self._first_listings: set[asyncio.Task[None]] = set()
         self._closing: set[asyncio.Task[None]] = set()
+        self._next_retry = 0.0
         self.configure(config)
 
     def configure(self, config: Config) -> None:
@@ -48,7 +51,8 @@ class McpTools:
         """Waits for a new server's first start only. One that failed is tried again in the background."""
         if self._first_listings:
             await asyncio.wait(self._first_listings)
-        else:
+        elif time.monotonic() > self._next_retry:
+            self._next_retry = time.monotonic() + _RETRY_SECONDS
             for name in self._servers.keys() - self._listings.keys():
                 self._servers[name].start()
         return [

@@ -36,8 +36,10 @@ class BareJob(Job):
 
     async def wait(self) -> int:
         await readable(self._status.fileno())
-        status = self._status.read(1)
-        return status[0] if status else 128 + signal.SIGKILL
+        status, lives_on = self._status.read(2) or (128 + signal.SIGKILL, False)
+        if not lives_on:
+            await exited(self._keeper)
+        return status
 
     def is_alive(self) -> bool:
         return self._keeper.poll() is None

@@ -18,6 +18,7 @@ class Job(ABC):
     def __init__(self) -> None:
         self.resources = ExitStack()
         """Released once the job's last process is gone."""
+        self.in_foreground = True
 
     @abstractmethod
     async def wait(self) -> int:

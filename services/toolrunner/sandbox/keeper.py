@@ -2,8 +2,9 @@
 
 Usage: keeper.py PARENT_PID STATUS_FD PROGRAM ARGUMENT...
 
-It writes the program's exit status to STATUS_FD and stays while descendants do; with a STATUS_FD of -1
-they end with the program. SIGTERM ends them all, and the kernel sends that when the parent dies.
+When the program exits, two bytes go to STATUS_FD: its status, and whether descendants are left. The
+keeper stays while they do; with a STATUS_FD of -1 they end with the program. SIGTERM ends them all,
+and the kernel sends that when the parent dies.
 It imports nothing of ours, so that it starts quickly.
 """
 
@@ -41,19 +42,25 @@ def _signal_all(number: int) -> None:
             continue
 
 
+def _has_children() -> bool:
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
 def _end_all(*_: object) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if _has_children():
+        _signal_all(signal.SIGTERM)
     started = time.monotonic()
-    _signal_all(signal.SIGTERM)
-    try:
-        while (waited := time.monotonic() - started) < _PATIENCE_SECONDS:
-            if waited > _GRACE_SECONDS:
-                _signal_all(signal.SIGKILL)
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
-            time.sleep(0.01)
-    finally:  # With no child left, waitpid raises.
-        os._exit(0)
+    while _has_children() and (waited := time.monotonic() - started) < _PATIENCE_SECONDS:
+        if waited > _GRACE_SECONDS:
+            _signal_all(signal.SIGKILL)
+        time.sleep(0.01)
+    os._exit(0)
 
 
 def _keep(parent: int, status: int, command: list[str]) -> None:
@@ -75,7 +82,7 @@ def _keep(parent: int, status: int, command: list[str]) -> None:
                 return
             if pid == child:
                 code = os.waitstatus_to_exitcode(ending)
-                os.write(status, bytes([code if code >= 0 else 128 - code]))
+                os.write(status, bytes([code if code >= 0 else 128 - code, _has_children()]))
     finally:
         _end_all()
 

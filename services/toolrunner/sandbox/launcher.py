@@ -190,6 +190,8 @@ class Sandbox:
             except BaseException:
                 await job.end()
                 raise
+            finally:
+                job.in_foreground = False
 
     def _start(
         self,
@@ -266,7 +268,7 @@ class Sandbox:
     def tidy(self) -> None:
         """Let go of the jobs that are over. With nothing running, the sandbox holds no process."""
         for room in self._rooms.values():
-            for job in [job for job in room.jobs if not job.is_alive()]:
+            for job in [job for job in room.jobs if not (job.in_foreground or job.is_alive())]:
                 room.jobs.remove(job)
                 job.resources.close()
             if room.namespace and not room.jobs:

@@ -26,6 +26,7 @@ _BADGES = ("CAP_WAKE_ALARM", "CAP_BLOCK_SUSPEND", "CAP_AUDIT_READ")
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/nix/store", "/run/current-system")
 _START_SECONDS = 10
 _KILL_SECONDS = 0.4
+_SCANS = 4
 
 
 def _capabilities(rank: int) -> list[str]:
@@ -36,7 +37,7 @@ def _capabilities(rank: int) -> list[str]:
 class _Process:
     pid: str
     job: "SandboxedJob | None"
-    zombie: bool
+    gone: bool
 
 
 class Namespace:
@@ -102,23 +103,29 @@ class Namespace:
         """One that made new mounts for itself, as a browser does, belongs to its parent's job."""
         if not self.is_open:
             return []
-        facts: dict[str, tuple[str, str, bool]] = {}
-        for pid in filter(str.isdigit, os.listdir(self._proc)):
-            with (
-                suppress(OSError, ValueError),
-                open(os.open(f"{pid}/stat", 0, dir_fd=self._proc), "rb") as stat,
-            ):
-                state, parent, *_ = stat.read().rpartition(b")")[2].decode().split()
-                facts[pid] = (self._link(f"{pid}/ns/mnt"), parent, state == "Z")
+        # One that exits while we look may have left a child that we missed, as a daemon does.
+        for _ in range(_SCANS):
+            facts = {pid: self._facts(pid) for pid in filter(str.isdigit, os.listdir(self._proc))}
+            if all(mounts for mounts, _, _ in facts.values()):
+                break
 
         def job(pid: str) -> SandboxedJob | None:
-            for _ in facts:
-                mounts, pid, _zombie = facts.get(pid, ("", "", False))
+            for _ in facts:  # Bounded, since a reused number could close a circle.
+                mounts, pid, _gone = facts.get(pid, ("", "", False))
                 if mounts in self.jobs or not pid:
                     return self.jobs.get(mounts)
             return None
 
-        return [_Process(pid, job(pid), zombie) for pid, (_, _, zombie) in facts.items() if pid != "1"]
+        return [_Process(pid, job(pid), gone) for pid, (_, _, gone) in facts.items() if pid != "1"]
+
+    def _facts(self, pid: str) -> tuple[str, str, bool]:
+        """Its mount namespace, its parent, and whether it has exited."""
+        try:
+            with open(f"/proc/self/fd/{self._proc}/{pid}/stat", "rb") as stat:
+                state, parent, *_ = stat.read().rpartition(b")")[2].decode().split()
+        except (OSError, ValueError):
+            return "", "", True
+        return self._link(f"{pid}/ns/mnt"), parent, state == "Z"
 
     def _link(self, path: str) -> str:
         try:
@@ -187,7 +194,7 @@ class SandboxedJob(Job):
 
     def is_alive(self) -> bool:
         running = self._monitor.poll() is None
-        return running or any(each.job is self and not each.zombie for each in self._namespace.processes())
+        return running or any(each.job is self and not each.gone for each in self._namespace.processes())
 
     async def end(self) -> None:
         started = time.monotonic()
@@ -204,7 +211,7 @@ class SandboxedJob(Job):
         targets = [each for each in self._namespace.processes() if each.job in (self, None)]
         for process in targets:
             self._namespace.signal(process, number)
-        return any(not process.zombie for process in targets)
+        return any(not process.gone for process in targets)
 
 
 def bash() -> str:

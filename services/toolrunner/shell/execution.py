@@ -33,8 +33,10 @@ class Executor:
 
     def background(self, chat: str) -> list[Activity.Background]:
         self._sandbox.tidy()
-        self._background = [each for each in self._background if each.job.is_alive()]
-        return [each.entry for each in self._background if chat in (each.chat, "")]
+        return [each.entry for each in self._still_running() if chat in (each.chat, "")]
+
+    def _still_running(self) -> list[_Background]:
+        return [each for each in self._background if each.job.is_alive()]
 
     async def execute(self, chat: str, command: str, access: Access, timeout: float, cap: Cap) -> ToolResult:
         COMMANDS.labels(access.level.value).inc()
@@ -66,7 +68,7 @@ class Executor:
         is_cut = len(capture.data) > 8 * cap.max_bytes or not _room_beside(notes, cap).fits(text)
         log = self.logs.create(chat, capture.data) if lives_on or is_cut else None
         if lives_on:
-            self._background.append(_Background(chat, job, entry))
+            self._background = [*self._still_running(), _Background(chat, job, entry)]
             later = f" Later output: tail {log.name}" if log and not capture.closed.is_set() else ""
             notes.append(f"Still running in the background.{later}")
             capture.continue_in_background(log, self._sandbox.tidy)

@@ -94,7 +94,7 @@ class Shell:
             allowed_dirs=[*context.allowed_dirs, *self.log_folders(context.chat)],
             skip_without_paths=context.config.skip_shell_permission_without_paths,
             sandboxed=self._sandbox.active,
-            protected=self._sandbox.protected.own,
+            protected=context.protected,
         )
 
 
