@@ -17,6 +17,7 @@ from gateway.orchestrator.commands import (
     status,
     unattended,
 )
+from gateway.orchestrator.forge.main import install as install_forge
 from gateway.orchestrator.hub import Hub
 from gateway.orchestrator.log.schema import MIGRATIONS
 from gateway.orchestrator.night.scheduler import run_scheduler
@@ -37,6 +38,7 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
             for tools in (delegation, question, todo, recall, schedule):
                 hub.tools += tools.TOOLS
             chats = Chats(hub)
+            install_forge(hub, chats)
             add_OrchestratorServicer_to_server(Servicer(hub, chats), service.server)
             service.rpc_services.append("gateway.v1.Orchestrator")
             service.reload_hooks.append(hub.agents.reload)

@@ -78,6 +78,7 @@ _EMPTY_STATE = {
 _CHAT = {
     "you": Text("You", "Вы"),
     "messageTo": Text("Message {name}", "Сообщение: {name}"),
+    "createNow": Text("Create it now", "Создать сейчас"),
     "send": Text("Send", "Отправить"),
     "stop": Text("Stop", "Остановить"),
     "working": Text("Working…", "Работаю…"),
@@ -169,10 +170,14 @@ _CARD = {
     "grantAbout_files": Text("Create and change files.", "Создавать и изменять файлы."),
     "grant_shell": Text("Shell", "Консоль"),
     "grantAbout_shell": Text(
-        "Run commands, which can change files too.", "Выполнять команды, в том числе меняющие файлы."
+        "Run commands. Without “Edit files” they can only read.",
+        "Выполнять команды. Без «Правки файлов» они только читают.",
     ),
     "grant_mcp": Text("MCP", "MCP"),
-    "grantAbout_mcp": Text("Use your MCP servers’ tools.", "Пользоваться инструментами ваших MCP-серверов."),
+    "grantAbout_mcp": Text(
+        "Use your MCP servers’ tools. Needs “Edit files”.",
+        "Пользоваться вашими MCP-серверами. Нужна «Правка файлов».",
+    ),
     "trials": Text("Try-out", "Испытание"),
     "trialsAbout": Text("Three requests, read-only", "Три запроса, только чтение"),
     "writingSamples": Text("Writing sample requests…", "Придумываю запросы…"),

@@ -33,6 +33,11 @@ export class Feed {
     return !this.#timeline.querySelector(":scope > :not(.marker)") && !this.#pending.hasChildNodes();
   }
 
+  /** Whether the last thing said is an answer that brought no card. */
+  get isInterviewing() {
+    return Boolean(this.#timeline.querySelector(":scope > :not(.card) + .answer:last-child"));
+  }
+
   #add(element) {
     this.#activity = null;
     element.classList.toggle("fresh", this.caughtUp);

@@ -10,7 +10,7 @@ import { dropZone } from "./drop.js";
 import { hero } from "./hero.js";
 import { takeInHistories } from "./history.js";
 import { importFromAddress } from "./import.js";
-import { agentById, allAgents, library, MAIN, refresh, takeInPins } from "./library.js";
+import { agentById, allAgents, library, MAIN, MORGAN, refresh, takeInPins } from "./library.js";
 import { flush } from "./outbox.js";
 import { column, followLatest, jumpButton, scroller } from "./scroller.js";
 import { navigation } from "./sidebar.js";
@@ -39,6 +39,7 @@ const earlierButton = button(
   },
 );
 menuButton.classList.add("menu");
+const buildButton = button(t("createNow"), () => chat.command("/forge build"), { style: "plain.build" });
 
 function newChat() {
   if (!chat.feed.isEmpty) chat.command("/reset");
@@ -49,6 +50,7 @@ function showChat() {
   const empty = chat.feed.caughtUp && chat.feed.isEmpty;
   if (empty !== heroSlot.hasChildNodes()) fill(heroSlot, empty && hero(chat.agentId));
   earlierButton.hidden = chat.start === 0;
+  buildButton.hidden = !(chat.agentId === MORGAN && chat.state === "idle" && chat.feed.isInterviewing);
   banner.hidden = chat.connected;
   setBusy(chat.state !== "idle");
 }
@@ -72,7 +74,7 @@ async function openAgent({ agentId, announce, earlierThan, keepFocus, ifElsewher
   const opened = new Conversation(agentId, () => chat === opened && showChat());
   chat = opened;
   writeText(ACTIVE_KEY, agentId);
-  fill(column, earlierButton, heroSlot, chat.feed.element);
+  fill(column, earlierButton, heroSlot, chat.feed.element, buildButton);
   followLatest(true);
   showAgents();
   if (!keepFocus && !onTouchScreen()) focusComposer();

@@ -1,0 +1,1 @@
+"""Agent Forge: designing agents with Morgan, trying them out, and keeping them."""

@@ -1,0 +1,224 @@
+"""`/forge`, which is what the buttons of a card in a chat send, and `/web`."""
+
+from collections.abc import Awaitable, Callable
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from gateway.common.errors import GatewayError
+from gateway.common.language import escape_markdown, inline_code
+from gateway.orchestrator.commands.command import Command, Invocation
+from gateway.orchestrator.displays import bullets, notice
+from gateway.orchestrator.forge import login, texts
+from gateway.orchestrator.forge.cards import name_of
+from gateway.orchestrator.forge.errors import ForgeError
+from gateway.orchestrator.forge.forge import Forge
+from gateway.orchestrator.forge.library import MORGAN
+from gateway.orchestrator.forge.morgan import DESIGN_NOW
+from gateway.orchestrator.forge.package import (
+    MAX_SOURCE_BYTES,
+    parse_package,
+    payload_of,
+    read_package,
+    share,
+)
+from gateway.orchestrator.forge.switchboard import is_on_page
+from gateway.v1.events_pb2 import Button, Event, MessageReceived
+from gateway.v1.forge_pb2 import Draft
+
+_MESSAGE_CHARS = 3000  # A longer prompt goes as a file, and a longer link not at all.
+_QUOTED_ANSWER_CHARS = 700
+
+
+def commands(forge: Forge) -> list[Command]:
+    async def run_forge(call: Invocation) -> list[Event]:
+        try:
+            return await _ForgeCommand(forge, call).run()
+        except ForgeError as error:
+            raise error.for_chat(call.hub.config.language) from None
+
+    async def run_web(call: Invocation) -> list[Event]:
+        if not call.hub.config.web.enabled:
+            raise GatewayError(call.say(texts.WEB_OFF))
+        link = login.issue_link(forge.store, call.hub.config.web)
+        caveat = f"\n\n{call.say(texts.ONLY_ON_SERVER)}" if _is_loopback(link) else ""
+        return [notice(call.say(texts.LOGIN_LINK, link=link, minutes=login.CODE_MINUTES) + caveat)]
+
+    return [Command(("forge",), run_forge, texts.HELP_FORGE), Command(("web",), run_web, texts.HELP_WEB)]
+
+
+def _is_loopback(link: str) -> bool:
+    host = urlsplit(link).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    word, rest = (*text.split(maxsplit=1), "", "")[:2]
+    return word, rest
+
+
+def _for_morgan(text: str, request_id: str = "", quoted: str = "") -> Event:
+    return Event(
+        message_received=MessageReceived(text=text, quoted=quoted, agent=MORGAN, request_id=request_id)
+    )
+
+
+class _ForgeCommand:
+    def __init__(self, forge: Forge, call: Invocation) -> None:
+        self._forge = forge
+        self._call = call
+        self._say = call.say
+        self._chat = call.chat.log.chat
+
+    async def run(self) -> list[Event]:
+        word, rest = _first_word(self._call.argument)
+        plain: dict[str, Callable[[str], Awaitable[Event]]] = {
+            "": self._overview,
+            "new": self._new,
+            "build": self._build,
+            "leave": self._leave,
+            "import": self._import,
+        }
+        on_draft: dict[str, Callable[[Draft, str], Awaitable[Event]]] = {
+            "show": self._show,
+            "use": self._use,
+            "try": self._try,
+            "refine": self._refine,
+            "pin": self._pin,
+            "unpin": self._unpin,
+            "share": self._share,
+            "prompt": self._prompt,
+            "edit": self._edit,
+            "tools": self._tools,
+            "grant": self._grant,
+            "revoke": self._revoke,
+            "delete": self._delete,
+        }
+        if action := plain.get(word.lower()):
+            return [await action(rest)]
+        name, rest = _first_word(rest)
+        if not name or word.lower() not in on_draft:
+            raise GatewayError(self._say(texts.USAGE))
+        return [await on_draft[word.lower()](self._forge.drafts.get(name), rest)]
+
+    async def _overview(self, _: str) -> Event:
+        forged, notes = (
+            self._forge.library.forged,
+            {pin.agent_id: pin.note for pin in self._forge.store.pins()},
+        )
+        lines = []
+        for agent in (forged[agent_id] for agent_id in notes | forged):
+            about = agent.package
+            pinned = f" 📌 {escape_markdown(notes[about.agent_id])}" if about.agent_id in notes else ""
+            lines.append(f"{inline_code(f'#{agent.short_name}')} {name_of(about)}{pinned}")
+        text = f"{bullets(lines) or self._say(texts.NO_AGENTS)}\n\n{self._say(texts.USAGE)}"
+        return notice(text, buttons=[self._forge.cards.button(texts.DESIGN_NEW, "new")])
+
+    async def _new(self, wish: str) -> Event:
+        return _for_morgan(wish or self._say(texts.HELP_ME))
+
+    async def _build(self, wish: str) -> Event:
+        return _for_morgan(wish or self._say(texts.CREATE_NOW), DESIGN_NOW)
+
+    async def _leave(self, _: str) -> Event:
+        self._forge.switchboard.switch(self._chat, "")
+        return notice(self._say(texts.BACK_TO_MAIN))
+
+    async def _import(self, text: str) -> Event:
+        message = self._call.message.message_received
+        source = (text or message.quoted).encode()
+        for file in message.attachments[:1]:
+            if file.size > MAX_SOURCE_BYTES:
+                raise ForgeError(texts.FILE_TOO_LARGE, megabytes=MAX_SOURCE_BYTES >> 20)
+            source = b"".join(self._call.hub.blobs.read(file.id))
+        if not source:
+            raise GatewayError(self._say(texts.USAGE))
+        package, _, ignored = read_package(source)
+        self._forge.library.check(package)
+        return await self._show(self._forge.drafts.open(package, ignored=ignored), "")
+
+    async def _show(self, draft: Draft, _: str) -> Event:
+        return self._forge.cards.card(draft, await self._forge.drafts.size_warnings(draft.package))
+
+    async def _use(self, draft: Draft, _: str) -> Event:
+        await self._forge.webhooks.register(draft.package)
+        agent = self._forge.library.get(draft.package.agent_id)
+        values = {"name": name_of(draft.package), "address": inline_code(f"#{agent.short_name}")}
+        if is_on_page(self._chat):
+            return notice(self._say(texts.SAVED, **values))
+        self._forge.switchboard.switch(self._chat, draft.package.agent_id)
+        return notice(
+            self._say(texts.NOW_CHATTING, **values), buttons=[self._forge.cards.button(texts.LEAVE, "leave")]
+        )
+
+    async def _try(self, draft: Draft, _: str) -> Event:
+        forge, chat = self._forge, self._chat
+        await forge.try_outs.start(
+            draft, lambda done: forge.chats.get(chat).log.append(forge.cards.trials(done))
+        )
+        return notice(self._say(texts.TRYING, name=name_of(draft.package)))
+
+    async def _refine(self, draft: Draft, remark: str) -> Event:
+        package = draft.package
+        parts = [f"The agent {package.display_name} has this systemPrompt:\n{package.system_prompt}"]
+        parts += (
+            f"It was asked: {trial.request}\nIt answered: {trial.answer[:_QUOTED_ANSWER_CHARS]}"
+            for trial in draft.trials
+            if trial.answer
+        )
+        return _for_morgan(
+            remark or self._say(texts.IMPROVE_IT), DESIGN_NOW + package.agent_id, "\n\n".join(parts)
+        )
+
+    async def _pin(self, draft: Draft, note: str) -> Event:
+        self._forge.library.pin(draft.package, note)
+        return notice(self._say(texts.PINNED, name=name_of(draft.package)))
+
+    async def _unpin(self, draft: Draft, _: str) -> Event:
+        self._forge.store.delete_pin(draft.package.agent_id)
+        return notice(self._say(texts.UNPINNED, name=name_of(draft.package)))
+
+    async def _share(self, draft: Draft, _: str) -> Event:
+        hub, shared = self._call.hub, share(draft.package)
+        link = login.page_address(hub.config.web) + shared.link_fragment
+        text = self._say(texts.SHARED) + (f"\n\n<{link}>" if len(link) <= _MESSAGE_CHARS else "")
+        return notice(text, files=[await hub.blobs.save_text(shared.file_name, shared.file.decode())])
+
+    async def _prompt(self, draft: Draft, _: str) -> Event:
+        prompt, text = (
+            draft.package.system_prompt,
+            self._say(texts.ITS_PROMPT, name=name_of(draft.package), draft=draft.id),
+        )
+        if len(prompt) <= _MESSAGE_CHARS:
+            return notice(text, verbatim=prompt)
+        return notice(
+            text, files=[await self._call.hub.blobs.save_text(f"{draft.package.agent_id}.txt", prompt)]
+        )
+
+    async def _edit(self, draft: Draft, prompt: str) -> Event:
+        package = parse_package(payload_of(draft.package) | {"systemPrompt": prompt}).package
+        return await self._show(await self._forge.edit(draft.id, package), "")
+
+    async def _tools(self, draft: Draft, _: str) -> Event:
+        return self._forge.cards.tools(draft)
+
+    async def _grant(self, draft: Draft, names: str) -> Event:
+        agent = self._forge.library.register(draft.package)
+        self._forge.library.grant(draft.package.agent_id, [*agent.grants, *names.lower().split()])
+        return self._forge.cards.tools(draft)
+
+    async def _revoke(self, draft: Draft, names: str) -> Event:
+        agent = self._forge.library.get(draft.package.agent_id)
+        kept = [each for each in agent.grants if each not in names.lower().split()]
+        self._forge.library.grant(draft.package.agent_id, kept)
+        return self._forge.cards.tools(draft)
+
+    async def _delete(self, draft: Draft, confirmation: str) -> Event:
+        name = name_of(self._forge.library.get(draft.package.agent_id).package)
+        if confirmation != "yes":
+            confirm = self._forge.cards.button(texts.DELETE, f"delete {draft.id} yes", Button.STYLE_NEGATIVE)
+            return notice(self._say(texts.REALLY_DELETE, name=name), buttons=[confirm])
+        self._forge.library.delete(draft.package.agent_id)
+        return notice(self._say(texts.DELETED, name=name))

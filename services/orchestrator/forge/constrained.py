@@ -1,0 +1,36 @@
+"""Requests whose replies the server holds to a JSON Schema, which even a small model cannot break."""
+
+from typing import Any
+
+from pydantic_core import from_json
+
+
+def text_schema(shortest: int, longest: int | None) -> dict[str, Any]:
+    return {"type": "string", "minLength": shortest} | ({"maxLength": longest} if longest else {})
+
+
+def list_schema(items: dict[str, Any], fewest: int, most: int) -> dict[str, Any]:
+    return {"type": "array", "items": items, "minItems": fewest, "maxItems": most}
+
+
+def constrained_options(properties: dict[str, Any], max_tokens: int) -> dict[str, object]:
+    schema = {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
+    return {
+        "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}},
+        "max_tokens": max_tokens,
+        "chat_template_kwargs": {"enable_thinking": False},  # Thinking would use up `max_tokens`.
+    }
+
+
+def read_object(reply: str) -> dict[str, Any]:
+    """Empty if the reply was cut off, or the server ignored the schema. A code fence is let through."""
+    try:
+        found: dict[str, Any] = from_json(reply[reply.index("{") : reply.rindex("}") + 1])
+    except ValueError:
+        return {}
+    return found

@@ -1,0 +1,158 @@
+"""Morgan, who interviews the owner and designs an agent."""
+
+import json
+from dataclasses import replace
+from importlib.resources import files
+from typing import Any
+
+from pydantic import Field
+
+from gateway.common.config import AgentConfig
+from gateway.common.errors import GatewayError
+from gateway.common.tool_schema import ToolParams
+from gateway.orchestrator.agents import Agent
+from gateway.orchestrator.compaction import Compactor
+from gateway.orchestrator.forge import texts
+from gateway.orchestrator.forge.cards import Cards, name_of
+from gateway.orchestrator.forge.constrained import constrained_options, list_schema, read_object, text_schema
+from gateway.orchestrator.forge.errors import ForgeError
+from gateway.orchestrator.forge.inbox import unanswered
+from gateway.orchestrator.forge.library import MORGAN, MORGAN_ALIAS, Library
+from gateway.orchestrator.forge.package import TOOL_NAME, parse_package
+from gateway.orchestrator.hub import Hub
+from gateway.orchestrator.log.thread import encode
+from gateway.orchestrator.model.control_tokens import restore
+from gateway.orchestrator.model.errors import ContextOverflowError
+from gateway.orchestrator.model.repair import new_call
+from gateway.orchestrator.model.requests import complete, model_info
+from gateway.orchestrator.model.thread_model import ask_model, thread_request
+from gateway.orchestrator.run import AgentRun
+from gateway.orchestrator.tools.tool import LocalCall, LocalTool, ok
+from gateway.v1.events_pb2 import ModelReplied
+from gateway.v1.forge_pb2 import AgentPackage
+from gateway.v1.toolrunner_pb2 import ToolResult
+
+DESIGN_NOW = "forge-design:"
+"""Starts the request id of a message that must be answered with a package. The id to keep may follow."""
+
+_SHOWN = "The owner now sees the agent's card."
+_WRITE_IT = (
+    "[Write the agent's package now, as JSON, in the owner's language. systemPrompt speaks to the new agent "
+    '("You are ...") and gives its role, the steps it follows, the form of its answers and its limits.]'
+)
+_ICONS = "🤖🔬📚💻🧪📝🌍🎓🍳💰📊🗓🧭🎨🎵🏠🌱💪🛠🔒📰💬"
+# The first try leaves the prompt's length free. If the model runs on to the token limit, the second
+# bounds every field, so that it must end. llama.cpp refuses a bound of 2,000 or more.
+_PROMPT_BOUNDS = (None, 1500)
+_MAX_PACKAGE_TOKENS = 2000
+
+
+class PackageParams(ToolParams, extra="allow", frozen=True):
+    """What the model is offered. `parse_package` is the judge, and also takes `agentId` and `hints`."""
+
+    displayName: str = Field(description="Two or three words.")
+    summary: str = Field(description="One sentence.")
+    tags: list[str]
+    systemPrompt: str = Field(description='The new agent\'s full instructions, starting "You are".')
+    recommendedIcon: str = Field(description="One emoji.")
+    whenToUse: str
+
+
+def _package_schema(longest_prompt: int | None) -> dict[str, Any]:
+    return {
+        "displayName": text_schema(3, 40),
+        "summary": text_schema(10, 200),
+        "tags": list_schema(text_schema(2, 24), 1, 4),
+        "systemPrompt": text_schema(80, longest_prompt),
+        "recommendedIcon": {"type": "string", "enum": list(_ICONS)},
+        "whenToUse": text_schema(10, 200),
+    }
+
+
+class Morgan:
+    def __init__(self, hub: Hub, library: Library, cards: Cards) -> None:
+        self._hub = hub
+        self._library = library
+        self._cards = cards
+        self._agent = Agent(
+            name=MORGAN,
+            description="",
+            prompt=(files(__package__) / "morgan.txt").read_text("utf-8").strip(),
+            settings=AgentConfig(mode="primary", leaf=True, permission={TOOL_NAME: "allow"}),
+            origin="builtin",
+            aliases=(MORGAN_ALIAS,),
+            only_tools=frozenset([TOOL_NAME]),
+            responder=self._reply,
+        )
+        self.tool = LocalTool(
+            TOOL_NAME,
+            "Create the agent that the owner described.",
+            PackageParams,
+            self._propose,
+            is_available=lambda run: run.agent.name == MORGAN,
+        )
+
+    def agents(self) -> list[Agent]:
+        return [replace(self._agent, description=self._hub.say(texts.ABOUT_MORGAN))]
+
+    def package_from(self, arguments: object) -> AgentPackage:
+        package = parse_package(arguments, make_id=True).package
+        while self._library.is_taken(package.agent_id):
+            package.agent_id = f"custom-{package.agent_id}"[:70]
+        if package.recommended_icon.isascii():  # Small models write a word or a file name.
+            package.recommended_icon = ""
+        return package
+
+    async def _propose(self, call: LocalCall, params: PackageParams) -> ToolResult:
+        call.effects.append(self._cards.proposal(self.package_from(params.model_dump())))
+        return ok(_SHOWN)
+
+    async def _reply(self, run: AgentRun) -> ModelReplied:
+        *_, asked, last = (None, *run.thread.entries)
+        if asked and last.role == "tool" and last.message["content"] == _SHOWN:
+            # Asking the model for a closing remark would cost a step, and small ones only repeat the call.
+            package = self.package_from(json.loads(asked.message["tool_calls"][-1]["function"]["arguments"]))
+            return ModelReplied(content=self._hub.say(texts.DESIGNED, name=name_of(package)))
+        for message in unanswered(run):
+            if message.request_id.startswith(DESIGN_NOW):
+                return await self._design(run, message.request_id.removeprefix(DESIGN_NOW))
+        reply = await ask_model(run)
+        calls = [call for call in reply.tool_calls if call.name == TOOL_NAME]
+        if not calls:
+            return await self._design(run) if reply.fault.endswith("_call") else reply
+        try:
+            package = self.package_from(json.loads(restore(calls[0].arguments_json)))
+        except ForgeError:
+            return await self._design(run)
+        del reply.tool_calls[:]
+        reply.tool_calls.append(new_call(TOOL_NAME, _as_arguments(package)))
+        return reply
+
+    async def _design(self, run: AgentRun, agent_id: str = "") -> ModelReplied:
+        info = await model_info(run)
+        await Compactor(run, info).make_room()
+        run.stream(restart=True)
+        for bound in _PROMPT_BOUNDS:
+            # The thread's own request with one more message, so that the prompt cache serves it.
+            request = thread_request(run, info)
+            request.messages = [*request.messages, encode({"role": "user", "content": _WRITE_IT})]
+            request.options |= constrained_options(_package_schema(bound), _MAX_PACKAGE_TOKENS)
+            try:
+                raw = await complete(run, request, activity=texts.DESIGNING)
+                package = self.package_from(read_object(raw.content) | {"agentId": agent_id})
+            except (ForgeError, ContextOverflowError):
+                continue
+            return ModelReplied(tool_calls=[new_call(TOOL_NAME, _as_arguments(package))], usage=raw.usage)
+        raise GatewayError(self._hub.say(texts.NO_PACKAGE))
+
+
+def _as_arguments(package: AgentPackage) -> dict[str, Any]:
+    return {
+        "displayName": package.display_name,
+        "summary": package.summary,
+        "tags": list(package.tags),
+        "systemPrompt": package.system_prompt,
+        "recommendedIcon": package.recommended_icon,
+        "whenToUse": package.when_to_use,
+        "agentId": package.agent_id,
+    }

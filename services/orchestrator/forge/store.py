@@ -1,0 +1,109 @@
+"""Forge's own database."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from gateway.common.database import open_database, transaction
+from gateway.v1.forge_pb2 import Draft, ForgedAgent, Pin
+
+KEPT_DRAFTS = 300
+
+_MIGRATIONS = [
+    """
+    CREATE TABLE agents (id TEXT PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE forwarded (agent TEXT PRIMARY KEY, version TEXT NOT NULL, prompt_token TEXT NOT NULL);
+    CREATE TABLE pins (agent TEXT PRIMARY KEY, note TEXT NOT NULL, pinned_at TEXT NOT NULL, position INTEGER);
+    CREATE TABLE past_pins (agent TEXT NOT NULL, pinned_at TEXT NOT NULL, PRIMARY KEY (agent, pinned_at));
+    CREATE TABLE drafts (id TEXT PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE chat_agents (chat TEXT PRIMARY KEY, agent TEXT NOT NULL, reset_seq INTEGER NOT NULL);
+    CREATE TABLE login_codes (digest TEXT PRIMARY KEY, expires REAL NOT NULL)
+    """
+]
+
+
+class ForgeStore:
+    def __init__(self, path: Path) -> None:
+        self._db = open_database(path, _MIGRATIONS)
+
+    def _value(self, query: str, *parameters: object) -> str:
+        rows = self._db.execute(query, parameters).fetchall()
+        return str(rows[0][0]) if rows else ""
+
+    def agents(self) -> list[ForgedAgent]:
+        rows = self._db.execute("SELECT data FROM agents ORDER BY rowid")
+        return [ForgedAgent.FromString(data) for (data,) in rows]
+
+    def save_agent(self, agent: ForgedAgent) -> None:
+        self._db.execute(
+            "INSERT INTO agents VALUES (?, ?) ON CONFLICT DO UPDATE SET data = excluded.data",
+            (agent.package.agent_id, agent.SerializeToString()),
+        )
+
+    def delete_agent(self, agent_id: str) -> None:
+        with transaction(self._db):
+            self._db.execute("DELETE FROM agents WHERE id = ?", (agent_id,))
+            for table in ("forwarded", "pins", "chat_agents"):
+                self._db.execute(f"DELETE FROM {table} WHERE agent = ?", (agent_id,))
+
+    def prompt_token(self, agent_id: str, version: str) -> str:
+        """What the registration webhook answered for this version; empty if it has not had it."""
+        query = "SELECT prompt_token FROM forwarded WHERE agent = ? AND version = ?"
+        return self._value(query, agent_id, version)
+
+    def save_prompt_token(self, agent_id: str, version: str, token: str) -> None:
+        self._db.execute("INSERT OR REPLACE INTO forwarded VALUES (?, ?, ?)", (agent_id, version, token))
+
+    def pins(self) -> list[Pin]:
+        rows = self._db.execute("SELECT agent, note, pinned_at FROM pins ORDER BY position NULLS LAST, rowid")
+        return [Pin(agent_id=agent, note=note, pinned_at=pinned_at) for agent, note, pinned_at in rows]
+
+    def save_pin(self, pin: Pin) -> None:
+        with transaction(self._db):
+            self._db.execute(
+                "INSERT INTO pins VALUES (?, ?, ?, NULL) ON CONFLICT DO UPDATE SET note = excluded.note",
+                (pin.agent_id, pin.note, pin.pinned_at),
+            )
+            self._db.execute("INSERT OR IGNORE INTO past_pins VALUES (?, ?)", (pin.agent_id, pin.pinned_at))
+
+    def has_had(self, pin: Pin) -> bool:
+        query = "SELECT 1 FROM past_pins WHERE agent = ? AND pinned_at = ?"
+        return bool(self._value(query, pin.agent_id, pin.pinned_at))
+
+    def delete_pin(self, agent_id: str) -> None:
+        self._db.execute("DELETE FROM pins WHERE agent = ?", (agent_id,))
+
+    def order_pins(self, agent_ids: Sequence[str]) -> None:
+        with transaction(self._db):
+            self._db.execute("UPDATE pins SET position = NULL")
+            self._db.executemany("UPDATE pins SET position = ? WHERE agent = ?", enumerate(agent_ids))
+
+    def draft(self, draft_id: str) -> Draft | None:
+        row = self._db.execute("SELECT data FROM drafts WHERE id = ?", (draft_id,)).fetchone()
+        return Draft.FromString(row["data"]) if row else None
+
+    def save_draft(self, draft: Draft) -> None:
+        with transaction(self._db):
+            self._db.execute(
+                "INSERT OR REPLACE INTO drafts VALUES (?, ?)", (draft.id, draft.SerializeToString())
+            )
+            self._db.execute(
+                "DELETE FROM drafts WHERE rowid IN (SELECT rowid FROM drafts ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+                (KEPT_DRAFTS,),
+            )
+
+    def chat_agent(self, chat: str) -> tuple[str, int]:
+        """Whom the chat was last switched to, and its latest reset at that time."""
+        row = self._db.execute("SELECT agent, reset_seq FROM chat_agents WHERE chat = ?", (chat,)).fetchone()
+        return (row["agent"], row["reset_seq"]) if row else ("", 0)
+
+    def save_chat_agent(self, chat: str, agent: str, reset_seq: int) -> None:
+        self._db.execute("INSERT OR REPLACE INTO chat_agents VALUES (?, ?, ?)", (chat, agent, reset_seq))
+
+    def add_login_code(self, digest: str, seconds: float) -> None:
+        self._db.execute("DELETE FROM login_codes WHERE expires < ?", (time.time(),))
+        self._db.execute("INSERT INTO login_codes VALUES (?, ?)", (digest, time.time() + seconds))
+
+    def spend_login_code(self, digest: str) -> bool:
+        query = "DELETE FROM login_codes WHERE digest = ? AND expires > ?"
+        return self._db.execute(query, (digest, time.time())).rowcount == 1
