@@ -12,6 +12,11 @@ from gateway.common.config import Config
 
 _BESIDE_CONFIG = ("models.json", "system_prompt.txt", "agents")
 _INSTALLED = ("/etc/agent-gateway", "/run/agent-gateway", "/run/credentials")
+# `make run` executes or installs these, and /update takes its source from the last.
+_CHECKOUT_CODE = (
+    *("src", "Makefile", "makefile", "GNUmakefile", "pyproject.toml", "requirements.txt"),
+    ".git/config",
+)
 
 # All relative to the home folder.
 _CREDENTIALS = (
@@ -106,8 +111,7 @@ def _gateway_code() -> Iterable[Path]:
     yield from (package, Path(sys.prefix), Path(sys.base_prefix))
     checkout = package.resolve().parent
     if (checkout / "pyproject.toml").exists():
-        # `make run` executes or installs these.
-        yield from (checkout / name for name in ("src", "Makefile", "pyproject.toml", "requirements.txt"))
+        yield from (checkout / name for name in _CHECKOUT_CODE)
 
 
 def _with_targets(paths: Iterable[Path]) -> tuple[Path, ...]:

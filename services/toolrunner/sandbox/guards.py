@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-_PLACEHOLDER_MODE = stat.S_IFDIR | stat.S_ISVTX | 0o500
+_PLACEHOLDER_MODE = stat.S_IFDIR | stat.S_ISVTX | 0o700  # The sticky bit tells it from the owner's folders.
 
 
 def hold_place(path: Path, resources: ExitStack) -> None:
@@ -19,7 +19,8 @@ def hold_place(path: Path, resources: ExitStack) -> None:
     """
     with suppress(OSError):  # What we cannot create, the command cannot either.
         path.parent.mkdir(parents=True, exist_ok=True)
-        os.mkdir(path, stat.S_IMODE(_PLACEHOLDER_MODE))
+        # In a file's place it is read-only, so that the owner's `cp` fails instead of copying into it.
+        os.mkdir(path, stat.S_IMODE(_PLACEHOLDER_MODE) & ~(stat.S_IWUSR if path.suffix else 0))
     if descriptor := _open_placeholder(path):
         resources.callback(_release, path, descriptor)
         fcntl.flock(descriptor, fcntl.LOCK_SH)
@@ -36,7 +37,7 @@ def remove_placeholders(paths: Iterable[Path]) -> None:
 
 def _open_placeholder(path: Path) -> int | None:
     with suppress(OSError):
-        if os.lstat(path).st_mode & ~stat.S_ISGID == _PLACEHOLDER_MODE:
+        if os.lstat(path).st_mode & ~stat.S_ISGID | stat.S_IWUSR == _PLACEHOLDER_MODE:
             return os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     return None
 
@@ -56,12 +57,13 @@ class Watch:
         self._before = {path: state for path in paths if (state := _state(path)) is not True}
 
     def restore(self) -> list[Path]:
-        """What took their place is renamed, not deleted. Returns the paths that had changed."""
+        """What took their place is moved aside, not deleted. Returns the paths that had changed."""
         changed = [path for path, state in self._before.items() if _state(path) != state]
         for path in changed:
             with suppress(OSError):
                 if os.path.lexists(path):
-                    path.rename(Path(tempfile.mkdtemp(prefix=f"{path.name}.refused-", dir=path.parent), "it"))
+                    aside = tempfile.mkdtemp(prefix="refused-", dir=path.parent)
+                    path.rename(Path(aside, path.name))
                 if isinstance(target := self._before[path], str):
                     path.symlink_to(target)
         return changed

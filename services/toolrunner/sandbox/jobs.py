@@ -14,6 +14,10 @@ class SandboxError(Exception):
     """The command did not start."""
 
 
+class SetupError(SandboxError):
+    """bubblewrap could not build the view, and said why in the command's output."""
+
+
 class Job(ABC):
     def __init__(self) -> None:
         self.resources = ExitStack()

@@ -14,7 +14,7 @@ from contextlib import (
     contextmanager,
     suppress,
 )
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 
@@ -168,13 +168,15 @@ class Sandbox:
         After the block, the list holds the protected paths that the command changed and we put back.
         """
         self._require_if_offline()
+        if access.read_only or self.offline:
+            access = replace(access, level=Level.CONFINED)  # No approval lifts these.
         env = await self.environment()
         room = self._room(chat, access.read_only)
         command = [bash(), "-c", command_line]
         restored: list[Path] = []
         async with AsyncExitStack() as stack:
             stack.callback(self.tidy)
-            if not self.active or (access.level is Level.FULL and not self.offline and not access.read_only):
+            if not self.active or access.level is Level.FULL:
                 job: Job = BareJob(command, access.cwd, env, output)
             else:
                 shim = []
@@ -205,26 +207,22 @@ class Sandbox:
         if not (room.namespace and room.namespace.is_open):
             room.namespace = Namespace(self._bwrap)
         view = self._view(access, room, env, shim)
-        if not view.credentials:
-            env = environment.without_credentials(env)
-        if view.temp:
-            env = env | {"TMPDIR": "/tmp"}
+        confined = access.level is Level.CONFINED
+        if confined:
+            env = environment.without_credentials(env) | {"TMPDIR": "/tmp"}
         if access.read_only or self.offline:
             env = env | {"XDG_CACHE_HOME": "/tmp/.cache", "npm_config_cache": "/tmp/.cache/npm"}
         variables, loaders = environment.split_for_bubblewrap(env)
-        rank = _RANK_WIDE if view.credentials else _RANK_WITH_SSH if shim else _RANK_CONFINED
+        rank = _RANK_WITH_SSH if shim else _RANK_CONFINED if confined else _RANK_WIDE
         with ExitStack() as resources:
             mounts = Mounts(view, self.protected, resources)
             arguments = [*mounts.arguments(), *loaders, "--", *command]
-            job = SandboxedJob(
-                room.namespace, arguments, variables, output, rank=rank, isolated=bool(view.temp)
-            )
+            job = SandboxedJob(room.namespace, arguments, variables, output, rank=rank, isolated=confined)
             job.resources.push(resources.pop_all())
         return job, mounts
 
     def _view(self, access: Access, room: _Room, env: Mapping[str, str], shim: list[str]) -> View:
-        approved = access.level is not Level.CONFINED and not self.offline
-        if approved and not access.read_only:
+        if access.level is not Level.CONFINED:
             return View(cwd=access.cwd, writable=[ROOT])
         writable, extra = [] if access.read_only else list(access.folders), shim
         if not (access.read_only or self.offline):
@@ -240,7 +238,6 @@ class Sandbox:
             temp=room.folder / "tmp",
             readable=[Path.home(), *access.folders, *access.readable],
             sockets=sockets,
-            credentials=approved,
             network=not self.offline,
             extra=extra,
         )

@@ -16,7 +16,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
-from gateway.toolrunner.sandbox.jobs import GRACE_SECONDS, Job, SandboxError, exited
+from gateway.toolrunner.sandbox.jobs import GRACE_SECONDS, Job, SandboxError, SetupError, exited
 from gateway.toolrunner.sandbox.sockets import without_abstract_sockets
 
 # A process could borrow a neighbour's wider view through /proc/PID/root or ptrace. The kernel refuses both
@@ -189,7 +189,7 @@ class SandboxedJob(Job):
         # bubblewrap reports an exit code only for a command that it got as far as running.
         os.set_blocking(self._status.fileno(), False)
         if status == 1 and b"exit-code" not in (self._status.read() or b""):
-            raise SandboxError
+            raise SetupError
         return status if status >= 0 else 128 - status
 
     def is_alive(self) -> bool:

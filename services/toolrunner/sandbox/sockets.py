@@ -30,9 +30,18 @@ def bound_sockets() -> dict[Path, set[str]]:
     found = {}
     for path, names in named.items():
         with suppress(OSError):
-            if stat.S_ISSOCK(os.stat(path).st_mode):
-                found[Path(os.fsdecode(os.path.realpath(path)))] = names
+            resolved = Path(os.fsdecode(os.path.realpath(path)))
+            if resolved.is_socket() and all(map(_can_enter, resolved.parents)):
+                found[resolved] = names
     return found
+
+
+def _can_enter(folder: Path) -> bool:
+    """Root loses its way into others' folders in the sandbox, and a mount there would fail."""
+    status = folder.stat()
+    in_group = status.st_gid in (os.getgid(), *os.getgroups())
+    needed = stat.S_IXUSR if status.st_uid == 0 else stat.S_IXGRP if in_group else stat.S_IXOTH
+    return os.getuid() != 0 or bool(status.st_mode & needed)
 
 
 def _ruleset() -> int:

@@ -22,12 +22,11 @@ class View:
     cwd: Path
     writable: Sequence[Path] = ()
     temp: Path | None = None
-    """Isolates the command: this becomes its /tmp, and it gets an empty /run and few devices."""
+    """Isolates the command: this becomes its /tmp, and it gets an empty /run, few devices and no credentials."""
     readable: Sequence[Path] = ()
     """Stays in sight even if it lies in /tmp or /run."""
     sockets: Collection[Path] = ()
     """To be put out of reach."""
-    credentials: bool = True
     network: bool = True
     extra: Sequence[str] = ()
     """Further mounts. Protected paths are covered after them."""
@@ -39,16 +38,15 @@ class Mounts:
     def __init__(self, view: View, protected: Protected, resources: ExitStack) -> None:
         self._view = view
         self._roots = [path for path in _resolved(_outermost(view.writable)) if os.path.isdir(path)]
-        self._replaced = [path for path in (_TMP, _RUN) if view.temp and path not in self._roots]
-        if ROOT in self._roots:
-            self._replaced = [path for path in self._replaced if path != _TMP]
+        private = [_RUN] if is_within(_TMP, self._roots) else [_TMP, _RUN]
+        self._replaced = [path for path in private if view.temp and path not in self._roots]
         self._restored = self._restored_folders()
 
         own = _outermost(self._in_sight(_resolved(protected.own)))
         for path in filter(self._is_writable, own):
             hold_place(path, resources)
-        code = protected.code if view.temp else ()
-        secret = [] if view.credentials else self._in_sight(_resolved(_existing(protected.credentials)))
+        code, credentials = (protected.code, protected.credentials) if view.temp else ((), ())
+        secret = self._in_sight(_resolved(_existing(credentials)))
         self._own = _existing(own)
         self._blank = [path for path in _outermost(secret) if not is_within(path, own)]
         self._read_only = _outermost(filter(self._is_writable, _resolved(_existing(code))))
@@ -84,16 +82,12 @@ class Mounts:
     def _writable_folders(self) -> list[str]:
         """Moving a folder would move the mounts in it, and free a protected name for a forgery.
 
-        A mount point cannot be moved, even once another mount covers it. So each such folder is made one,
-        and then covered: otherwise, links and renames across its edge would fail.
+        A mount point cannot be moved, so each folder on the way to a protected or an allowed one is made one.
         """
-        nested = [path for path in _existing(self._view.writable) if not os.path.islink(path)]
-        guarded = [*self._own, *self._blank, *self._read_only]
-        folders = {*_resolved(nested), *(parent for path in (*guarded, *nested) for parent in path.parents)}
-        pins = sorted(filter(self._is_writable, _resolved(folders)))
-        pins = [path for path in pins if path not in self._roots]
-        roots = _outermost(pins) if ROOT in self._roots else self._roots
-        return [*_each("--ro-bind", (path for path in pins if path not in roots)), *_each("--bind", roots)]
+        allowed = [path for path in self._view.writable if os.path.isdir(path) and not os.path.islink(path)]
+        guarded = [*self._own, *self._blank, *self._read_only, *allowed]
+        pins = _resolved({*allowed, *(parent for path in guarded for parent in path.parents)})
+        return _each("--bind", sorted({*self._roots, *filter(self._is_writable, pins)} - {ROOT}))
 
     def _covers(self) -> list[str]:
         hidden = [*self._own, *self._blank]

@@ -4,9 +4,10 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from gateway.toolrunner.output import Cap, keep_ends
-from gateway.toolrunner.sandbox import Access, Job, Sandbox, SandboxError
+from gateway.toolrunner.sandbox import Access, Job, Sandbox, SandboxError, SetupError
 from gateway.toolrunner.sandbox.environment import gateway_secrets
 from gateway.toolrunner.shell.capture import MAX_OUTPUT_BYTES, Capture, readable_text
 from gateway.toolrunner.shell.hints import hint
@@ -16,6 +17,7 @@ from gateway.toolrunner.tool import ToolError
 from gateway.v1.toolrunner_pb2 import Activity, ToolResult
 
 _LAST_WORDS_SECONDS = 0.1  # What was put in the background often fails at once, and says why.
+_ATTEMPTS = 3  # A socket that was to be covered may vanish while the sandbox is being built.
 
 
 @dataclass(frozen=True)
@@ -41,18 +43,7 @@ class Executor:
     async def execute(self, chat: str, command: str, access: Access, timeout: float, cap: Cap) -> ToolResult:
         COMMANDS.labels(access.level.value).inc()
         entry = Activity.Background(command=command, started_ms=int(time.time() * 1000))
-        capture = Capture()
-        try:
-            async with self._sandbox.run(chat, command, access, capture.inlet) as (job, restored):
-                capture.listen()
-                exit_code = await _finish(job, capture, timeout)
-        except BaseException as error:
-            capture.drain()
-            capture.close()
-            if isinstance(error, SandboxError | OSError):
-                cause = str(error) or readable_text(capture.data, 1000)
-                raise ToolError(f"The command did not start: {cause}") from None
-            raise
+        capture, job, exit_code, restored = await self._run(chat, command, access, timeout, _ATTEMPTS)
 
         text = readable_text(capture.data, 4 * cap.max_bytes)
         for secret in gateway_secrets(self._sandbox.config):
@@ -83,6 +74,25 @@ class Executor:
             content="\n".join(filter(None, lines)),
             exit_code=exit_code,
         )
+
+    async def _run(
+        self, chat: str, command: str, access: Access, timeout: float, attempts: int
+    ) -> tuple[Capture, Job, int | None, list[Path]]:
+        capture = Capture()
+        try:
+            async with self._sandbox.run(chat, command, access, capture.inlet) as (job, restored):
+                capture.listen()
+                exit_code = await _finish(job, capture, timeout)
+        except BaseException as error:
+            capture.drain()
+            capture.close()
+            if isinstance(error, SetupError) and attempts > 1:
+                return await self._run(chat, command, access, timeout, attempts - 1)
+            if isinstance(error, SandboxError | OSError):
+                cause = str(error) or readable_text(capture.data, 1000)
+                raise ToolError(f"The command did not start: {cause}") from None
+            raise
+        return capture, job, exit_code, restored
 
 
 async def _finish(job: Job, capture: Capture, timeout: float) -> int | None:

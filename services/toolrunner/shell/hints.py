@@ -30,8 +30,8 @@ def hint(command: str, output: str, exit_code: int, access: Access, *, offline: 
     # A later part of the command can hide a refused write behind a zero exit code.
     refused_write = bool(_REFUSED_WRITE.search(output))
     refused = refused_write or bool(exit_code and _REFUSED_OTHER.search(output))
-    if access.read_only and refused_write:
-        return _READ_ONLY
+    if access.read_only:
+        return _READ_ONLY if refused else ""
     if offline:
         return _OFFLINE if refused else ""
     if exit_code and _NEEDS_ROOT.search(output):

@@ -58,9 +58,11 @@ class Shell:
             raise DeniedError(f"Denied: {verdict.reason('en')}. Do not try to get around this.")
         sandboxed = self._sandbox.active
         full = params.access == "full" or (verdict.full_access and sandboxed)
-        if context.policy.read_only and (full or (verdict.may_write and not sandboxed)):
+        # The read-only view binds neither a wider run nor another machine.
+        unbound = not sandboxed or verdict.irreversible
+        if context.policy.read_only and (full or params.access or (verdict.may_write and unbound)):
             raise DeniedError(
-                "You are read-only, and this command may change files. Use one that only reads."
+                "You are read-only, and this could change files. Use a command that only reads."
             )
 
         question = _question(verdict, params, full, context)

@@ -1,0 +1,26 @@
+import json
+
+from gateway.toolrunner.mcp.listing import Listed, specs
+
+
+def listed(name, **parameters):
+    return Listed(name=name, description="", parameters=parameters, only_reads=False)
+
+
+def test_names_are_safe_distinct_and_never_a_builtins():
+    servers = {"web": [listed("search"), listed("a.b"), listed("a b")], "read": [listed("file")]}
+
+    assert [spec.name for spec, _ in specs(servers)] == [
+        "read_file_2",
+        "web_a_b",
+        "web_a_b_2",
+        "web_search_2",
+    ]
+
+
+def test_titles_are_dropped_but_an_argument_named_title_is_not():
+    tool = listed("new", title="New", properties={"title": {"title": "Title", "type": "string"}})
+
+    ((spec, _),) = specs({"issues": [tool]})
+
+    assert json.loads(spec.parameters_json) == {"type": "object", "properties": {"title": {"type": "string"}}}
