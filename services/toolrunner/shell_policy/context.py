@@ -7,11 +7,13 @@ from typing import Literal
 
 from gateway.common.rules import ACTIONS, pattern_rules, tool_action
 from gateway.common.tool_names import SHELL
+from gateway.toolrunner.protected import Protected
 from gateway.v1.toolrunner_pb2 import Policy, RuleSet
 
 Decision = Literal["allow", "ask", "deny"]
 
 _DECISIONS: dict[int, Decision] = {ACTIONS[name]: name for name in ("allow", "ask", "deny")}
+_NOTHING_PROTECTED = Protected()
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,7 @@ class Context:
     skip_without_paths: bool = False
     sandboxed: bool = False
     unattended: bool = False
-    protected: tuple[Path, ...] = ()
-    """The gateway's own files and folders. A command that names one is denied."""
+    protected: Protected = _NOTHING_PROTECTED
 
     @classmethod
     def from_policy(
@@ -56,7 +57,7 @@ class Context:
         allowed_dirs: Iterable[Path] = (),
         skip_without_paths: bool = False,
         sandboxed: bool = False,
-        protected: Iterable[Path] = (),
+        protected: Protected = _NOTHING_PROTECTED,
     ) -> "Context":
         """The policy's `granted_dirs` are added to `allowed_dirs`."""
         return cls(
@@ -69,5 +70,5 @@ class Context:
             skip_without_paths=skip_without_paths,
             sandboxed=sandboxed,
             unattended=policy.unattended,
-            protected=tuple(protected),
+            protected=protected,
         )

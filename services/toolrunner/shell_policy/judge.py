@@ -1,12 +1,235 @@
-"""The rules."""
+"""The rules. Each subcommand is judged alone; any denial denies, all allowed runs, and otherwise it asks."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal
 
 from gateway.common.language import Text
-from gateway.toolrunner.shell_policy.context import Context
+from gateway.toolrunner.shell_policy import texts
+from gateway.toolrunner.shell_policy.context import Context, Decision
+from gateway.toolrunner.shell_policy.disk import Disk
+from gateway.toolrunner.shell_policy.patterns import EVERYTHING, Matcher, always_pattern
+from gateway.toolrunner.shell_policy.places import Placed, Places
+from gateway.toolrunner.shell_policy.programs import PASSIVE_KINDS, Kind, Trait
+from gateway.toolrunner.shell_policy.scan import scan
+from gateway.toolrunner.shell_policy.scope import UNKNOWN
+from gateway.toolrunner.shell_policy.subcommand import Subcommand
 from gateway.toolrunner.shell_policy.verdict import Reason, Verdict
+
+MAX_FILES_READ = 100
+
+Ground = Literal["everything", "rule", "flag", "folders", "nothing"]
+_GROUNDS: tuple[Ground, ...] = ("everything", "rule", "flag", "folders", "nothing")
+_HIDDEN_CODE = {Trait.STARTS, Trait.UNKNOWN}
+_UNSEEN_CODE = {*_HIDDEN_CODE, Trait.OPAQUE}
+_NOT_BY_FOLDERS = {
+    Trait.ROOT: texts.AS_ROOT,
+    Trait.TOO_COMPLEX: texts.TOO_COMPLEX,
+    Trait.UNREADABLE: texts.UNREADABLE,
+    Trait.UNKNOWN: texts.UNKNOWN_CODE,
+    Trait.STARTS: texts.STARTS_PROGRAM,
+}
+
+
+@dataclass(frozen=True)
+class Ruling:
+    decision: Decision
+    reason: Reason
+    ground: Ground = "nothing"
+    """What an allow rests on."""
+    rule_would_help: bool = True
 
 
 def evaluate(command: str, context: Context) -> Verdict:
-    reason = Reason(
-        Text("the shell rule is {action}", "правило оболочки: {action}"), {"action": context.rules.default}
+    disk = Disk()
+    places = Places(context, disk)
+    found = [places.resolve(sub) for sub in scan(command, str(context.cwd), str(context.home), disk)]
+    judge = _Judge(context, places, found)
+    rulings = [(each.sub, judge.rule_on(each)) for each in found]
+    decisive = judge.shell_denial() or _decisive([ruling for _, ruling in rulings])
+    traits = {trait for each in found for trait in each.sub.traits}
+    return Verdict(
+        decision=decisive.decision,
+        reason=decisive.reason,
+        always=() if Trait.ROOT in traits else _always(rulings, decisive.decision),
+        by_rule=decisive.ground in ("everything", "rule") and all(_may_run_wide(*each) for each in rulings),
+        full_access=Trait.ROOT in traits,
+        needs_ssh=Trait.SSH in traits,
+        needs_device=Trait.DEVICE in traits,
+        only_remote=bool(traits & {Trait.SSH, Trait.DEVICE}) and not traits & _UNSEEN_CODE,
+        may_write=any(map(_may_write, found)),
+        runs_tests=Trait.TESTS in traits,
+        irreversible=any(_is_irreversible(each, places) for each in found),
+        files_read=_files_read(found),
     )
-    return Verdict(decision=context.rules.default, reason=reason, by_rule=context.rules.default == "allow")
+
+
+class _Judge:
+    def __init__(self, context: Context, places: Places, found: list[Placed]) -> None:
+        self._context = context
+        self._places = places
+        self._subs = [each.sub for each in found]
+        self._own = Matcher(context.rules, str(context.home), context.always)
+        self._callers = [Matcher(rules, str(context.home)) for rules in context.callers]
+        self._works_on_files = any(
+            each.sub.kind in (Kind.FILE, Kind.SCRIPT)
+            or _transfers_file(each)
+            or any(use.redirect for use in each.uses)
+            for each in found
+        )
+
+    def shell_denial(self) -> Ruling | None:
+        """`bash: deny` also covers a command that starts no program, such as a lone `cd` or `> file`."""
+        for matcher in (self._own, *self._callers):
+            if all(matcher.last_match(sub) == (EVERYTHING, "deny") for sub in (None, *self._subs)):
+                return Ruling("deny", Reason(texts.SHELL_DENIED))
+        return None
+
+    def rule_on(self, placed: Placed) -> Ruling:
+        sub = placed.sub
+        if denial := self._denial(placed):
+            return Ruling("deny", denial)
+        if doubt := self._doubt(sub):
+            is_unknown = Trait.UNKNOWN in sub.traits
+            return Ruling("ask", (is_unknown and _hidden_code(sub)) or doubt, rule_would_help=False)
+        if sub.elevated:
+            return Ruling("allow", Reason(texts.RUNS_NOTHING))  # The question is about the sudo before it.
+        pattern, action = self._own.last_match(sub)
+        if action == "ask" and pattern != EVERYTHING:
+            return Ruling("ask", _about(sub, texts.ASKED_BY_RULE, rule=pattern))
+        if action == "allow" and self._own.allows_everything:
+            return Ruling("allow", Reason(texts.SHELL_ALLOWED), "everything")
+        if redirect := self._places.trespass(placed, redirects_only=True):
+            return Ruling("ask", redirect, rule_would_help=False)
+        if action == "allow":
+            return Ruling("allow", Reason(texts.ALLOWED_BY_RULE, {"rule": pattern}), "rule")
+        if objection := self._objection(placed):
+            return Ruling("ask", objection)
+        return self._by_folders_or_flag(placed)
+
+    def _denial(self, placed: Placed) -> Reason | None:
+        sub = placed.sub
+        is_exempt = sub.elevated or (sub.kind in PASSIVE_KINDS and not sub.traits & _HIDDEN_CODE)
+        for matcher in (self._own, *self._callers):
+            pattern, action = matcher.last_match(sub)
+            if action == "deny" and not (is_exempt and pattern == EVERYTHING):
+                return _about(
+                    sub,
+                    texts.DENIED_BY_RULE if matcher is self._own else texts.DENIED_TO_CALLER,
+                    rule=pattern,
+                )
+        return self._places.own_file(placed)
+
+    def _doubt(self, sub: Subcommand) -> Reason | None:
+        """Why it asks even if a rule allows it."""
+        if self._context.unattended and _may_destroy(sub):
+            return _about(sub, texts.UNATTENDED)
+        for matcher in (self._own, *self._callers):
+            if pattern := matcher.possible_restriction(
+                sub, ("deny", "ask") if matcher is self._own else ("deny",)
+            ):
+                return _about(sub, texts.MAY_HIDE, rule=pattern)
+        return None
+
+    def _objection(self, placed: Placed) -> Reason | None:
+        """Why neither the folders nor the flag can cover it."""
+        sub = placed.sub
+        if reason := _hidden_code(sub) or self._places.trespass(placed):
+            return reason
+        is_local = any(use.access == "run" and self._places.is_in_workdir(use.path) for use in placed.uses)
+        if (is_local or sub.kind is Kind.SCRIPT) and not self._context.sandboxed:
+            return _about(sub, texts.NEEDS_SANDBOX)
+        return _about(sub, texts.NO_RULE) if sub.kind is Kind.RULES else None
+
+    def _by_folders_or_flag(self, placed: Placed) -> Ruling:
+        kind = placed.sub.kind
+
+        if kind in PASSIVE_KINDS and not placed.uses:
+            return Ruling("allow", Reason(texts.RUNS_NOTHING))
+        if (
+            kind in (*PASSIVE_KINDS, Kind.FILE, Kind.SCRIPT)
+            or (kind is Kind.NEUTRAL and self._works_on_files)
+            or _transfers_file(placed)
+            or any(use.access == "run" and not self._places.is_in_workdir(use.path) for use in placed.uses)
+        ):
+            return Ruling("allow", Reason(texts.INSIDE), "folders")
+        if self._context.skip_without_paths:
+            return Ruling("allow", Reason(texts.NO_PATHS), "flag")
+        return Ruling("ask", _about(placed.sub, texts.NO_RULE))
+
+
+def _about(sub: Subcommand, text: Text, **values: str) -> Reason:
+    return Reason(text, {"command": sub.source, **values})
+
+
+def _transfers_file(placed: Placed) -> bool:
+    names_file = any(use.access in ("read", "write") and not use.redirect for use in placed.uses)
+    return placed.sub.kind is Kind.TRANSFER and names_file
+
+
+def _hidden_code(sub: Subcommand) -> Reason | None:
+    text = next((text for trait, text in _NOT_BY_FOLDERS.items() if trait in sub.traits), None)
+    return _about(sub, texts.PIPED_CODE if Trait.STDIN in sub.traits else text) if text else None
+
+
+def _decisive(rulings: list[Ruling]) -> Ruling:
+    """The one that decides the command and best explains it: a plain “no rule” says least."""
+    return min(
+        rulings,
+        key=lambda each: (
+            ("deny", "ask", "allow").index(each.decision),
+            each.reason.text is texts.NO_RULE,
+            _GROUNDS.index(each.ground),
+        ),
+        default=Ruling("allow", Reason(texts.RUNS_NOTHING)),
+    )
+
+
+def _always(rulings: list[tuple[Subcommand, Ruling]], decision: Decision) -> tuple[str, ...]:
+    """With a question, only what asks is remembered, and only if that would end the question."""
+    if decision != "ask":
+        patterns = [always_pattern(sub) for sub, _ in rulings if sub.kind not in PASSIVE_KINDS]
+        return tuple(dict.fromkeys(filter(None, patterns)))
+    asking = [(sub, ruling) for sub, ruling in rulings if ruling.decision == "ask"]
+    patterns = [always_pattern(sub) if ruling.rule_would_help else "" for sub, ruling in asking]
+    return tuple(dict.fromkeys(patterns)) if all(patterns) else ()
+
+
+def _may_run_wide(sub: Subcommand, ruling: Ruling) -> bool:
+    """One level serves the whole command, so code that no rule vouches for keeps all of it confined."""
+    if ruling.ground == "everything" or sub.elevated:
+        return True
+    if ruling.ground == "rule":
+        return Trait.STARTS not in sub.traits or Trait.OPAQUE in sub.traits
+    return not sub.traits & {*_UNSEEN_CODE, Trait.HOOKS}
+
+
+def _may_destroy(sub: Subcommand) -> bool:
+    is_git = any("git" in word for word in sub.argv)
+    has_unknown_word = (
+        Trait.HOOKS in sub.traits and Trait.WRITES in sub.traits and UNKNOWN in sub.arguments[-2:-1]
+    )
+    return bool(
+        sub.traits & {Trait.DESTROYS, Trait.UNKNOWN}
+        or has_unknown_word
+        or (is_git and Trait.STARTS in sub.traits)
+    )
+
+
+def _may_write(placed: Placed) -> bool:
+    return bool(placed.sub.traits & {Trait.WRITES, *_UNSEEN_CODE}) or any(
+        use.access == "write" for use in placed.uses
+    )
+
+
+def _is_irreversible(placed: Placed, places: Places) -> bool:
+    writes = bool(placed.sub.traits & {Trait.WRITES, *_UNSEEN_CODE})
+    changed = [use.path for use in placed.uses if use.access == "write" or (writes and use.access == "use")]
+    return bool(placed.sub.traits & {Trait.REMOTE, Trait.UNKNOWN}) or not all(
+        map(places.is_in_workdir, changed + [placed.cwd] * writes)
+    )
+
+
+def _files_read(found: list[Placed]) -> tuple[str, ...]:
+    paths = dict.fromkeys(use.path for each in found for use in each.uses if use.access != "write")
+    return tuple(filter(os.path.isfile, paths))[:MAX_FILES_READ]

@@ -1,0 +1,125 @@
+"""The evaluator's only contact with the disk: where a path lands, and what a glob matches. It only looks."""
+
+import os
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from gateway.toolrunner.shell_policy.syntax import TooComplexError
+
+MAX_WORK = 100_000
+MAX_PATH = 4096
+_MAX_LINKS = 40
+_WILDCARD = re.compile(r"[*?]|\[.+\]")
+
+
+def is_under(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+class Disk:
+    """Serves one decision, and bounds the work spent on it."""
+
+    def __init__(self, limit: int = MAX_WORK) -> None:
+        self._limit = limit
+        self._link_targets: dict[str, str | None] = {}
+        self._planned: dict[str, str] = {}
+        self._entries = 0
+
+    def landings(self, path: str) -> list[str]:
+        """Where an absolute path leads now, and where it will once earlier subcommands have run."""
+        now = self.land(path)
+        return list(dict.fromkeys([now, self.land(path, planned=True)])) if self._planned else [now]
+
+    def plan_link(self, name: str, target: str) -> None:
+        """Note that `name` is about to become a symlink."""
+        name = self._unfollowed(name)
+        if target != name and self._planned.setdefault(name, target) != target:
+            self._planned[name] = "/proc"  # One name for two things: it may lead anywhere.
+
+    def plan_copy(self, name: str, source: str) -> None:
+        """Note that `name` is about to become a copy of `source`, which may be a symlink or hold some."""
+        source = self._unfollowed(source)
+        if target := self._planned.get(source) or self._link_target(source):
+            self.plan_link(name, target)
+        elif os.path.isdir(source) or any(is_under(link, source) for link in self._planned):
+            self.plan_link(name, source)
+
+    def _unfollowed(self, path: str) -> str:
+        folder, name = os.path.split(path.rstrip("/"))
+        return os.path.normpath(os.path.join(self.land(folder, planned=True), name))
+
+    def land(self, path: str, *, planned: bool = False) -> str:
+        """Follow symlinks and `..` in the kernel's order. The path need not exist."""
+        landed, pending, links = "", path.split("/")[::-1], 0
+        self.spend(len(pending) // 8)
+        while pending:
+            name = pending.pop()
+            if name == "..":
+                landed = landed.rpartition("/")[0]
+            elif name not in ("", "."):
+                step = f"{landed}/{name}"
+                if step == "/proc" or links > _MAX_LINKS or len(step) > MAX_PATH:
+                    return "/".join(["/proc", *pending[::-1]])  # Its links lead elsewhere for each process.
+                if target := (planned and self._planned.get(step)) or self._link_target(step):
+                    links += 1
+                    landed = "" if target.startswith("/") else landed
+                    pending += target.split("/")[::-1]
+                else:
+                    landed = step
+        return landed or "/"
+
+    def glob(self, pattern: str, cwd: str) -> list[str]:
+        """The matches, spelt as the shell would pass them on."""
+        matches = [""]
+        for number, component in enumerate(pattern.split("/")):
+            folders = [f"{match}/" for match in matches] if number else matches
+            if _WILDCARD.search(component):
+                matches = [
+                    folder + name
+                    for folder in folders
+                    for name in self._matching_names(os.path.join(cwd, folder), component)
+                ]
+            else:
+                matches = [folder + component for folder in folders]
+        return [match for match in matches if os.path.lexists(os.path.join(cwd, match))]
+
+    def links_under(self, folder: str) -> Iterator[str]:
+        pending = [folder]
+        while pending:
+            for entry in self._list(pending.pop()):
+                if entry.is_symlink():
+                    yield entry.path
+                elif entry.is_dir():
+                    pending.append(entry.path)
+
+    def _matching_names(self, folder: str, pattern: str) -> list[str]:
+        names = sorted(entry.name for entry in self._list(folder))
+        # Before bash 5.2, `.*` also matches the parent folder.
+        names = [*names, ".."] if pattern.startswith(".") else [name for name in names if name[0] != "."]
+        return [name for name in names if fnmatchcase(name, pattern)]
+
+    def _list(self, folder: str) -> Iterator[os.DirEntry[str]]:
+        self.spend(1)
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    self.spend(1)
+                    yield entry
+        except (OSError, ValueError):
+            return
+
+    def _link_target(self, path: str) -> str | None:
+        if path not in self._link_targets:
+            self.spend(1)
+            try:
+                self._link_targets[path] = os.readlink(path)
+            except (OSError, ValueError):
+                self._link_targets[path] = None
+        return self._link_targets[path]
+
+    def spend(self, entries: int) -> None:
+        """Count work, in units of about one directory entry."""
+        self._entries += entries
+        if self._entries > self._limit:
+            raise TooComplexError

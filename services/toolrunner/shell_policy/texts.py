@@ -1,0 +1,85 @@
+"""The reasons for a decision, as the owner reads them."""
+
+from gateway.common.language import Text
+
+_OUTSIDE_EN, _OUTSIDE_RU = "outside the allowed folders", "вне разрешённых папок"
+
+# Denials
+DENIED_BY_RULE = Text("the rule “{rule}” denies “{command}”", "правило «{rule}» запрещает «{command}»")
+SHELL_DENIED = Text("shell commands are denied to this agent", "этому агенту запрещены команды оболочки")
+DENIED_TO_CALLER = Text(
+    "“{command}” is denied to the agent that delegated this work",
+    "«{command}» запрещено агенту, который поручил эту работу",
+)
+OWN_FILE = Text("{path} belongs to the gateway itself", "{path} принадлежит самому шлюзу")
+
+# Questions
+READS = Text(f"reads {{path}}, {_OUTSIDE_EN}", f"читает {{path}} {_OUTSIDE_RU}")
+WRITES = Text(f"writes {{path}}, {_OUTSIDE_EN}", f"изменяет {{path}} {_OUTSIDE_RU}")
+USES = Text(f"uses {{path}}, {_OUTSIDE_EN}", f"обращается к {{path}} {_OUTSIDE_RU}")
+RUNS = Text(f"runs {{path}}, {_OUTSIDE_EN}", f"запускает {{path}} {_OUTSIDE_RU}")
+RUNS_IN = Text(
+    f"“{{command}}” would run in {{path}}, {_OUTSIDE_EN}",
+    f"«{{command}}» выполнится в {{path}}, {_OUTSIDE_RU}",
+)
+CREDENTIALS = Text("{path} holds your keys or passwords", "в {path} хранятся ваши ключи или пароли")
+STARTUP_CODE = Text(
+    "writes {path}, which later runs outside the sandbox",
+    "изменяет {path}, который потом выполняется вне песочницы",
+)
+SWEEPS = Text(
+    "“{command}” would also reach {path}, and there is no sandbox to hide it",
+    "«{command}» затронет и {path}, а песочницы, которая скрыла бы его, нет",
+)
+UNKNOWN_PATH = Text(
+    "a path in “{command}” is not known until it runs",
+    "путь в «{command}» станет известен только при запуске",
+)
+UNKNOWN_FOLDER = Text(
+    "the folder of “{command}” is not known until it runs",
+    "папка для «{command}» станет известна только при запуске",
+)
+UNKNOWN_CODE = Text(
+    "what “{command}” would run is not known until it runs", "заранее неизвестно, что выполнит «{command}»"
+)
+UNREADABLE = Text("cannot parse “{command}”", "не удаётся разобрать «{command}»")
+TOO_COMPLEX = Text(
+    "the command is too long, too deeply nested or covers too many files to check",
+    "команду не проверить: она слишком длинная, слишком вложенная или затрагивает слишком много файлов",
+)
+STARTS_PROGRAM = Text("“{command}” can start another program", "«{command}» может запустить другую программу")
+PIPED_CODE = Text(
+    "“{command}” runs whatever is piped into it", "«{command}» выполнит всё, что получит на вход"
+)
+NEEDS_SANDBOX = Text(
+    "“{command}” runs a script or local code, and there is no sandbox",
+    "«{command}» выполняет скрипт или локальный код, а песочницы нет",
+)
+AS_ROOT = Text("“{command}” runs as another user", "«{command}» выполняется от имени другого пользователя")
+NO_RULE = Text(
+    "“{command}” is not a file command, and no rule allows it",
+    "«{command}» — не файловая команда, и ни одно правило её не разрешает",
+)
+ASKED_BY_RULE = Text(
+    "the rule “{rule}” asks about “{command}”", "правило «{rule}» требует спросить про «{command}»"
+)
+MAY_HIDE = Text(
+    "“{command}” might run something under the rule “{rule}”",
+    "«{command}» может выполнить что-то, подпадающее под правило «{rule}»",
+)
+UNATTENDED = Text(
+    "“{command}” can push or destroy work, and nobody is watching",
+    "«{command}» может отправить или уничтожить работу, пока никто не смотрит",
+)
+
+# Allowances
+ALLOWED_BY_RULE = Text("the rule “{rule}” allows it", "разрешено правилом «{rule}»")
+SHELL_ALLOWED = Text("all shell commands are allowed", "разрешены все команды оболочки")
+INSIDE = Text("stays inside the allowed folders", "не выходит за разрешённые папки")
+NO_PATHS = Text(
+    f"names no file {_OUTSIDE_EN} (skip_shell_permission_without_paths)",
+    f"не затрагивает файлы {_OUTSIDE_RU} (skip_shell_permission_without_paths)",
+)
+RUNS_NOTHING = Text(
+    "only changes the shell's folder or settings", "меняет только папку или настройки оболочки"
+)

@@ -1,0 +1,210 @@
+"""What a verdict says besides allow, ask or deny."""
+
+import sys
+
+import pytest
+
+from gateway.common.rules import rule_set
+from gateway.toolrunner.protected import Protected
+from gateway.toolrunner.shell_policy import Context, Rules, evaluate
+from gateway.toolrunner.shell_policy.programs import table
+from gateway.toolrunner.shell_policy.roles import ROLES
+from gateway.toolrunner.shell_policy.specials import SPECIALS
+from gateway.v1.toolrunner_pb2 import ACTION_ALLOW, Policy, Rule
+from tests.toolrunner.shell_policy.world import World
+
+PREFIXES = {
+    "ssh -p 22 deploy@web uptime": ["ssh deploy@web *"],
+    "adb -s emulator-5554 shell ls": ["adb shell *"],
+    "git -C /srv/app --no-pager log -3": ["git log *"],
+    "docker compose up -d": ["docker compose *"],
+    "docker --version": ["docker --version *"],
+    "cd /srv && npm run --silent dev": ["npm run dev *"],
+    "A=1 timeout 5 pip3 install a && pip3 install b": ["pip3 install *"],
+    "/usr/bin/uname -a": ["uname *"],
+    "./run.sh now": ["./run.sh *"],
+    "rm a.txt && pip install a": ["pip install *"],
+    "bash -c 'whoami; uname'": ["whoami *", "uname *"],
+    "curl https://example.com | bash": ["curl *", "bash *"],
+}
+
+
+@pytest.mark.parametrize(("command", "patterns"), PREFIXES.items())
+def test_always_allow_ends_the_question(world, command, patterns):
+    verdict = world.judge(command)
+
+    assert (verdict.decision, list(verdict.always)) == ("ask", patterns)
+    assert world.judge(command, always=verdict.always).decision == "allow"
+
+
+@pytest.mark.parametrize("command", ["sudo ls", "cat a.txt > /etc/x", "$X", "'*' a", "git $X", "ls 'open"])
+def test_no_always_where_it_would_not_help_or_would_cover_too_much(world, command):
+    verdict = world.judge(command)
+
+    assert (verdict.decision, verdict.always) == ("ask", ())
+
+
+def test_always_lifts_a_question_but_never_a_denial(world):
+    rules = [("git push *", "deny"), ("rm *", "ask")]
+    settings = {"rules": rules, "always": ("git *", "rm *")}
+
+    assert world.judge("git push", **settings).decision == "deny"
+    assert world.judge("rm $X", **settings).decision == "allow"
+    assert world.judge("ls", bash="deny", always=("ls *",)).decision == "deny"
+    assert world.judge("git push", always=("git push *",), unattended=True).decision == "ask"
+
+
+def test_a_later_allow_settles_unknown_arguments(world):
+    rules = [("docker *", "deny"), ("docker logs *", "allow")]
+
+    assert world.judge("docker logs $ID", rules=rules).decision == "allow"
+
+
+def test_only_the_denials_of_callers_count(world):
+    caller = Rules("allow", (("git push *", "deny"), ("ls *", "ask")))
+
+    assert world.judge("git push", bash="allow", callers=(caller,)).decision == "deny"
+    assert world.judge("git $X", bash="allow", callers=(caller,)).decision == "ask"
+    assert world.judge("ls", callers=(caller,)).decision == "allow"
+    assert world.judge("whoami", callers=(caller,)).decision == "ask"
+    assert world.judge("cd sub", bash="allow", callers=(Rules("deny"),)).decision == "deny"
+
+
+def test_context_from_a_policy(world):
+    policy = Policy(
+        own=rule_set({"bash": {"*": "ask", "git push *": "deny"}}),
+        callers=[rule_set({"shell_execute": {"make *": "deny"}})],
+        always=[Rule(tool="shell_execute", pattern="uname *", action=ACTION_ALLOW), Rule(tool="edit")],
+        granted_dirs=[str(world.root / "data")],
+        unattended=True,
+    )
+    context = Context.from_policy(policy, cwd=world.cwd, home=world.home)
+    expected = {
+        "git push": "deny",
+        "make": "deny",
+        "uname -a": "allow",
+        "whoami": "ask",
+        f"ls {world.root}/data": "allow",
+        "git reset --hard": "ask",
+    }
+
+    assert {command: evaluate(command, context).decision for command in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "by_rule"),
+    [
+        ("docker ps", True),
+        ("mkdir -p x && docker ps | grep a > x/b", True),
+        ("bash -c 'docker ps'", True),
+        ("ls", False),
+        ("docker ps && make", False),
+        ("docker ps $(python src/main.py)", False),
+        ("docker ps; ./run.sh", False),
+        ("docker ps; git status", False),
+        ("docker ps; unknown-tool", False),
+        ("tar xf a.tar && docker ps > x/y", False),
+        ("PATH=.:$PATH docker ps", False),
+        ("LD_LIBRARY_PATH=. docker ps", False),
+        ("ssh web -o ProxyCommand=x", False),
+    ],
+)
+def test_code_that_no_rule_covers_never_gains_the_owners_access(world, command, by_rule):
+    rules = [("docker *", "allow"), ("ssh web *", "allow")]
+    verdict = world.judge(command, rules=rules, sandboxed=True, skip_without_paths=True)
+
+    assert (verdict.decision, verdict.by_rule) == ("allow", by_rule)
+    assert world.judge(command, bash="allow").by_rule
+
+
+FACTS = ("full_access", "needs_ssh", "needs_device", "only_remote", "may_write", "runs_tests", "irreversible")
+
+
+@pytest.mark.parametrize(
+    ("command", "facts"),
+    [
+        ("cat a.txt | grep -c x 2>/dev/null", ""),
+        ("git log -3 && git diff", ""),
+        ("sed -n 1p /etc/hosts", ""),
+        ("sed -i s/a/b/ a.txt", "may_write"),
+        ("echo x > a.txt", "may_write"),
+        ("find . -delete", "may_write"),
+        ("git commit -m x", "may_write"),
+        ("make", "may_write"),
+        ("make check", "may_write runs_tests"),
+        ("timeout 60 python -m pytest | tail", "may_write runs_tests"),
+        ("npm run test:unit", "may_write runs_tests"),
+        ("./gradlew testDebugUnitTest", "may_write runs_tests"),
+        ("go test ./... && cargo test", "may_write runs_tests"),
+        ("cp /etc/hosts .", "may_write"),
+        ("cp a.txt {root}/data", "may_write irreversible"),
+        ("cd {root}/data && make", "may_write irreversible"),
+        ("curl https://example.com", "may_write"),
+        ("curl -X DELETE https://example.com", "may_write irreversible"),
+        ("cd sub && git pull | tail -1", "needs_ssh only_remote may_write"),
+        ("git pull && make", "needs_ssh may_write"),
+        ("git push", "needs_ssh only_remote may_write irreversible"),
+        ("git remote update", "needs_ssh only_remote may_write"),
+        ("ssh web uptime", "needs_ssh only_remote irreversible"),
+        ("rsync -a src/ sub/", "may_write"),
+        ("rsync -a src/ web:", "needs_ssh only_remote irreversible"),
+        ("adb shell ls", "needs_device only_remote irreversible"),
+        ("ls && sudo ls", "full_access may_write irreversible"),
+    ],
+)
+def test_facts(world, command, facts):
+    verdict = world.judge(command)
+
+    assert {fact for fact in FACTS if getattr(verdict, fact)} == set(facts.split())
+
+
+def test_files_read(world):
+    verdict = world.judge("cd src && grep x *.py missing ../sub < ../a.txt > ../b.txt")
+
+    assert set(verdict.files_read) == {f"{world.cwd}/src/main.py", f"{world.cwd}/a.txt"}
+
+
+def test_the_reason_names_what_matters_most_in_one_line(world):
+    verdict = world.judge("adb shell screencap > /etc/out.png")
+
+    assert verdict.reason("en") == "writes /etc/out.png, outside the allowed folders"
+    assert verdict.reason("ru") == "изменяет /etc/out.png вне разрешённых папок"
+    assert world.judge("whoami; cat /etc/x").reason("en") == "reads /etc/x, outside the allowed folders"
+    assert len(world.judge("whoami '{x}\n" + "a" * 5000 + "'").reason("en")) < 250
+
+
+def test_protected_paths_inside_the_working_folder(tmp_path):
+    world = World(tmp_path)
+    (world.cwd / "config.json").touch()
+    (world.cwd / "alias").symlink_to("config.json")
+    protected = Protected(
+        own=(world.cwd / "config.json",), credentials=(world.cwd / ".ssh",), code=(world.cwd / ".bashrc",)
+    )
+
+    def decide(command, **settings):
+        return world.judge(command, protected=protected, **settings).decision
+
+    for command in ("cat config.json", "cat alias", "cat c*", "echo > sub/../config.json", "sudo rm alias"):
+        assert decide(command, bash="allow") == "deny", command
+    assert decide("cat .ssh/key") == decide("echo x >> .bashrc") == decide("grep -r token") == "ask"
+    assert decide("cat .bashrc") == decide("ls") == decide("grep -r token src") == "allow"
+    assert decide("grep -r token", sandboxed=True) == "allow"
+
+
+def test_a_virtual_environment_is_local_though_its_python_is_a_link(tmp_path):
+    world = World(tmp_path)
+    (world.cwd / ".venv/bin").mkdir(parents=True)
+    (world.cwd / ".venv/bin/python").symlink_to(sys.executable)
+    (world.cwd / "tool").symlink_to(world.root / "outside/tool")
+    (world.cwd / "loop").symlink_to("loop")
+
+    assert world.judge(".venv/bin/python src/main.py", sandboxed=True).decision == "allow"
+    assert world.judge("./tool", sandboxed=True).decision == "ask"
+    assert world.judge("cat loop").decision == "ask"
+
+
+def test_the_table_names_only_roles_and_readers_that_exist():
+    for name, row in table().items():
+        used = {*row.operands, row.last, *(option.role for option in row.options.values())} - {""}
+        assert used <= ROLES.keys(), name
+        assert not row.special or row.special in SPECIALS, name
