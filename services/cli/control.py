@@ -1,7 +1,6 @@
 """`gateway control`: the restarter's commands from the command line, waiting for their outcome."""
 
 import argparse
-import os
 import re
 import sys
 import uuid
@@ -17,7 +16,8 @@ from gateway.common.rpc import connect_blocking
 from gateway.v1.restarter_pb2 import Report, RunCommandRequest, RunCommandResponse, WatchReportsRequest
 from gateway.v1.restarter_pb2_grpc import RestarterStub
 
-_ANSWER_SECONDS = 15
+_CONNECT_SECONDS = 8  # It may be starting.
+_ANSWER_SECONDS = 60
 _RETURN_SECONDS = 120
 _CHAT_COMMAND = re.compile(r"`/(b|status|logs|restart|update|rollback)\b")
 
@@ -50,9 +50,9 @@ def run(args: argparse.Namespace) -> int:
     with connect_blocking(config, "restarter") as channel:
         stub = RestarterStub(channel)
         try:
-            patient = os.path.exists(config.socket_path("restarter"))  # It may be restarting.
-            reply = stub.RunCommand(request, wait_for_ready=patient, timeout=_ANSWER_SECONDS)
-        except grpc.RpcError:
+            grpc.channel_ready_future(channel).result(_CONNECT_SECONDS)
+            reply = stub.RunCommand(request, timeout=_ANSWER_SECONDS)
+        except (grpc.RpcError, grpc.FutureTimeoutError):
             raise GatewayError(_unreachable(config)) from None
         _show(reply, failed=reply.refused)
         if not reply.started:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import tempfile
 import time
 from collections.abc import Callable, Collection
@@ -12,6 +13,7 @@ import grpc
 from gateway.common.config import Config
 from gateway.common.config_file import load_config
 from gateway.common.errors import EXIT_CONFIG
+from gateway.common.language import Text
 from gateway.common.rpc import connect
 from gateway.restarter import steps, texts
 from gateway.restarter.managers import POLL_SECONDS, Manager
@@ -36,10 +38,17 @@ async def check_scenarios(python: str, release: Path, config: Config) -> None:
     command = [*gateway_command(python), "scenario", *skipped]
     shipped, owners = release / "source/tests/scenarios", config.state_dir / "scenarios"
     if _holds_scenarios(shipped):
-        await steps.run([*command, shipped], texts.SCENARIO_FAILED, _SCENARIO_SECONDS)
+        await _play([*command, str(shipped)], texts.SCENARIO_FAILED)
     if _holds_scenarios(owners):
         agents = [f"--config={path}" for path in _if_present(config.path)]
-        await steps.run([*command, *agents, owners], texts.OWN_SCENARIO_FAILED, _SCENARIO_SECONDS)
+        await _play([*command, *agents, str(owners)], texts.OWN_SCENARIO_FAILED)
+
+
+async def _play(command: list[str], failure: Text) -> None:
+    async with steps.running(command) as scenarios:
+        if await scenarios.wait(_SCENARIO_SECONDS):
+            # The passes would push the failure out of the end of the log.
+            raise StepFailed(failure, re.sub(r"(?m)^ok .*\n", "", scenarios.output))
 
 
 async def watch_health(manager: Manager, names: Collection[str], seconds: float) -> None:

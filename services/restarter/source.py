@@ -31,10 +31,13 @@ class Source:
         return configured if changed_since else running.branch or configured
 
     def remote(self, config: Config) -> Remote:
-        stored = _credential("update_remote")
-        url = stored.read_text("utf-8-sig") if stored else config.update.remote
-        url = absolute_remote(url.strip(), config.folder) or installed_from(self._install_record).remote
-        return Remote(url, _credential("deploy_key") or config.update.deploy_key)
+        named = config.credential("update_remote") or config.update.remote.strip()
+        # Read afresh, because the owner may have just given the checkout a remote.
+        url = absolute_remote(named, config.folder) or installed_from(self._install_record).remote
+        installed = os.environ.get("CREDENTIALS_DIRECTORY")
+        if installed and config.credential("deploy_key"):
+            return Remote(url, Path(installed, "deploy_key"))
+        return Remote(url, config.update.deploy_key)
 
     def redact(self, text: str, config: Config) -> str:
         secrets = [config.secret(name) for name in SECRETS]
@@ -48,9 +51,3 @@ class Source:
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "[secret]")
         return _URL_SECRET.sub("[secret]", text)
-
-
-def _credential(name: str) -> Path | None:
-    """A systemd credential. The installer leaves one empty when it is not in use."""
-    folder = os.environ.get("CREDENTIALS_DIRECTORY")
-    return path if folder and (path := Path(folder, name)).exists() and path.stat().st_size else None

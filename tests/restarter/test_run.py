@@ -60,16 +60,9 @@ def test_a_day_under_gateway_run(gateway):
     assert not any(map(is_alive, last.values()))
 
 
-def test_no_service_outlives_a_killed_supervisor(gateway):
-    gateway.configure(web={"enabled": False})
-    gateway.run()
-    pids = gateway.pids()
-    assert set(pids) == {"orchestrator", "toolrunner", "restarter"}
-
-    gateway.kill("run")
-
-    wait_until(lambda: not any(map(is_alive, pids.values())), "the services to end")
+def test_control_says_how_to_start_a_gateway_that_is_not_running(gateway):
     refused = gateway.command("control", "status")
+
     assert refused.returncode == 1
     assert "gateway run" in refused.stderr
 

@@ -128,6 +128,16 @@ def test_what_a_killed_service_left_running_is_killed_too(supervise):
     wait_until(lambda: not is_alive(leftover), "the leftover to end")
 
 
+def test_no_service_outlives_a_killed_supervisor(supervise):
+    run = supervise({})
+    run.wait_for("All up")
+    wait_until(lambda: len(run.pids()) == 3)
+
+    run.process.kill()
+
+    wait_until(lambda: not any(map(is_alive, run.pids())), "the services to end")
+
+
 def test_a_second_interrupt_kills_a_service_that_ignores_the_first(supervise):
     run = supervise({"web": "signal.signal(signal.SIGINT, lambda *_: print('not yet', flush=True))"})
     run.wait_for("All up")
