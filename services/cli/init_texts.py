@@ -76,8 +76,10 @@ WILL_DOWNLOAD = Text(
 WORK = Text("3. Work", "3. Работа")
 WORKDIR = Text("The folder that the agent works in", "Папка, в которой работает агент")
 SKIP_ASKING = Text(
-    "Run shell commands that stay inside the allowed folders without asking? Night work needs this.",
-    "Выполнять без вопросов команды, которые не выходят за разрешённые папки? Это нужно для ночной работы.",
+    "File commands inside that folder never ask. Also stop asking about other commands that name no file\n"
+    "outside it (curl, pip, adb, ssh)? That suits night work, and trusts the model more.",
+    "Файловые команды в этой папке выполняются без вопросов. Не спрашивать и о других командах, где нет\n"
+    "файлов вне её (curl, pip, adb, ssh)? Это удобно ночью, но требует больше доверия к модели.",
 )
 PAGE = Text("4. The web page", "4. Веб-страница")
 OPEN_TO_LAN = Text(

@@ -63,8 +63,10 @@ def serve(config: Config) -> int:
         prepare(config)
     server, model = find_server(config), find_model(config)
     assert server and model
-    key = config.secret("llama_api_key")  # Not an argument: those show in `ps`.
-    environment = {**os.environ, "LLAMA_API_KEY": key} if key else os.environ
+    # Threads that spin while they wait for each other all but stall when the agent's commands need a core.
+    environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ}
+    if key := config.secret("llama_api_key"):
+        environment["LLAMA_API_KEY"] = key  # Not an argument: those show in `ps`.
     try:
         os.execve(server, [str(server), *_arguments(config, model)], environment)
     except OSError as error:

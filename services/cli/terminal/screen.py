@@ -38,11 +38,10 @@ class Screen:
     async def show(self, event: Event, with_text: bool = True) -> None:
         for closed in event.closes:
             self.waiting.pop(closed.seq, None)
-        if event.trace.strip():
-            lines = [line for line in event.trace.splitlines() if line.startswith("[")]
-            for line in lines or event.trace.strip().splitlines()[:1]:
-                self._console.print(Text(printable(line), "dim"), no_wrap=True, overflow="ellipsis")
         if not event.HasField("display"):
+            tagged = (line for line in event.trace.splitlines() if line.startswith("["))  # Not the reasoning.
+            for line in tagged:
+                self._console.print(Text(printable(line), "dim"), no_wrap=True, overflow="ellipsis")
             return
         if with_text:
             write_display(self._console, event.display)
