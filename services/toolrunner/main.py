@@ -23,7 +23,7 @@ from gateway.v1 import toolrunner_pb2, toolrunner_pb2_grpc
 
 log = structlog.get_logger()
 
-DRAIN_SECONDS = 60
+DRAIN_SECONDS = 120
 _PRUNE_EVERY_SECONDS = 24 * 3600
 
 

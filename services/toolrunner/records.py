@@ -8,7 +8,7 @@ from pathlib import Path
 from gateway.common.database import open_database, transaction
 from gateway.v1.toolrunner_pb2 import RunToolRequest, ToolResult
 
-KEEP_SECONDS = 90 * 24 * 3600
+KEEP_SECONDS = 30 * 24 * 3600
 _MAX_SUBJECT_CHARS = 2000
 
 _MIGRATIONS = (

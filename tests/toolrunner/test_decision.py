@@ -146,6 +146,11 @@ def test_the_gateways_own_files_are_refused_even_when_approved(toolrunner, clien
         assert client.send(request).result.outcome == DENIED
 
 
+def test_the_environment_of_a_process_is_not_read(client, toolrunner):
+    _, approved = client.ask("file_read", path=f"/proc/{toolrunner.processes['toolrunner'].pid}/environ")
+    assert "secrets" in client.send(approved).result.content
+
+
 def test_searching_a_folder_that_holds_secrets_leaves_them_out(toolrunner):
     client = Client(toolrunner, toolrunner.home)
     client.write(".ssh/id_test", "state_dir")

@@ -1,5 +1,6 @@
 """apply_patch. A hunk is placed by its content; its line number only chooses between equal places."""
 
+import asyncio
 from collections import defaultdict
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +17,8 @@ from gateway.v1.toolrunner_pb2 import ToolSpec
 
 _MAX_PATCH_CHARS = 1_000_000
 _MAX_FILES = 200
-_MAX_COMPARISONS = 1_000_000
+_MAX_TOTAL_BYTES = 50_000_000
+_MAX_COMPARISONS = 2_000_000
 _READ_AGAIN = "Read the file, and copy its lines exactly."
 
 
@@ -32,14 +34,20 @@ class PatchParams(ToolParams):
 
 @tool("apply_patch", ToolSpec.EFFECT_WRITE, PatchParams, "Apply a unified diff to one or more files.")
 async def apply_patch(params: PatchParams, context: Context) -> Plan:
-    patches = parse_patch(params.patch)
+    patches = await asyncio.to_thread(parse_patch, params.patch)
     names = dict.fromkeys(name for patch in patches for name in (patch.old, patch.new) if name)
-    if len(names) > _MAX_FILES:
+    if len(patches) > _MAX_FILES:
         raise ToolError(f"The patch touches over {_MAX_FILES} files. Split it.")
     paths = {name: resolve(name, context.workdir) for name in names}
 
     def prepare() -> tuple[list[Change], str]:
-        before = {path: current_bytes(path, context) for path in paths.values()}
+        before: dict[Path, bytes | None] = {}
+        for path in paths.values():
+            before[path] = current_bytes(path, context)
+            if sum(len(data or b"") for data in before.values()) > _MAX_TOTAL_BYTES:
+                raise ToolError(
+                    f"The patched files are over {_MAX_TOTAL_BYTES:,} bytes in all. Split the patch."
+                )
         after, origins = dict(before), dict[Path, Path]()
         try:
             for patch in patches:
@@ -137,13 +145,15 @@ class _Finder:
         self._drift = 0
         """How wrong the last hunk's line number was."""
         self._passed = 0
+        self._compared = 0
 
     def place(self, hunk: Hunk, label: str) -> int:
         wanted = hunk.side("-")
         expected = [] if hunk.start is None else [hunk.start + self._drift, hunk.start]
         if not wanted:
             return max(min([*expected[:1], len(self._lines)]), 0)
-        found = self._matches(wanted, label)
+        exact = [index for index in expected if index >= 0 and self._is_exact(index, wanted)]
+        found = exact or self._matches(wanted, label)
         hinted = [index for index in expected if index in found][:1]
         choices = hinted or [index for index in found if index >= self._passed] or found
         if len(choices) > 1:
@@ -163,7 +173,8 @@ class _Finder:
         rarest = min(range(len(trimmed)), key=lambda index: len(self._places[trimmed[index]]))
         if not (places := self._places[trimmed[rarest]]):
             raise ToolError(f"{label} has a line that the file lacks: {wanted[rarest][:200]}\n{_READ_AGAIN}")
-        if len(places) * len(wanted) > _MAX_COMPARISONS:
+        self._compared += len(places) * len(wanted)
+        if self._compared > _MAX_COMPARISONS:
             raise ToolError(f"{label} has only very common lines. Add a distinctive context line.")
         starts = (place - rarest for place in places if place >= rarest)
         loose = [start for start in starts if self._trimmed[start : start + len(wanted)] == trimmed]

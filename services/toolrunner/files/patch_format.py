@@ -20,7 +20,8 @@ _FORMAT = "Write --- a/FILE, +++ b/FILE, @@ -1,2 +1,2 @@, then lines that start 
 class Hunk:
     start: int | None = None
     """The index of its first old line, if the header gives one. Only a hint."""
-    counts: tuple[int, int] | None = None
+    owed: tuple[int, int] | None = None
+    """How many more old and new lines the header promised. Only a hint, too."""
     lines: list[tuple[str, str]] = field(default_factory=list)
     """Each is a sign (space, `-` or `+`) and the text."""
     unterminated: set[str] = field(default_factory=set)
@@ -29,9 +30,10 @@ class Hunk:
     def side(self, sign: str) -> list[str]:
         return [text for each, text in self.lines if each in (" ", sign)]
 
-    def lacks(self, count: int) -> bool:
-        """Whether the header promised exactly this many more lines on each side."""
-        return self.counts == (len(self.side("-")) + count, len(self.side("+")) + count)
+    def add(self, sign: str, text: str) -> None:
+        self.lines.append((sign, text))
+        if self.owed:
+            self.owed = (self.owed[0] - (sign != "+"), self.owed[1] - (sign != "-"))
 
 
 @dataclass
@@ -82,9 +84,9 @@ class _Parser:
         if not (old.startswith("--- ") and new.startswith("+++ ")):
             return False
         hunk, named = self._hunk, _header_patch(old, new)
-        if not hunk or not (hunk.lines or hunk.counts) or None in (named.old, named.new):
+        if not hunk or not (hunk.lines or hunk.owed) or None in (named.old, named.new):
             return True
-        if hunk.lacks(1) and (named.old != named.new or not following.startswith("@@")):
+        if hunk.owed == (1, 1) and (named.old != named.new or not following.startswith("@@")):
             return False
         return following.startswith("@@") or named.old == named.new
 
@@ -140,17 +142,18 @@ class _Parser:
             self._hunk = None
 
     def _read_body(self, hunk: Hunk, line: str, number: int) -> None:
-        creating = self._patches[-1].old is None
         if not line:
             self._blanks += 1
         elif line[0] == "\\" and hunk.lines:
             hunk.unterminated.add(hunk.lines[-1][0])
-        elif line == "-- " and hunk.lacks(0):  # The signature that `git format-patch` adds.
+        elif line == "-- " and hunk.owed == (0, 0):  # The signature that `git format-patch` adds.
             self._hunk = None
         elif line[0] in " +-":
-            hunk.lines += [("+" if creating else " ", "")] * self._blanks + [(line[0], line[1:])]
+            for _ in range(self._blanks):
+                hunk.add(" " if self._patches[-1].old else "+", "")
+            hunk.add(line[0], line[1:])
             self._blanks = 0
-        elif hunk.lacks(0):  # Prose after a complete hunk.
+        elif hunk.owed == (0, 0):  # Prose after a complete hunk.
             self._hunk = None
         else:
             raise ToolError(f"Patch line {number} must start with a space, - or +: {line[:80]}")

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from pydantic import AliasChoices, Field
 from gateway.toolrunner.tool import ToolError
 
 _MAX_PATH_CHARS = 4096
+_PROCESS_SECRETS = re.compile(r"/proc/\d+/(task/\d+/)?(environ|mem|cmdline)")
 _SPELLINGS = AliasChoices(
     *("path", "file_path", "filePath", "filepath", "filename", "file_name", "file"),
     *("directory", "dir", "dir_path", "folder"),
@@ -51,6 +53,8 @@ def pinned(path: Path | str) -> Iterator[Path]:
 
 def open_file(path: Path | str) -> BinaryIO:
     """Open a regular file at a resolved path. A pipe or a device, which could block for ever, is refused."""
+    if _PROCESS_SECRETS.fullmatch(str(path)):  # An MCP server's tokens would show there.
+        raise PermissionError(errno.EACCES, "It may hold a process's secrets", str(path))
     with pinned(path) as handle:
         mode = handle.stat().st_mode
         if stat.S_ISDIR(mode):

@@ -16,6 +16,9 @@ from gateway.toolrunner.files.text import LINE_END, Document, with_newlines
 from gateway.toolrunner.tool import Context, Plan, ToolError, tool
 from gateway.v1.toolrunner_pb2 import ToolSpec
 
+_MAX_REPLACEMENTS = 100_000
+_MAX_COMPARED_LINES = 2000
+
 
 class WriteParams(ToolParams):
     path: PathArgument
@@ -77,8 +80,8 @@ def replace(document: Document, old: str, new: str, *, every: bool) -> tuple[str
     raw, text = document.text, with_newlines(document.text)
     old, new = with_newlines(old), with_newlines(new)
     count = _count_matches(text, old, new, every)
-    if len(text) + count * (len(new) - len(old)) > MAX_EDITED_BYTES:
-        raise ToolError("That would make the file too large. Use a shell command.")
+    if count > _MAX_REPLACEMENTS or len(text) + count * (len(new) - len(old)) > MAX_EDITED_BYTES:
+        raise ToolError("That change is too large. Use a shell command such as sed.")
 
     # Only the part of a match that differs is rewritten.
     lead = common_length(old, new)
@@ -115,10 +118,14 @@ def _count_matches(text: str, old: str, new: str, every: bool) -> int:
 
 def _nearest(text: str, old: str) -> str:
     """Quote the lines that the model probably meant: most misses are in spacing."""
-    wanted, lines = old.strip().split("\n"), text.split("\n", 20_000)[:20_000]
-    starts = [line.strip()[:120] for line in lines]
-    if not (close := difflib.get_close_matches(wanted[0].strip()[:120], set(starts), 1, 0.7)):
+    wanted, lines = old.strip().split("\n"), text.split("\n")
+    keys, wanted_keys = ([" ".join(line[:200].split()) for line in each] for each in (lines, wanted))
+    anchor = max(wanted_keys, key=len)
+    close = (
+        [anchor] if anchor in keys else difflib.get_close_matches(anchor, keys[:_MAX_COMPARED_LINES], 1, 0.7)
+    )
+    if not anchor or not close:
         return "Read the file, and copy the text exactly."
-    index = starts.index(close[0])
+    index = max(keys.index(close[0]) - wanted_keys.index(anchor), 0)
     quoted = "\n".join(lines[index : index + len(wanted)])[:1500]
     return f"Copy it exactly. The nearest text, at line {index + 1}:\n{quoted}"

@@ -45,9 +45,9 @@ def _readable(url: str, charset: str) -> str:
         return ""
     title = " ".join((page.findtext(".//title") or "").split())
     page.make_links_absolute(url, handle_failures="discard")
-    text = trafilatura.extract(
-        page, url=url, output_format="markdown", include_links=True, favor_recall=True, fast=True
-    ) or trafilatura.html2txt(page)
+    # Plain text, because Markdown would put backslashes into the names that a model must copy.
+    text = trafilatura.extract(page, url=url, include_links=True, favor_recall=True, fast=True)
+    text = text or trafilatura.html2txt(page)
     return text if title in text[: len(title) + 10] else f"{title}\n\n{text}"
 
 

@@ -80,6 +80,12 @@ def test_a_failed_edit_says_what_to_do(client, old, new, advice):
     assert client.read("a.py") == text
 
 
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write to any file")
+def test_a_read_only_file_is_not_replaced(client):
+    client.write("a", "x").chmod(0o444)
+    assert "read-only" in client.error("file_write", path="a", content="y")
+
+
 def test_a_folder_or_a_missing_file_is_not_edited(client):
     assert "does not exist" in client.error("edit", path="a", old_string="x", new_string="y")
     assert "not a folder" in client.error("file_write", path="a/", content="")

@@ -46,9 +46,9 @@ def test_a_page_becomes_readable_text(client, site):
 
 
 def test_a_fragment_of_a_page_is_still_read(client, site):
-    assert (
-        client.ok("web_fetch", url=site.page("/", "It <b>works</b>", Content_Type="text/html")).split() == ["It", "works"]
-    )
+    assert client.ok(
+        "web_fetch", url=site.page("/", "It <b>works</b>", Content_Type="text/html")
+    ).split() == ["It", "works"]
 
 
 def test_following_the_notes_reads_a_long_text_once(client, site):
