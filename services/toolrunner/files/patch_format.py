@@ -86,9 +86,9 @@ class _Parser:
         hunk, named = self._hunk, _header_patch(old, new)
         if not hunk or not (hunk.lines or hunk.owed) or None in (named.old, named.new):
             return True
-        if hunk.owed == (1, 1) and (named.old != named.new or not following.startswith("@@")):
-            return False
-        return following.startswith("@@") or named.old == named.new
+        if following.startswith("@@"):
+            return hunk.owed != (1, 1) or named.old == named.new
+        return named.old == named.new and not (hunk.owed and min(hunk.owed) > 0)
 
     def _start_file(self, patch: FilePatch) -> None:
         last = self._patches[-1] if self._patches else None

@@ -1,6 +1,7 @@
 """search_code. It uses the `regex` module because, unlike `re`, a match can be given a time limit."""
 
 import io
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
 
 _CHUNK_CHARS = 1 << 20
 _MAX_SHOWN_CHARS = 240
-_MAX_REPEATS = 100_000
+_MAX_UNROLLED = 500_000
+_REPEAT = re.compile(r"([\w.\]]?)\{\s*(\d+)")
 _MAX_GITIGNORE_BYTES = 100_000
 _NOTHING = (
     "No matches. Binary and git-ignored files were skipped; to search an ignored folder, give it as path."
@@ -84,10 +86,10 @@ def _compile(pattern: str) -> "Pattern[str]":
     import regex
 
     # `regex` unrolls counted repeats while it compiles, where no time limit applies.
-    repeats = 1
-    for count in re.findall(r"\{\s*(\d+)", pattern):
-        repeats *= max(int(count), 1)
-    if repeats > _MAX_REPEATS:
+    counts = [(bool(atom), max(int(count), 1)) for atom, count in _REPEAT.findall(pattern)]
+    of_groups = math.prod(count for is_atom, count in counts if not is_atom)
+    of_atoms = sum(count for is_atom, count in counts if is_atom)
+    if of_groups * (of_atoms + len(pattern)) > _MAX_UNROLLED:
         raise ToolError("The regex's repeat counts are too large. Use + or * instead.")
     try:
         return regex.compile(pattern, regex.MULTILINE)

@@ -57,6 +57,7 @@ def test_long_lists_are_cut_with_advice(client):
         ({"pattern": r"(?i)привет\)$"}, "a.py .github/ci.yml src/b.py src/deep/c.ts"),
         ({"pattern": "print(", "include": "*.py"}, "a.py src/b.py"),
         ({"pattern": "^pr", "path": "build"}, "build/e.py"),
+        ({"pattern": r"print|\w{8}-\w{4}-\w{4}-\w{4}-\w{12}-(\d{32}){2}", "path": "a.py"}, "a.py"),
         ({"query": "p|П", "path": "a.py"}, "a.py"),
     ],
 )
