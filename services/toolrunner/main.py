@@ -46,11 +46,8 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
         shell, mcp = Shell(sandbox), McpTools(config, sandbox)
         toolbox = Toolbox(shell, mcp)
         runner = Runner(config, toolbox, records, checkpoints)
-        service.reload_hooks += [
-            sandbox.configure,
-            mcp.configure,
-            runner.configure,
-        ]  # Only the first refuses.
+        # The sandbox may refuse a new config, so it sees it first.
+        service.reload_hooks += [sandbox.configure, mcp.configure, runner.configure]
         servicer = ToolrunnerServicer(runner, toolbox, sandbox, Transfers(records, checkpoints), checkpoints)
         toolrunner_pb2_grpc.add_ToolrunnerServicer_to_server(servicer, service.server)
         service.rpc_services.append(toolrunner_pb2.DESCRIPTOR.services_by_name["Toolrunner"].full_name)

@@ -18,6 +18,7 @@ from gateway.v1.toolrunner_pb2 import ToolResult, ToolSpec
 
 DEFAULT_LINES = 1000
 _MAX_LINES = 5000
+_SMALL_FILE_BYTES = 100_000
 _SKIP_CHARS = 1 << 20
 
 
@@ -54,7 +55,10 @@ async def read_page(path: Path, offset: int, limit: int, context: Context) -> st
         return _page(text, offset, limit, context.cap.room, size)
 
     try:
-        return await scan(read)
+        with explaining(path, context.workdir):
+            is_small = 0 < path.stat().st_size <= _SMALL_FILE_BYTES
+        # Most files are read sooner than a thread is woken. Those in /proc have no size, and may block.
+        return read(Deadline()) if is_small else await scan(read)
     except UnicodeDecodeError:
         raise not_utf8(name) from None
     except OutOfTimeError:

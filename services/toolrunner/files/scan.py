@@ -11,8 +11,8 @@ T = TypeVar("T")
 
 
 class Deadline:
-    def __init__(self, seconds: float) -> None:
-        self._end = time.monotonic() + seconds
+    def __init__(self) -> None:
+        self._end = time.monotonic() + SCAN_SECONDS
 
     def check(self) -> float:
         """The seconds left. Raises `OutOfTimeError` if there are none."""
@@ -29,7 +29,7 @@ class OutOfTimeError(Exception):
 
 
 async def scan(work: Callable[[Deadline], T]) -> T:
-    deadline = Deadline(SCAN_SECONDS)
+    deadline = Deadline()
     try:
         return await asyncio.to_thread(work, deadline)
     finally:
