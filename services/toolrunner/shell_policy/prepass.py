@@ -300,7 +300,7 @@ class _Prepass(WordReader):
         return (Chars(body, quoted=True),) if quoted else _Prepass(body, self.budget).read_heredoc_text()
 
     def _read_line(self, *, join_continued: bool) -> str:
-        pieces = []
+        pieces: list[str] = []
         while self.position < len(self.text):
             end = self.text.find("\n", self.position)
             line = self.text[self.position : end if end >= 0 else None]
