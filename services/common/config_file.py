@@ -34,17 +34,17 @@ def find_config(explicit: Path | None = None) -> Path:
     if explicit:
         return explicit.expanduser().absolute()
     local = Path("config.json").absolute()
-    return local if local.exists() else Path.home() / ".config/ai-agent/config.json"
+    return local if local.is_file() else Path.home() / ".config/ai-agent/config.json"
 
 
 def load_config(explicit: Path | None = None) -> Config:
     """Read the config. With no file in the default places, every key has its default."""
     path = find_config(explicit)
-    if explicit and not path.exists():
+    if explicit and not path.is_file():
         raise ConfigError(f"{path} does not exist. Check the path, or create it with `gateway init`.")
     warnings: list[str] = []
     config = _read(Config, path, warnings)
-    if config.mcp_config_path and config.mcp_config_path.exists():
+    if config.mcp_config_path and config.mcp_config_path.is_file():
         listed = _read(McpFile, config.mcp_config_path, warnings).servers
         # In that file's format a server is off unless it says otherwise.
         enabled = {name: each for name, each in listed.items() if "enabled" in each.model_fields_set}
@@ -69,7 +69,7 @@ def _add_mcp_secrets(config: Config) -> None:
 
 def read_json_object(path: Path) -> dict[str, Any]:
     """The file's JSON object; empty if the file is absent or blank."""
-    text = read_owner_text(path) if path.exists() else ""
+    text = read_owner_text(path) if path.is_file() else ""
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         merged: dict[str, Any] = {}

@@ -64,7 +64,7 @@ class Service:
     def _reload(self) -> None:
         refusal = ""
         try:
-            config = load_config(self.config.path if self.config.path.exists() else None)
+            config = load_config(self.config.path if self.config.path.is_file() else None)
             for hook in self.reload_hooks:
                 hook(config)
         except GatewayError as error:

@@ -14,7 +14,7 @@ from gateway.common.files import read_owner_text
 from gateway.common.language import Text
 from gateway.common.tool_names import EDITING_TOOLS
 from gateway.orchestrator.log.state import MAIN
-from gateway.v1.events_pb2 import Button, ModelReplied
+from gateway.v1.events_pb2 import ModelReplied
 
 if TYPE_CHECKING:
     from gateway.orchestrator.run import AgentRun
@@ -60,8 +60,6 @@ class Agent:
     """If set, gives each reply in the model's place."""
     revision: str = ""
     """When it changes, the agent's threads get a new system prompt and tool list at their next turn."""
-    buttons: tuple[Button, ...] = ()
-    """Shown under each of its answers."""
 
 
 class Agents:
@@ -136,7 +134,7 @@ def load_agents(config: Config) -> dict[str, Agent]:
 def _prompt(config: Config, name: str, settings: AgentConfig) -> str:
     usual = ["system_prompt.txt"] if name == MAIN else [f"agents/{name}.txt", f"agents/{name}.md"]
     for path in [settings.prompt] if settings.prompt else [config.folder / each for each in usual]:
-        if path.exists() and (text := _FRONT_MATTER.sub("", read_owner_text(path)).strip()):
+        if path.is_file() and (text := _FRONT_MATTER.sub("", read_owner_text(path)).strip()):
             return text
     if settings.prompt:
         problem = f'{config.path}: "agents.{name}.prompt": {settings.prompt} is missing or empty.'

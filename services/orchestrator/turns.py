@@ -157,8 +157,7 @@ def _ending_display(hub: Hub, log: ChatLog, turn: Turn, ending: TurnEnded, said:
     limit = hub.say(texts.CUT_BY_MAX_TOKENS if config.max_tokens else texts.CUT_BY_CONTEXT) if cut_off else ""
     if ending.answer:
         markdown = restore(ending.answer) + (f"\n\n*{escape_markdown(limit)}*" if limit else "")
-        agent = hub.agents.find(turn.started.agent)
-        return Display(kind=Display.KIND_ANSWER, markdown=markdown, buttons=agent.buttons if agent else ())
+        return Display(kind=Display.KIND_ANSWER, markdown=markdown)
     if not said:
         key = "night.max_steps" if turn.night_id else "max_steps"
         said = hub.say(texts.ENDINGS[ending.reason], steps=turn.steps, key=key)
