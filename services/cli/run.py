@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         )
     Plan(
         services=services,
-        config_arguments=["--config", str(config.path)] if config.path.exists() else [],
+        config_arguments=["--config", str(config.path)] if config.path.is_file() else [],
         releases=str(releases.folder),
         logs=str(folder),
         greeting=_greeting(config, args.config, chat),

@@ -109,7 +109,7 @@ async def _answers_twice(config: Config, seconds_between: float) -> bool:
 
 
 def _if_present(path: Path) -> list[str]:
-    return [str(path)] if path.exists() else []
+    return [str(path)] if path.is_file() else []
 
 
 def _holds_scenarios(folder: Path) -> bool:

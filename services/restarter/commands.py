@@ -127,7 +127,7 @@ class Commands(restarter_pb2_grpc.RestarterServicer):
         """An owner who was told to set `update.remote` should not have to reload as well."""
         known = self._service.config
         try:
-            fresh = load_config(known.path if known.path.exists() else None)
+            fresh = load_config(known.path if known.path.is_file() else None)
         except ConfigError:
             return known  # The check step reports it, unless the new release can read it.
         return known.model_copy(update={"update": fresh.update})

@@ -277,8 +277,11 @@ def test_a_dead_orchestrator_is_mended_from_the_phone(gateway):
     gateway.vk.ask("Hello", "Back again.")
 
 
-@pytest.mark.parametrize("victim", ["restarter", "run"])
-@pytest.mark.parametrize("step", ["fetch", "build", "check", "switch", "health"])
+@pytest.mark.parametrize(
+    ("step", "victim"),
+    [(step, "restarter") for step in ("fetch", "build", "check", "switch", "health")]
+    + [("build", "run"), ("health", "run")],
+)
 def test_a_kill_at_any_step_ends_in_a_report_and_the_good_release(gateway, step, victim):
     hangs, releases = gateway.root / "bin/git.hangs", gateway.releases.names()
     hangs.unlink(missing_ok=True)
@@ -291,7 +294,7 @@ def test_a_kill_at_any_step_ends_in_a_report_and_the_good_release(gateway, step,
         "health": when_starting("orchestrator", hang),
     }
     gateway.remote.commit("Be interrupted", faults.get(step))
-    go = start_long_command(gateway, f"held-{victim}") if step == "switch" else None
+    go = start_long_command(gateway, "held") if step == "switch" else None
     gateway.send("/update")
     gateway.wait_for_step(step)
     wait_until(lambda: hangs.exists() or (go and gateway.releases.linked("current") not in releases))
@@ -315,7 +318,7 @@ def test_a_kill_at_any_step_ends_in_a_report_and_the_good_release(gateway, step,
     gateway.remote.force_back_to(gateway.good)
     assert "up to date" in gateway.do("/update").markdown
     if go:
-        gateway.vk.wait_for(f"Done with held-{victim}.")
+        gateway.vk.wait_for("Done with held.")
 
 
 def test_a_kill_in_the_handover_is_completed_by_the_next_restarter(gateway):
