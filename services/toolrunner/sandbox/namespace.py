@@ -24,7 +24,7 @@ from gateway.toolrunner.sandbox.sockets import without_abstract_sockets
 # Inside a user namespace they permit nothing else.
 _BADGES = ("CAP_WAKE_ALARM", "CAP_BLOCK_SUSPEND", "CAP_AUDIT_READ")
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/nix/store", "/run/current-system")
-_START_SECONDS = 10
+_PATIENCE_SECONDS = 10
 _KILL_SECONDS = 0.4
 _SCANS = 4
 
@@ -74,7 +74,7 @@ class Namespace:
         )
 
     def _first_pid(self) -> int:
-        self._lifeline.settimeout(_START_SECONDS)
+        self._lifeline.settimeout(_PATIENCE_SECONDS)
         said = []
         with self._lifeline.makefile(errors="replace") as lines:
             for line in lines:
@@ -198,20 +198,22 @@ class SandboxedJob(Job):
 
     async def end(self) -> None:
         started = time.monotonic()
-        self._signal(signal.SIGTERM)
-        while self._signal(signal.SIGKILL if time.monotonic() > started + GRACE_SECONDS else 0):
-            if time.monotonic() > started + GRACE_SECONDS + _KILL_SECONDS:
-                self._namespace.close()  # It forks faster than we kill.
+        known = self._signal(signal.SIGTERM)
+        while known and (waited := time.monotonic() - started) < _PATIENCE_SECONDS:
             await asyncio.sleep(0.01)
+            left = self._signal(signal.SIGKILL if waited > GRACE_SECONDS else 0)
+            if waited > GRACE_SECONDS + _KILL_SECONDS and left - known:
+                self._namespace.close()  # It forks faster than we kill.
+            known = left
         self._monitor.kill()
         await exited(self._monitor)
 
-    def _signal(self, number: int) -> bool:
-        """Strays that belong to no job go too: they may have slipped away from this one."""
+    def _signal(self, number: int) -> set[str]:
+        """Returns who got it. Strays that belong to no job do too: they may have slipped from this one."""
         targets = [each for each in self._namespace.processes() if each.job in (self, None)]
         for process in targets:
             self._namespace.signal(process, number)
-        return any(not process.gone for process in targets)
+        return {process.pid for process in targets if not process.gone}
 
 
 def bash() -> str:
