@@ -28,43 +28,6 @@ _STATUSES = {
 }
 
 
-def build_app(backend: Backend) -> Starlette:
-    app = Starlette(
-        routes=[
-            Route("/", _page),
-            Route("/static/js/words.js", _words),
-            Mount("/static", StaticFiles(directory=_STATIC)),
-            Route("/api/login", login.sign_in, methods=["POST"]),
-            Route("/api/state", agents_api.state),
-            Route("/api/model", agents_api.model),
-            Route("/api/chat", chat_api.chat, methods=["POST"]),
-            Route("/api/sessions", chat_api.open_session, methods=["POST"]),
-            Route("/api/markers", chat_api.add_marker, methods=["POST"]),
-            Route("/api/events", stream.chat_events),
-            Route("/api/files", files_api.upload, methods=["POST"]),
-            Route("/api/files", files_api.download),
-            Route("/api/agents/create", agents_api.create, methods=["POST"]),
-            Route("/api/agents/{id}", agents_api.read),
-            Route("/api/agents/{id}", agents_api.delete, methods=["DELETE"]),
-            Route("/api/agents/{id}/grants", agents_api.grant, methods=["PUT"]),
-            Route("/api/pins", agents_api.pin, methods=["POST"]),
-            Route("/api/pins", agents_api.order_pins, methods=["PUT"]),
-            Route("/api/pins/{id}", agents_api.unpin, methods=["DELETE"]),
-            Route("/api/drafts", agents_api.open_draft, methods=["POST"]),
-            Route("/api/drafts/{id}", agents_api.edit_draft, methods=["PUT"]),
-            Route("/api/drafts/{id}/try-out", agents_api.try_draft, methods=["POST", "DELETE"]),
-            Route("/api/drafts/{id}/events", agents_api.watch_draft),
-            Route("/api/drafts/{id}/share", agents_api.share_draft),
-        ],
-        middleware=[Middleware(Guard)],
-        exception_handlers=dict.fromkeys(
-            (RefusedError, HTTPException, grpc.RpcError, ClientDisconnect), _error
-        ),
-    )
-    app.state.backend = backend
-    return app
-
-
 async def _page(request: Request) -> Response:
     # Each visit renews the cookie, so that only an unused browser is signed out.
     return login.with_cookie(request, HTMLResponse((_STATIC / "index.html").read_text()))
@@ -88,3 +51,40 @@ async def _error(request: Request, error: Exception) -> Response:
         case ClientDisconnect():
             return Response(status_code=400)
     return error_response(503, texts.ORCHESTRATOR_DOWN(language))
+
+
+ROUTES = [
+    Route("/", _page),
+    Route("/static/js/words.js", _words),
+    Mount("/static", StaticFiles(directory=_STATIC)),
+    Route("/api/login", login.sign_in, methods=["POST"]),
+    Route("/api/state", agents_api.state),
+    Route("/api/model", agents_api.model),
+    Route("/api/chat", chat_api.chat, methods=["POST"]),
+    Route("/api/sessions", chat_api.open_session, methods=["POST"]),
+    Route("/api/markers", chat_api.add_marker, methods=["POST"]),
+    Route("/api/events", stream.chat_events),
+    Route("/api/files", files_api.upload, methods=["POST"]),
+    Route("/api/files", files_api.download),
+    Route("/api/agents/create", agents_api.create, methods=["POST"]),
+    Route("/api/agents/{id}", agents_api.read),
+    Route("/api/agents/{id}", agents_api.delete, methods=["DELETE"]),
+    Route("/api/agents/{id}/grants", agents_api.grant, methods=["PUT"]),
+    Route("/api/pins", agents_api.pin, methods=["POST"]),
+    Route("/api/pins", agents_api.order_pins, methods=["PUT"]),
+    Route("/api/pins/{id}", agents_api.unpin, methods=["DELETE"]),
+    Route("/api/drafts", agents_api.open_draft, methods=["POST"]),
+    Route("/api/drafts/{id}", agents_api.edit_draft, methods=["PUT"]),
+    Route("/api/drafts/{id}/try-out", agents_api.try_draft, methods=["POST", "DELETE"]),
+    Route("/api/drafts/{id}/events", agents_api.watch_draft),
+    Route("/api/drafts/{id}/share", agents_api.share_draft),
+]
+
+
+def build_app(backend: Backend) -> Starlette:
+    handled = (RefusedError, HTTPException, grpc.RpcError, ClientDisconnect)
+    app = Starlette(
+        routes=ROUTES, middleware=[Middleware(Guard)], exception_handlers=dict.fromkeys(handled, _error)
+    )
+    app.state.backend = backend
+    return app

@@ -1,22 +1,19 @@
 """`POST /api/chat`, and the sessions that the page opens."""
 
-import asyncio
 import base64
-import json
 import re
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import aclosing
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import grpc
 from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from gateway.v1.events_pb2 import Display, Event, File
-from gateway.v1.orchestrator_pb2 import ListAgentsRequest, SubmitRequest, WatchRequest
+from gateway.v1.events_pb2 import File
+from gateway.v1.orchestrator_pb2 import ListAgentsRequest, SubmitRequest
 from gateway.web import texts
+from gateway.web.answer import wait_for_answer
 from gateway.web.backend import Backend, backend_of, call, chat_of
 from gateway.web.bodies import MEGABYTE, AgentId, Body, RefusedError, SessionId, read_json
 from gateway.web.files_api import FileId, store_file
@@ -91,7 +88,7 @@ async def chat(request: Request) -> Response:
     seq = (await call(backend.orchestrator.Submit, submission)).seq
     if "respond-async" in request.headers.get("prefer", ""):
         return JSONResponse({"seq": seq}, 202)
-    return JSONResponse(await _answer(backend, submission.chat, seq))
+    return JSONResponse(await wait_for_answer(backend, submission.chat, seq))
 
 
 async def _store_image(backend: Backend, number: int, url: str) -> File:
@@ -114,54 +111,6 @@ async def _inherited_history(backend: Backend, session: str) -> str:
     if not found or (await backend.status(session)).last_seq:
         return ""
     return "\n".join(f"{note.role}: {note.content}" for note in found)[-_MAX_QUOTED_CHARS:]
-
-
-async def _follow(backend: Backend, chat: str, seq: int) -> Any:
-    """The chat's events after `seq`, through restarts of the orchestrator."""
-    while True:
-        updates = backend.orchestrator.Watch(WatchRequest(chat=chat, after_seq=seq), wait_for_ready=True)
-        try:
-            async for update in updates:
-                if update.HasField("event"):
-                    seq = update.event.seq
-                    yield update.event
-        except grpc.aio.AioRpcError as error:
-            if error.code() not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED):
-                raise
-        finally:
-            updates.cancel()
-        await asyncio.sleep(0.2)
-
-
-async def _answer(backend: Backend, chat: str, seq: int) -> dict[str, Any]:
-    """Wait for the last word on a message, or for a question that only the caller can answer."""
-    answer: dict[str, Any] = {}
-    shown: list[str] = []
-    sources: dict[str, None] = {}
-    resumed = False  # The message answered a question, and the turn that asked it goes on.
-    async with aclosing(_follow(backend, chat, seq)) as events:
-        async for event in events:
-            kind = event.WhichOneof("body")
-            resumed = resumed or _resumes_turn(event)
-            sources |= dict.fromkeys(event.tool_finished.result.sources)
-            if kind == "agent_proposed":
-                payload = json.loads(event.agent_proposed.package_json)
-                answer["toolCall"] = {"type": "tool_call", "name": "create_agent_package", "payload": payload}
-            asks = event.display.kind == Display.KIND_PROMPT and not event.display.quiet
-            if asks or (kind == "turn_ended" if resumed else seq in event.settles):
-                shown.append(_as_text(event.display, with_buttons=asks))
-                break
-    answer = {"response": "\n\n".join(shown), **answer}
-    return answer | ({"citations": list(sources)} if sources else {})
-
-
-def _resumes_turn(event: Event) -> bool:
-    return event.WhichOneof("body") in ("approval_answered", "question_answered") and bool(event.turn_id)
-
-
-def _as_text(display: Display, with_buttons: bool) -> str:
-    buttons = "\n".join(f"{each.label}: {each.command}" for each in display.buttons if with_buttons)
-    return "\n\n".join(filter(None, (display.markdown, display.verbatim, buttons)))
 
 
 async def open_session(request: Request) -> Response:

@@ -3,6 +3,7 @@
 No HTML is ever produced or parsed, so markup in the source can only come out as text.
 """
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -16,6 +17,7 @@ MAX_MARKDOWN_CHARS = 200_000
 _MAX_HIGHLIGHT_CHARS = 20_000
 _MAX_DEPTH = 40
 _LINK_SCHEMES = ("http://", "https://", "mailto:")
+_BARE_URL = re.compile(r"""(https?://[^\s<>"]*[^\s<>"'.,;:!?)»])""")
 _COLOURS = {
     "Token.Comment": "comment",
     "Token.Keyword": "keyword",
@@ -44,11 +46,16 @@ def render(markdown: str, highlight: bool = True) -> list[Node]:
 
 def _tree(tokens: Sequence[Token], highlight: bool) -> list[Node]:
     stack: list[list[Node]] = [[]]
+    open_links = 0
     for token in tokens:
+        open_links += token.nesting if token.tag == "a" else 0
         if token.hidden:  # The paragraphs of a tight list.
             continue
         if token.nesting == -1:
             stack.pop()
+        elif token.type == "text" and not open_links:
+            parts = enumerate(_BARE_URL.split(token.content))
+            stack[-1] += (_link(part, [part]) if index % 2 else part for index, part in parts if part)
         elif token.nesting == 0:
             stack[-1] += _leaf(token, highlight)
         elif len(stack) > _MAX_DEPTH:

@@ -142,7 +142,7 @@ _CARD = {
         "Он исчезнет из всех чатов и из закреплённых. Чтобы оставить копию, сначала нажмите «Поделиться».",
     ),
     "editAgent": Text("Edit agent", "Настроить агента"),
-    "promptAndDetails": Text("Prompt and details", "Промпт и описание"),
+    "details": Text("Name, icon and tags", "Имя, значок и метки"),
     "lineCount": Text("Lines: {count}", "Строк: {count}"),
     "field_systemPrompt": Text("System prompt", "Системный промпт"),
     "field_recommendedIcon": Text("Icon", "Значок"),

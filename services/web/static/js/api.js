@@ -10,6 +10,9 @@ export class ApiError extends Error {
   }
 }
 
+// Text cut in the middle of an emoji is not valid Unicode, and the server would refuse all of it.
+const wellFormed = (_, value) => value?.toWellFormed?.() ?? value;
+
 export async function api(method, path, body, { headers, signal } = {}) {
   const raw = body === undefined || body instanceof Blob;
   let response;
@@ -17,7 +20,7 @@ export async function api(method, path, body, { headers, signal } = {}) {
   try {
     response = await fetch(`/api${path}`, {
       method,
-      body: raw ? body : JSON.stringify(body),
+      body: raw ? body : JSON.stringify(body, wellFormed),
       headers,
       signal,
     });

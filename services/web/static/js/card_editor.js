@@ -4,7 +4,11 @@ import { button, field, fill, fold, h, t } from "./dom.js";
 
 export function editor(card) {
   const controls = {
-    systemPrompt: h("textarea.prompt", { rows: 12, spellcheck: "false" }),
+    systemPrompt: h("textarea.prompt", {
+      "aria-label": t("field_systemPrompt"),
+      rows: 6,
+      spellcheck: "false",
+    }),
     recommendedIcon: h("input", { maxlength: 16 }),
     displayName: h("input", { maxlength: 100 }),
     summary: h("input", { maxlength: 1000 }),
@@ -19,7 +23,12 @@ export function editor(card) {
     controls.systemPrompt.focus();
     toast(t("saved"));
   });
-  const footer = h("footer", {}, button(t("discard"), reset), button(t("save"), save, { style: "primary" }));
+  const footer = h(
+    "footer.unsaved",
+    {},
+    button(t("discard"), reset),
+    button(t("save"), save, { style: "primary" }),
+  );
   const oninput = () => {
     footer.hidden = changedNames().length === 0;
   };
@@ -40,11 +49,10 @@ export function editor(card) {
   }
 
   reset();
-  const fields = Object.entries(controls).map(([name, control]) => field(t(`field_${name}`), control));
-  const body = h("div.editor", { oninput }, fields, footer);
-  return {
-    element: fold(".card-section", [h("span", {}, t("promptAndDetails")), size], body),
-    edited,
-    reset,
-  };
+  const { systemPrompt, ...details } = controls;
+  const fields = Object.entries(details).map(([name, control]) => field(t(`field_${name}`), control));
+  const prompt = fold(".card-section", [h("span", {}, t("field_systemPrompt")), size], systemPrompt);
+  prompt.open = true;
+  const rest = fold(".card-section", h("span", {}, t("details")), h("div.editor", {}, fields));
+  return { element: h("div", { oninput }, prompt, rest, footer), edited, reset };
 }

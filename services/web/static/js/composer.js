@@ -24,7 +24,7 @@ const picker = h("input", { type: "file", multiple: true, hidden: true, onchange
 const visionNote = h("p.composer-note", { hidden: true }, t("noVision"));
 const agentMenu = h("select", {
   "aria-label": t("agent"),
-  onchange: () => emit("open-agent", { agentId: agentMenu.value, keepFocus: true }),
+  onchange: readdress,
 });
 const sendButton = h("button.round", { "aria-label": t("send"), title: t("send") }, icon("send"));
 const stopButton = iconButton("stop", t("stop"), () => post(agentId, "/stop", { unseen: true }));
@@ -59,6 +59,15 @@ export const composer = h(
   ),
   picker,
 );
+
+/** What was being typed goes along to the chosen agent, unless something already waits there. */
+function readdress() {
+  if (!readText(unsentKey(agentMenu.value))) {
+    writeText(unsentKey(agentMenu.value), input.value);
+    writeText(unsentKey(), "");
+  }
+  emit("open-agent", { agentId: agentMenu.value, keepFocus: true });
+}
 
 function update() {
   const empty = !input.value.trim() && attachments.count === 0;

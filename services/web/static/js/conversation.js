@@ -1,15 +1,18 @@
 // One agent's chat while it is on screen: its session, its stream and its feed.
 import { api, follow } from "./api.js";
 import { emit, on } from "./bus.js";
+import { toast } from "./dialogs.js";
 import { pause, randomId } from "./dom.js";
 import { Feed } from "./feed.js";
 import { copyMessages, openSession } from "./history.js";
-import { outbox, post } from "./outbox.js";
+import { markdown } from "./markdown.js";
+import { isUnseen, outbox, post } from "./outbox.js";
 
 export class Conversation {
   #closing = new AbortController();
   #notes = [];
   #seq = 0;
+  #lastWasTyped = false;
   /** The position in the log at which the feed begins. */
   start = 0;
   state = "idle";
@@ -78,6 +81,12 @@ export class Conversation {
     this.onChange();
   }
 
+  #startOver(display) {
+    // The reply to a typed /newsession names the folder. New Chat needs no reply.
+    if (display && this.#lastWasTyped) toast(markdown(display.body).textContent);
+    emit("open-agent", { agentId: this.agentId });
+  }
+
   #receive({ event, live, progress }) {
     if (live) this.feed.showLive(live);
     if (progress) {
@@ -85,7 +94,8 @@ export class Conversation {
       this.feed.showProgress(progress);
     }
     if (event) {
-      if (event.reset && this.feed.caughtUp) return emit("open-agent", { agentId: this.agentId });
+      if (event.message) this.#lastWasTyped = !isUnseen(event.message.requestId);
+      if (event.reset && this.feed.caughtUp) return this.#startOver(event.display);
       this.#seq = event.seq;
       this.feed.addEvent(event);
       this.#showNotes();

@@ -4,7 +4,7 @@ import { focusComposer, setText } from "./composer.js";
 import { avatar, h, t } from "./dom.js";
 import { agentById, allAgents, MAIN, MORGAN, pinOf } from "./library.js";
 
-const MAX_CHIPS = 5;
+const MAX_CHIPS = 4;
 
 function greeting(agent) {
   if (agent.id === MORGAN) return t("greetMorgan");

@@ -29,11 +29,21 @@ function codeBlock(label, content) {
   return h("figure.code", {}, head, h("pre", { tabindex: 0 }, code));
 }
 
-export const isDiff = (text) => /^@@ .* @@/m.test(text);
+const DIFF_COLOURS = [
+  [/^(@@|\+\+\+ |--- )/, ".code-comment"],
+  [/^\+/, ".code-added"],
+  [/^-/, ".code-removed"],
+];
+const diffLine = (line) =>
+  h(`span.line${DIFF_COLOURS.find(([start]) => start.test(line))?.[1] ?? ""}`, {}, line);
 
 /** A command, an output or a diff, character for character and wrapped, so that none of it hides. */
-export function verbatim(text) {
-  const colours = { "+": ".code-added", "-": ".code-removed", "@": ".code-comment" };
-  const lines = () => text.split(/(?<=\n)/).map((line) => h(`span.line${colours[line[0]] ?? ""}`, {}, line));
-  return h("pre.verbatim", { tabindex: 0 }, isDiff(text) ? lines() : text);
+export function verbatim(source) {
+  // Direction overrides would show a command in another order than it runs.
+  const text = source.replace(/\p{Bidi_Control}/gu, (sign) => `\\u{${sign.codePointAt(0).toString(16)}}`);
+  return h(
+    "pre.verbatim",
+    { tabindex: 0 },
+    /^@@ .* @@/m.test(text) ? text.split(/(?<=\n)/).map(diffLine) : text,
+  );
 }
