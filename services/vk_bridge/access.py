@@ -13,6 +13,7 @@ from gateway.vk_bridge.pairing import Pairing, is_code, new_code, read_pairing, 
 
 log = structlog.get_logger()
 
+_GROUP_CHATS = range(2_000_000_001, 2_100_000_001)  # New users have larger ids still.
 _GUESSES_EACH = 5
 _MAX_GUESSERS = 20
 
@@ -46,7 +47,9 @@ class Access:
     def admits(self, message: Incoming) -> bool:
         if self.users and message.user not in self.users:
             return False
-        return message.peer == self.main_peer or (message.peer == message.user and bool(self.users))
+        if message.peer == message.user:
+            return message.peer in self.peers
+        return message.peer == self.main_peer and message.peer in _GROUP_CHATS
 
     def is_traced(self, peer: int) -> bool:
         """One member's direct chat stays out of a thinking chat that the others read."""

@@ -28,6 +28,7 @@ class Transcriber:
         is_folder = os.path.isdir(folder) or name.startswith(("/", "~", "."))
         self._model = str(folder) if is_folder else name
         self._models = config.service_dir("vk_bridge") / "cache"
+        self._language = config.language
         self._idle_seconds = config.voice.idle_seconds
         self._worker: asyncio.subprocess.Process | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
@@ -68,7 +69,8 @@ class Transcriber:
                 name: value for name, value in os.environ.items() if name not in _SERVICE_VARIABLES
             }
             self._worker = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "gateway.vk_bridge.voice.worker", self._model, self._models),
+                *(sys.executable, "-P", "-m", "gateway.vk_bridge.voice.worker"),
+                *(self._model, self._models, self._language),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 env=environment | {"HF_HOME": str(self._models / "hub"), "HF_HUB_DISABLE_PROGRESS_BARS": "1"},

@@ -5,6 +5,7 @@ import os
 import queue
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -13,20 +14,21 @@ from gateway.common.language import Language
 _SURE = 0.8
 
 
-def transcribe(model: Any, path: str) -> str:
-    from faster_whisper import decode_audio
-
-    audio = decode_audio(path)
+def transcribe(model: Any, path: str, owners_language: str) -> str:
     # Without the voice filter, Whisper makes up words for silence, and they would be run as a request.
-    segments, found = model.transcribe(audio, vad_filter=True, condition_on_previous_text=False)
-    # A few seconds of Russian are easily taken for a neighbouring language.
-    if found.language_probability < _SURE and found.language not in get_args(Language):
-        language = max(get_args(Language), key=dict(found.all_language_probs).__getitem__)
-        segments, _ = model.transcribe(audio, language, vad_filter=True, condition_on_previous_text=False)
+    listen = partial(model.transcribe, path, vad_filter=True, condition_on_previous_text=False)
+    segments, found = listen()
+    # A few seconds of speech are easily taken for another language. English is only the config's default.
+    if found.language_probability < _SURE:
+        likelier = max(get_args(Language), key=dict(found.all_language_probs).__getitem__)
+        language = likelier if owners_language == "en" else owners_language
+        if language != found.language:
+            segments, _ = listen(language)
     return "".join(segment.text for segment in segments).strip()
 
 
 def main() -> None:
+    _, name, cache, language = sys.argv
     requests: queue.Queue[str] = queue.Queue()
     threading.Thread(target=_read_requests, args=[requests], daemon=True).start()
     try:
@@ -34,10 +36,10 @@ def main() -> None:
 
         from gateway.vk_bridge.voice.models import prepare_model
 
-        folder = prepare_model(sys.argv[1], Path(sys.argv[2]), lambda size: _reply(downloading=size))
+        folder = prepare_model(name, Path(cache), lambda size: _reply(downloading=size))
         model = WhisperModel(str(folder), device="cpu", compute_type="int8")
         while True:
-            _reply(text=transcribe(model, requests.get()))
+            _reply(text=transcribe(model, requests.get(), language))
     except Exception as error:
         _reply(error=" ".join(str(error).split())[:300] or type(error).__name__)
 
