@@ -8,6 +8,7 @@ from gateway.v1.events_pb2 import Event
 
 _MAX_TERMS = 12
 _EXCERPT_CHARS = 400
+_ENDING = re.compile(r"(?<=\w{3})(?:[аеиоуыэюяьй]{1,2}(?:ми?|х|го|му|в|л[аио]?|ть?)?|ing|ed|es|s)$")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def _fold(text: str) -> str:
 
 def _stem(word: str) -> str:
     """SQLite has no Russian stemmer; a prefix search without the ending finds most forms of a word."""
-    return word[: max(4, len(word) - 2)] if word.isalpha() else word
+    return _ENDING.sub("", word)
 
 
 def _excerpt(text: str, stems: list[str]) -> str:

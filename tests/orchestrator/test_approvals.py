@@ -1,0 +1,161 @@
+import pytest
+
+from gateway.v1.toolrunner_pb2 import ToolResult
+from tests.fakes.llama import calls
+from tests.orchestrator.prompts import last_said, tool_names
+
+UNAME = calls("shell_execute", command="uname -s")
+
+
+def labels(event):
+    return [button.label for button in event.display.buttons]
+
+
+def test_the_question_shows_the_command_the_reason_and_the_rule(chat, llama):
+    llama.script(UNAME, "Linux.")
+
+    seq = chat.say("Which system?")
+    asked = chat.wait_for("approval_asked")
+
+    assert asked.display.verbatim == "uname -s" and "`uname *`" in asked.display.markdown
+    assert asked.approval_asked.request.reason
+    assert labels(asked) == ["Allow", "Always allow", "Deny"]
+    assert [closed.seq for closed in chat.press(asked, "Allow").closes] == [asked.seq]
+    chat.settled(seq)
+    assert "Linux" in last_said(llama.requests[-1])
+
+
+@pytest.mark.parametrize(
+    ("typed", "outcome"),
+    [
+        ("/allow", ToolResult.OUTCOME_OK),
+        ("Разрешить", ToolResult.OUTCOME_OK),
+        ("всегда", ToolResult.OUTCOME_OK),
+        ("deny.", ToolResult.OUTCOME_DENIED),
+    ],
+)
+def test_a_typed_choice_counts_as_the_button(chat, llama, typed, outcome):
+    llama.script(UNAME, "Done.")
+    seq = chat.say("Go")
+    chat.wait_for("approval_asked")
+
+    chat.say(typed)
+    chat.settled(seq)
+
+    assert [result.outcome for result in chat.results()] == [outcome]
+
+
+def test_other_words_are_not_consent_and_are_not_lost(chat, llama):
+    llama.script(UNAME, "Done.")
+    seq = chat.say("Go")
+    asked = chat.wait_for("approval_asked")
+
+    chat.say("don't allow")
+    assert "still waits" in chat.shown()[-1] and not chat.results()
+    chat.press(asked, "Deny")
+    chat.settled(seq)
+
+    assert last_said(llama.requests[-1]) == "don't allow"
+
+
+def test_a_button_works_once_after_a_crash_and_never_for_another_request(stack, chat, llama):
+    llama.script(UNAME + calls("shell_execute", command="whoami"), "Done.")
+    chat.say("Go")
+    first = chat.wait_for("approval_asked")
+    stack.crash()
+
+    assert [event.seq for event in chat.status().waiting] == [first.seq]
+    chat.press(first, "Allow")
+    second = chat.wait_for("approval_asked")
+
+    assert second.display.verbatim == "whoami"
+    assert "already answered" in chat.press(first, "Allow").display.markdown
+    assert len(chat.results()) == 1
+
+
+def test_stop_withdraws_a_request_without_recording_a_denial(chat, llama):
+    llama.script(UNAME, "Next.")
+    chat.say("Go")
+    asked = chat.wait_for("approval_asked")
+
+    chat.ask("/stop")
+
+    assert "expired" in chat.press(asked, "Allow").display.markdown
+    assert [result.outcome for result in chat.results()] == [ToolResult.OUTCOME_CANCELLED]
+    assert chat.reply("Hi") == "Next." and not llama.refusals
+
+
+def test_always_lasts_until_a_reset_unless_it_is_kept(stack, chat, llama):
+    llama.script(UNAME, calls("shell_execute", command="whoami"), "Done.")
+    seq = chat.say("Go")
+    chat.press(chat.wait_for("approval_asked"), "Always allow")
+    chat.press(chat.wait_for("approval_asked"), "Always allow")
+    chat.settled(seq)
+    assert "1. `uname *`\n2. `whoami *`" in chat.reply("/permissions")
+
+    chat.ask("/permissions keep 1")
+    chat.ask("/reset")
+    stack.crash()
+    llama.script(calls("shell_execute", command="uname -m"), "No question.")
+
+    assert chat.reply("Again") == "No question."
+    assert "whoami" not in chat.reply("/permissions")
+    assert "no Always rules" in chat.reply("/permissions revoke 1")
+    assert "Write it like this" in chat.reply("/permissions revoke 7")
+
+
+def test_a_granted_folder_opens_to_file_tools(chat, llama, tmp_path):
+    (tmp_path / "data").mkdir()
+    llama.script(
+        calls("grant_access", path=str(tmp_path / "data")),
+        calls("file_write", path=str(tmp_path / "data/a.txt"), content="a"),
+        "Done.",
+    )
+
+    seq = chat.say("Go")
+    chat.press(chat.wait_for("approval_asked"), "Allow")
+    chat.settled(seq)
+
+    assert (tmp_path / "data/a.txt").exists() and str(tmp_path / "data") in chat.reply("/permissions")
+
+
+def test_a_denied_tool_is_neither_offered_nor_run(stack, chat, llama):
+    stack.reload(permission={"*": "deny", "calc": "allow"})
+    llama.script(UNAME + calls("remember", fact="x"), "Done.")
+
+    chat.ask("Go")
+
+    assert tool_names(llama.requests[0]) == ["calc"]
+    assert all(result.outcome != ToolResult.OUTCOME_OK for result in chat.results())
+
+
+def test_a_request_too_long_to_show_comes_whole_as_a_file(chat, llama):
+    command = "uname " + "x" * 7000
+    llama.script(calls("shell_execute", command=command))
+
+    chat.say("Go")
+    display = chat.wait_for("approval_asked").display
+
+    assert "Only the beginning" in display.markdown and display.files[0].size == len(command)
+
+
+def test_a_question_offers_buttons_and_takes_typed_answers_after_a_crash(stack, chat, llama):
+    llama.script(
+        calls("question", question="Which colour?", options=[{"label": "Red"}, "Синий"]),
+        calls("question", question="Which days?", options='["Mon", "Tue", "Wed"]', multiple=True),
+        "Done.",
+    )
+
+    seq = chat.say("Go")
+    first = chat.wait_for("question_asked")
+    chat.press(first, "Синий")
+    chat.wait_for("question_asked")
+    stack.crash()
+    assert "already answered" in chat.press(first, "Red").display.markdown
+    chat.ask("1, 3")
+    chat.settled(seq)
+
+    assert [each.content for each in chat.results()] == [
+        "The owner answered: Синий",
+        "The owner answered: Mon; Wed",
+    ]

@@ -1,0 +1,114 @@
+from gateway.v1.events_pb2 import TurnEnded
+from tests.fakes.llama import calls, http_error, says
+from tests.orchestrator.prompts import last_said, system_prompt
+
+TASK = "Catalogue the zebra files"
+
+
+def is_summary(request):
+    return "You keep notes" in system_prompt(request)
+
+
+def chatter(llama, steps, summary=lambda: "Notes: work is under way."):
+    """A model that talks at length between calls, which pruning tool output cannot shrink."""
+    replies = iter([says("word " * 120) + calls("calc", expression=f"{n}+1") for n in range(steps)])
+    llama.respond = lambda request: summary() if is_summary(request) else next(replies, "All done.")
+
+
+def test_one_huge_result_is_capped_to_fit(chat, other_model, work):
+    llama = other_model(context=4000)
+    (work / "big.txt").write_text("a long line of text\n" * 4000)
+    llama.script(calls("file_read", path="big.txt", limit=5000), "Read it.")
+
+    assert chat.reply("Read big.txt") == "Read it."
+    assert not llama.refusals
+
+
+def test_old_output_is_pruned_before_anything_is_summarised(chat, other_model, work):
+    llama = other_model(context=8000)
+    for number in range(12):
+        (work / f"{number}.txt").write_text(f"file {number} " + "some words here " * 200)
+        llama.script(calls("file_read", path=f"{number}.txt"))
+    llama.script("All read.")
+
+    assert chat.reply(TASK) == "All read."
+    final = llama.requests[-1]["messages"]
+    assert "[old output removed]" in final[3]["content"] and len(final[-1]["content"]) > 3000
+    assert len(final) == 2 + 2 * 12 and not llama.refusals
+
+
+def test_a_long_job_is_summarised_keeping_the_task_and_each_call_with_its_result(stack, chat, other_model):
+    llama = other_model(context=4000)
+    chatter(llama, 40)
+
+    assert chat.reply(TASK) == "All done."
+    opening = llama.requests[-1]["messages"][1]["content"]
+    assert "work is under way" in opening and TASK in opening
+    assert not llama.refusals
+
+    before, llama.context = llama.requests[-1]["messages"], 16000
+    stack.crash()
+    chat.ask("Thanks")
+    assert llama.requests[-1]["messages"][: len(before)] == before
+
+
+def test_an_overflow_that_was_not_foreseen_compacts_and_retries(chat, other_model):
+    llama = other_model(context=16000)
+    chatter(llama, 20)
+    chat.ask(TASK)
+    llama.context = 4000  # As when the server is restarted with less.
+
+    assert chat.reply("And the next one?") == "All done."
+    assert "exceeds" in llama.refusals[0]
+    assert "And the next one?" in last_said(llama.requests[-1])
+
+
+def test_a_failed_summary_is_told_and_not_tried_at_every_step(chat, other_model):
+    llama = other_model({"model_limit_input": 3000}, context=30000)
+    chatter(llama, 25, summary=http_error)
+
+    assert chat.reply(TASK) == "All done."
+    assert sum("could not summarise" in text for text in chat.shown()) == 1
+    assert sum(map(is_summary, llama.requests)) == 2
+    assert len(llama.requests[-1]["messages"]) == 2 + 2 * 25
+
+
+def test_with_no_summary_to_be_had_a_full_context_still_goes_on(chat, other_model):
+    chatter(other_model(context=4000), 18, summary=lambda: "")
+
+    assert chat.reply(TASK) == "All done."
+    assert any("short extracts" in text for text in chat.shown())
+
+
+def test_compact_reuses_the_pieces_that_were_finished_and_refreshes_the_prompt(chat, other_model, work):
+    llama = other_model(context=16000)
+    chatter(llama, 30)
+    chat.ask(TASK)
+    llama.context = 4000
+    chat.ask("/status")
+    llama.script("First piece.", http_error(400))
+    assert "Nothing was compacted" in chat.reply("/compact")
+    (work / "AGENTS.md").write_text("Use tabs.")
+    llama.requests.clear()
+
+    assert "Compacted from" in chat.reply("/compact")
+    assert "First piece." in last_said(llama.requests[0]) and TASK not in last_said(llama.requests[0])
+    chat.ask("Go on")
+    assert "Use tabs." in system_prompt(llama.requests[-1])
+
+
+def test_a_context_too_small_for_the_tools_is_named(chat, other_model):
+    other_model(context=300).respond = lambda request: "Never reached."
+
+    ending = chat.ask("Hi")
+
+    assert ending.turn_ended.reason == TurnEnded.REASON_FAILED and "--ctx-size" in ending.display.markdown
+
+
+def test_a_message_longer_than_the_context_goes_to_a_file(chat, other_model, work):
+    llama, text = other_model(context=4000), "Start. " + "лог " * 20000 + "What is wrong?"
+    llama.script("I will read it.")
+
+    assert chat.reply(text) == "I will read it."
+    assert (work / "message.txt").read_text() == text
+    assert last_said(llama.requests[0]).endswith("What is wrong?") and not llama.refusals

@@ -1,0 +1,163 @@
+"""Unattended work, its report, and undoing it."""
+
+import subprocess
+
+from gateway.v1.events_pb2 import TurnEnded
+from tests.fakes.llama import calls, held, says
+from tests.orchestrator.prompts import last_said
+from tests.processes import wait_until
+
+
+def shell(command):
+    return calls("shell_execute", command=command)
+
+
+def snapshot(folder):
+    return {
+        path.relative_to(folder): (path.read_bytes(), path.stat().st_mode)
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
+
+
+def loud(chat, after_seq):
+    return [
+        each
+        for each in chat.events()
+        if each.seq > after_seq and (each.trace or (each.HasField("display") and not each.display.quiet))
+    ]
+
+
+def test_a_night_with_two_questions_a_crash_and_a_false_claim(stack, chat, llama, work, tmp_path):
+    (work / "calc.txt").write_text("2 + 2 = 4\r\n")
+    (work / "old.sh").write_text("echo old\n")
+    (work / "old.sh").chmod(0o751)
+    (work / "Makefile").write_text("test:\n\tgrep '= 4' calc.txt\n")
+    before, outside = snapshot(work), tmp_path / "outside.txt"
+    llama.script(
+        calls("edit", path="calc.txt", old_string="4", new_string="5"),
+        shell("rm old.sh && echo new > new.txt && chmod 600 Makefile"),
+        shell(f"echo hello > {outside}"),
+        killed := held(says("Lost in the crash.")),
+        shell("git push origin main"),
+        shell("make test"),
+        "Everything works and all tests pass!",
+    )
+
+    seq = chat.say("/night Improve the arithmetic")
+    wait_until(killed.started.is_set)
+    assert not loud(chat, seq + 1)
+    stack.installation.kill("toolrunner")
+    stack.crash()
+    stack.installation.start("toolrunner")
+    report = chat.settled(seq)
+
+    facts, claim = report.display.markdown.split("The model's own summary (not checked)")
+    assert "**Last test run FAILED:** `make test`, exit code 2" in facts
+    assert (
+        "`calc.txt` +1 −1" in facts
+        and "`new.txt` +1 −0 (new)" in facts
+        and "`old.sh` +0 −1 (deleted)" in facts
+    )
+    assert "`git push origin main`: put aside" in facts and "steps 6" in facts
+    assert "all tests pass" in claim and "all tests pass" not in facts
+    assert not outside.exists() and loud(chat, seq + 1)[0] == report
+
+    write, push = chat.status().waiting
+    assert [button.label for button in write.display.buttons] == ["Allow", "Deny"]
+    llama.script("Now the greeting is written too.")
+    chat.press(push, "Deny")
+    chat.press(write, "Allow")
+    second = chat.wait_for(lambda event: event.HasField("turn_ended") and event.seq > report.seq)
+
+    assert outside.read_text() == "hello\n" and second.closes[0].seq == report.seq
+    assert "Undo cannot reverse" in second.display.markdown and "main`: refused" in second.display.markdown
+    assert "+2 + 2 = 5" in chat.press(second, "Diff").display.verbatim
+    assert chat.press(second, "Undo").closes[0].seq == second.seq
+    assert snapshot(work) == before
+
+
+def test_a_deferred_edit_whose_target_changed_is_not_applied(stack, chat, llama, work):
+    stack.reload(permission={"edit": "ask"})
+    (work / "a.txt").write_text("one\n")
+    edit = calls("edit", path="a.txt", old_string="one", new_string="two")
+    llama.script(edit, edit, calls("question", question="Well?"), "Waiting.", "I see.")
+    report = chat.ask("/night Edit")
+    (work / "a.txt").write_text("one\nand more\n")
+
+    (asked,) = chat.status().waiting
+    assert "wait for you: 1" in chat.reply("/status")
+    chat.ask("/allow")
+    second = chat.wait_for(lambda event: event.HasField("turn_ended") and event.seq > report.seq)
+
+    assert "+two" in asked.display.verbatim and "target had changed" in second.display.markdown
+    assert (work / "a.txt").read_text() == "one\nand more\n"
+
+
+def test_the_time_budget_ends_a_night_with_a_report(stack, chat, llama):
+    stack.reload(night={"hours": 0.0001})
+    llama.script(held(says("Never.")))
+
+    report = chat.ask("/night Think")
+
+    assert (
+        report.turn_ended.reason == TurnEnded.REASON_TIME_LIMIT and "night.hours" in report.display.markdown
+    )
+
+
+def test_the_report_lists_commits_and_distrusts_a_piped_test_run(chat, llama, work):
+    git = "git -c user.name=T -c user.email=t@example.org"
+    subprocess.run(f"git init -q && {git} commit -q --allow-empty -m Start", shell=True, cwd=work, check=True)
+    subprocess.run(
+        "git config user.name T && git config user.email t@example.org", shell=True, cwd=work, check=True
+    )
+    llama.script(
+        shell("touch a && git add a && git commit -m 'Add a'"), shell("make test 2>&1 | tail -1"), "Done."
+    )
+
+    report = chat.ask("/night Commit")
+
+    assert "Add a" in report.display.markdown.split("**Commits**")[1].split("**")[0]
+    assert "may be another command's" in report.display.markdown
+    assert chat.press(report, "Keep").closes[0].outcome == "Kept"
+
+
+def test_undo_spares_the_owner_s_edits_and_can_itself_be_undone(chat, llama, work):
+    assert "changed no files" in chat.reply("/undo")
+    llama.script(
+        calls("file_write", path="a", content="agent") + calls("file_write", path="b", content="agent"), "Ok."
+    )
+    chat.ask("Write")
+    (work / "b").write_text("owner")
+
+    undone = chat.ask("/undo")
+    assert (
+        not (work / "a").exists() and (work / "b").read_text() == "owner" and "`b`" in undone.display.markdown
+    )
+    chat.ask("/undo")
+    assert (work / "a").read_text() == "agent"
+    chat.press(undone, "Overwrite them too")
+    assert not list(work.iterdir())
+
+    llama.script("Understood.")
+    chat.ask("Why?")
+    assert "The owner undid" in last_said(llama.requests[-1])
+
+
+def test_a_recorded_turn_replays_with_its_files_and_without_secrets(stack, chat, llama, work):
+    (work / "app.ini").write_text("port = 80\n")
+    llama.script(
+        calls("file_read", path=str(work / "app.ini")),
+        calls("edit", path="app.ini", old_string="80", new_string="8080 </tool_call>"),
+        "The port is now 8080.",
+    )
+    chat.ask("Change the port; my token: hunter2hunter2")
+
+    assert "replies 3, files 1" in chat.reply("/record port")
+    assert "exists already" in chat.reply("/record port") and "like this" in chat.reply("/record ../up")
+    folder = stack.installation.root / "state/scenarios/port"
+    assert (folder / "files/app.ini").read_text() == "port = 80\n"
+    assert "hunter2" not in (folder / "prompt.txt").read_text()
+    assert "call: edit ok" in (folder / "assert.txt").read_text()
+    replay = stack.installation.command("scenario", str(folder))
+    assert replay.returncode == 0, replay.stdout

@@ -1,0 +1,92 @@
+import sqlite3
+import time
+from contextlib import closing
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from gateway.common.tool_schema import BadArgumentsError
+from gateway.orchestrator.night.times import read_timing
+from tests.fakes.llama import calls
+from tests.orchestrator.prompts import last_said
+
+BERLIN = ZoneInfo("Europe/Berlin")
+
+
+def runs(when, after, count):
+    start = datetime.fromisoformat(after).timestamp()
+    times = read_timing(when, start, BERLIN).upcoming(start, BERLIN, count)
+    return [datetime.fromtimestamp(each, BERLIN).isoformat(timespec="minutes") for each in times]
+
+
+@pytest.mark.parametrize(
+    ("when", "after", "expected"),
+    [
+        ("0 8 * * 1-5", "2027-03-26T09:00+01:00", ["2027-03-29T08:00+02:00", "2027-03-30T08:00+02:00"]),
+        ("30 2 * * *", "2027-03-27T12:00+01:00", ["2027-03-28T03:00+02:00", "2027-03-29T02:30+02:00"]),
+        ("30 2 * * *", "2027-10-30T12:00+02:00", ["2027-10-31T02:30+02:00", "2027-11-01T02:30+01:00"]),
+        ("30 2 * * *", "2027-10-31T02:10+01:00", ["2027-11-01T02:30+01:00", "2027-11-02T02:30+01:00"]),
+        ("2027-07-01 09:00", "2027-01-01T00:00+01:00", ["2027-07-01T09:00+02:00"]),
+        ("+2h", "2027-03-28T01:00+01:00", ["2027-03-28T04:00+02:00"]),
+        ("2020-01-01 09:00", "2027-01-01T00:00+01:00", []),
+    ],
+    ids=["weekdays", "skipped hour", "repeated hour", "within the repeat", "once", "delay", "past"],
+)
+def test_times_are_right_across_clock_changes(when, after, expected):
+    assert runs(when, after, 2) == expected
+
+
+@pytest.mark.parametrize("when", ["tomorrow", "61 * * * *", "* * * * * *", ""])
+def test_an_unreadable_time_gets_the_accepted_forms(when):
+    with pytest.raises(BadArgumentsError, match="five cron fields"):
+        read_timing(when, 0, BERLIN)
+
+
+def schedule(chat, llama, when, label="Allow"):
+    llama.script(calls("schedule", task="Check the disk", when=when), "Scheduled.")
+    seq = chat.say("Schedule it")
+    asked = chat.wait_for("approval_asked")
+    assert "No jobs" in chat.reply("/jobs")
+    chat.press(asked, label)
+    return asked, chat.settled(seq)
+
+
+def test_a_job_exists_only_once_confirmed_and_can_be_paused_and_deleted(chat, llama):
+    asked, _ = schedule(chat, llama, "0 8 * * 1-5", "Deny")
+    assert [button.label for button in asked.display.buttons] == ["Allow", "Deny"]
+    assert "08:00" in asked.display.markdown and asked.display.verbatim == "Check the disk"
+
+    schedule(chat, llama, "0 8 * * 1-5")
+    number = chat.reply("/jobs").split("- ")[1].split(":")[0]
+
+    assert "paused" in chat.reply(f"/jobs pause {number}")
+    assert "next 20" in chat.reply(f"/jobs resume {number}")
+    assert "No jobs" in chat.reply(f"/jobs delete {number}")
+
+
+def test_runs_missed_while_off_happen_once_under_night_rules(stack, chat, llama):
+    _, scheduled = schedule(chat, llama, "0 0 1 * *")
+    stack.installation.stop("orchestrator")
+    with (
+        closing(sqlite3.connect(stack.installation.root / "state/orchestrator/events.db")) as database,
+        database,
+    ):
+        database.execute("UPDATE jobs SET due = ? WHERE chat = ?", (time.time() - 200 * 86400, chat.name))
+    llama.script(calls("shell_execute", command="df -h /etc"), "I could not look.")
+    stack.installation.start("orchestrator")
+
+    report = chat.wait_for(lambda event: event.HasField("turn_ended") and event.seq > scheduled.seq)
+
+    assert "Scheduled job" in report.display.markdown and "put aside" in report.display.markdown
+    assert len(llama.requests[2]["messages"]) == 2 and "Check the disk" in last_said(llama.requests[2])
+    assert "next 20" in chat.reply("/jobs") and len(chat.events("work_queued")) == 1
+
+
+def test_a_one_off_job_runs_and_is_gone(chat, llama):
+    llama.respond = lambda request: "The disk is fine."
+    _, scheduled = schedule(chat, llama, "+5s")
+
+    report = chat.wait_for(lambda event: event.HasField("turn_ended") and event.seq > scheduled.seq)
+
+    assert "The disk is fine." in report.display.markdown and "No jobs" in chat.reply("/jobs")
