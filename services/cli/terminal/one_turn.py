@@ -17,6 +17,7 @@ from gateway.v1.orchestrator_pb2 import Progress
 
 EXIT_WAITING = 3
 _STOP_SECONDS = 2
+_LASTING_SECONDS = 2
 
 
 class OneTurn:
@@ -29,6 +30,7 @@ class OneTurn:
         self._command = command
         self._can_ask = can_ask
         self._screen = Screen(Console(stderr=True), connection, language)
+        self._progress_timer: asyncio.TimerHandle | None = None
 
     async def run(self, text: str, attachments: Sequence[File]) -> int:
         status = await self._connection.status()
@@ -43,12 +45,11 @@ class OneTurn:
             return 128 + signal.SIGINT
 
     async def _follow(self, seq: int, blocked_turns: dict[int, str], is_command: bool) -> int:
-        resumed_turn = shown_progress = ""
+        resumed_turn = ""
         still_blocked = set(blocked_turns)
         async for update in self._connection.updates(seq - 1, deltas=False):
             if update.HasField("progress"):
-                if update.progress.text not in ("", shown_progress) and not is_command:
-                    self._screen.note(shown_progress := update.progress.text)
+                self._show_if_lasting(update.progress)
                 if update.progress.state == Progress.STATE_WAITING and still_blocked and not is_command:
                     # The message queues behind an older prompt, unless it has answered that by now.
                     for older in filter(_blocks_turn, (await self._connection.status()).waiting):
@@ -70,6 +71,13 @@ class OneTurn:
                 return EXIT_WAITING
         raise AssertionError("updates never end")
 
+    def _show_if_lasting(self, progress: Progress | None) -> None:
+        if self._progress_timer:
+            self._progress_timer.cancel()
+        if progress and progress.text and progress.state != Progress.STATE_WAITING:
+            later = asyncio.get_running_loop().call_later
+            self._progress_timer = later(_LASTING_SECONDS, self._screen.note, progress.text)
+
     async def _finish(self, event: Event) -> int:
         display = event.display
         unfinished = event.HasField("turn_ended") and event.turn_ended.reason != TurnEnded.REASON_ANSWERED
@@ -85,6 +93,7 @@ class OneTurn:
 
     async def _ask(self, prompt: Event, show: bool = False) -> bool:
         """Have the owner answer, or say how to do it later."""
+        self._show_if_lasting(None)
         if show:
             await self._screen.show(prompt)
         if self._can_ask and (typed := await _read_line()):

@@ -3,8 +3,8 @@
 from gateway.common.language import Text
 
 WELCOME = Text(
-    "Write a task. /help lists commands, /attach PATH adds a file, Ctrl-C stops the work, Ctrl-D leaves.",
-    "Напишите задачу. /help — команды, /attach ПУТЬ — добавить файл, Ctrl-C — остановить, Ctrl-D — выйти.",
+    "Write a task. /help lists commands, /attach PATH adds a file.\nCtrl-C stops the work, Ctrl-D leaves.",
+    "Напишите задачу. /help — команды, /attach ПУТЬ — добавить файл.\nCtrl-C — остановить, Ctrl-D — выйти.",
 )
 NOT_RUNNING = Text(
     "No gateway answers at {socket}. Start it with `gateway run`, or pass the --config of the one that runs.",
