@@ -56,7 +56,7 @@ bench: dev
 	$(BIN)/python -m benchmarks
 
 drill: dev
-	$(BIN)/python -m tests.drills
+	$(BIN)/pytest tests/drills -m "drill or not drill" --timeout 1800
 
 eval: setup
 	$(BIN)/gateway eval

@@ -126,7 +126,7 @@ class Installation:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
         for process in self.processes.values():
             process.terminate()
         for process in self.processes.values():
@@ -134,5 +134,6 @@ class Installation:
                 process.wait(20)
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)
-        for log in sorted(self.root.glob("*.log")):  # pytest shows this when a test fails.
+        # A fixture never learns of a failure, but pytest hides what it prints unless there is one.
+        for log in sorted(self.root.glob("*.log")) if failure or "PYTEST_CURRENT_TEST" in os.environ else []:
             print(f"--- {log.name}\n{log.read_text(errors='replace')[-6000:]}")

@@ -23,7 +23,8 @@ def open_database(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
     connection.execute("PRAGMA synchronous = FULL")
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     for number, script in enumerate(migrations[version:], version + 1):
-        connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        with connection:  # Rolls back a script that fails.
+            connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
     return connection
 
 
