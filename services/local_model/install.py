@@ -39,8 +39,12 @@ def install_model(folder: Path) -> None:
 
 def install_fallback(folder: Path) -> None:
     target, sources = folder / FALLBACK_NAME, folder / "fallback-sources"
-    if target.exists():
-        return
+    if not target.exists():
+        _build_fallback(folder, sources).rename(target)
+    shutil.rmtree(sources, ignore_errors=True)
+
+
+def _build_fallback(folder: Path, sources: Path) -> Path:
     try:
         for file in FALLBACK_SOURCES:
             download(file, sources)
@@ -53,8 +57,7 @@ def install_fallback(folder: Path) -> None:
     say("Converting it for llama-server, which takes a minute or two.")
     if not _run_script(folder, "convert.py", sources, sources / "converted"):
         raise GatewayError(f"The conversion failed. Delete {sources} and run again, {_OWN_SERVER}.")
-    (sources / "converted").rename(target)
-    shutil.rmtree(sources)
+    return sources / "converted"
 
 
 def _run_script(folder: Path, name: str, *arguments: Path) -> bool:
