@@ -38,7 +38,7 @@ class Access:
     @property
     def users(self) -> set[int]:
         """Empty if everybody in the main chat is allowed."""
-        return {*self._config.allowed_users, self._pairing.user_id} - {0}
+        return set(self._config.allowed_users or [self._pairing.user_id]) - {0}
 
     @property
     def peers(self) -> set[int]:
@@ -59,9 +59,10 @@ class Access:
     def try_pairing(self, message: Incoming) -> Text | None:
         """Take a message as a guess at the code, if it is one. Returns the reply."""
         user, code = message.user, self._pairing.code
-        is_guess = len(re.findall("[0-9]", message.text)) == 8 and len(message.text) < 20
-        if not code or (self.users and not (user in self.users and is_guess)):
+        # An allowed user is served already, so only the right code is taken out of what they write.
+        if not code or (self.users and not (user in self.users and is_code(message.text, code))):
             return None
+        is_guess = len(re.findall("[0-9]", message.text)) == 8
         is_new = user not in self._guesses
         if self._guesses[user] >= _GUESSES_EACH or (is_new and len(self._guesses) >= _MAX_GUESSERS):
             log.warning("too many pairing attempts; restart the gateway to allow more", user=user)

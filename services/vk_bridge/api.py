@@ -1,8 +1,9 @@
 """Calls to VK with our policy: pacing, retries, back-off, and a budget for what is only nice to have."""
 
 import asyncio
-import contextlib
+import hashlib
 import random
+import secrets
 import time
 from collections import deque
 from datetime import UTC, datetime
@@ -25,9 +26,7 @@ _LONGEST_PAUSE_SECONDS = 1800
 # VK may allow an unverified account 10,000 calls a month. Extras stop early, to leave room for answers.
 _EXTRAS_STOP_AT_DAILY = 1000
 _EXTRAS_STOP_AT_MONTHLY = 8000
-
-PLAIN = {"disable_mentions": 1, "dont_parse_links": 1}
-"""For every send and edit: our text pings nobody and draws no preview card."""
+_NO_PINGS_OR_CARDS = {"disable_mentions": 1, "dont_parse_links": 1}
 
 
 class Api:
@@ -41,7 +40,24 @@ class Api:
         self._starts: deque[float] = deque(maxlen=_CALLS_A_SECOND)
         self._pause = 0.0
         self._paused_until = 0.0
-        self._probe = asyncio.Event()
+
+    async def send(self, peer: int, key: str | None, **content: object) -> int:
+        """Returns the message's cmid, or 0. VK drops a repeat of the same key, even after our crash."""
+        digest = hashlib.sha256((key or secrets.token_hex()).encode()).digest()
+        ids = {"peer_ids": peer, "random_id": int.from_bytes(digest) % (2**31 - 1) + 1}
+        match await self.call("messages.send", **ids | content | _NO_PINGS_OR_CARDS):
+            case [{"conversation_message_id": int(cmid)}]:
+                return cmid
+        return 0
+
+    async def edit(self, peer: int, cmid: int, **content: object) -> None:
+        """Replaces the whole message, so `content` must have all that is to stay."""
+        ids = {
+            "peer_id": peer,
+            "cmid": cmid,
+            "conversation_message_id": cmid,
+        }  # VK's sources differ on the name.
+        await self.call("messages.edit", **ids | content | _NO_PINGS_OR_CARDS)
 
     async def call(self, method: str, **params: object) -> Any:
         """Retries passing faults a few times, so the call must be safe to repeat."""
@@ -87,16 +103,6 @@ class Api:
     def allows_extras(self) -> bool:
         """Typing, progress and the trace."""
         return not self.pause_left and not self.over_budget
-
-    async def wait_out_pause(self) -> None:
-        """Returns when VK's limit may be over, or on `probe`."""
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._probe.wait(), self.pause_left)
-
-    def probe(self) -> None:
-        """Let waiting answers have one try now, because the owner asks what is going on."""
-        self._probe.set()
-        self._probe = asyncio.Event()
 
     def _back_off(self, error: VkError) -> None:
         if self.pause_left:

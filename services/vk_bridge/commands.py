@@ -44,7 +44,6 @@ class Commands:
                 async with self._replying:
                     reply = await self._ask_restarter(message, _as_restarter_knows_it(message), patient=True)
                     outbox.say(peer, f"{key}/reply", reply.markdown, reply.verbatim)
-            self._context.api.probe()
             with store.transaction():
                 store.finish("commands", key)
 

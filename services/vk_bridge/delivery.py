@@ -2,14 +2,12 @@
 
 import asyncio
 import contextlib
-import hashlib
 import itertools
 from pathlib import Path
 
 import structlog
 
 from gateway.vk_bridge import errors, setup_texts, texts
-from gateway.vk_bridge.api import PLAIN
 from gateway.vk_bridge.context import Context
 from gateway.vk_bridge.errors import VkError
 from gateway.vk_bridge.keyboard import keyboard
@@ -23,11 +21,6 @@ _LONGEST_WAIT_SECONDS = 60
 _ROUNDS_BEFORE_GIVING_UP = 30  # About half an hour of VK's "internal error" for one and the same message.
 _MAX_BYTES_AS_TEXT = 60_000
 _SHORTEST_TO_HALVE = 100
-
-
-def random_id(key: str) -> int:
-    """The same on every retry, even after a crash, so VK drops a repeat."""
-    return int.from_bytes(hashlib.sha256(key.encode()).digest()[:8]) % (2**31 - 1) + 1
 
 
 class Delivery:
@@ -48,12 +41,12 @@ class Delivery:
         while True:
             key, stored = await self._store.first("outbox", self._peer)
             item = Outgoing.model_validate_json(stored)
-            with structlog.contextvars.bound_contextvars(turn=item.turn):
+            with structlog.contextvars.bound_contextvars(**{"turn": item.turn} if item.turn else {}):
                 await self._persist(key, item)
-            if item.file:
-                self._outbox.spool_path(item.file.key).unlink(missing_ok=True)
             with self._store.transaction():
                 self._store.finish("outbox", key)
+            if item.file:
+                self._outbox.spool_path(item.file.key).unlink(missing_ok=True)
 
     async def _persist(self, key: str, item: Outgoing) -> None:
         for round_number in itertools.count():
@@ -64,17 +57,20 @@ class Delivery:
             except VkError as error:
                 may_pass = error.code in errors.PASSING and round_number < _ROUNDS_BEFORE_GIVING_UP
                 if error.code in errors.LIMITED and not item.closes:
-                    await self._api.wait_out_pause()
+                    await self._pause(self._api.pause_left)
                 elif error.code in errors.NEEDS_OWNER and not item.closes:
                     await self._wait_for_peer(error)
                 elif may_pass or error.code == errors.NO_REPLY:
                     log.warning("cannot send yet; the message stays queued", cause=str(error))
-                    with contextlib.suppress(TimeoutError):
-                        seconds = min(2**round_number, _LONGEST_WAIT_SECONDS)
-                        await asyncio.wait_for(self._peer_wrote.wait(), seconds)
+                    await self._pause(min(2**round_number, _LONGEST_WAIT_SECONDS))
                 else:
                     log.error("VK refused a message for good", cause=str(error), edit=item.closes)
                     return
+
+    async def _pause(self, seconds: float) -> None:
+        """A message from the peer earns one early try: somebody is waiting."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._peer_wrote.wait(), seconds)
 
     async def _wait_for_peer(self, error: VkError) -> None:
         log.error(texts.obstacle(error, self._peer, "en"))
@@ -89,12 +85,10 @@ class Delivery:
         path = self._outbox.spool_path(item.file.key)
         user = (self._store.note(f"last_message:{self._peer}") or {}).get("user", 0)
         try:
-            attachment = await upload(self._api, item.file, path, self._peer, user)
+            await self._send(key, item, await upload(self._api, item.file, path, self._peer, user))
         except UploadError as error:
             body = item.body.then(self._instead_of_file(item.file, path, error).defused())
             await self._send_in_parts(key, item, body)
-        else:
-            await self._send(key, item, attachment)
 
     def _instead_of_file(self, file: SpooledFile, path: Path, error: UploadError) -> Styled:
         notice = Styled(texts.FILE_NOT_SENT(self._language, name=file.name, cause=error))
@@ -104,36 +98,40 @@ class Delivery:
         return notice
 
     async def _send(self, key: str, item: Outgoing, attachment: str | None = None) -> None:
-        """Where VK refuses one feature of a message, it goes again without."""
         reply = {"peer_id": self._peer, "conversation_message_ids": [item.reply_to], "is_reply": True}
         try:
-            (sent,) = await self._api.call(
-                "messages.send",
-                peer_ids=self._peer,
-                random_id=random_id(key),
+            cmid = await self._api.send(
+                self._peer,
+                key,
                 attachment=attachment,
                 keyboard=keyboard(item.choices, self._api.has_callback_buttons) if item.choices else None,
                 forward=reply if item.reply_to else None,
-                **item.body.params() | PLAIN,
+                **item.body.params(),
             )
         except VkError as error:
-            size = units(item.body.text)
-            if error.code in errors.TOO_LONG and size >= _SHORTEST_TO_HALVE:
-                await self._send_in_parts(key, item, item.body, attachment, limit=size // 2 + 1)
-            elif error.code in errors.BAD_KEYBOARD and item.choices:
-                body = item.body.then(self._typed_choices(item, error).defused())
-                await self._send_in_parts(key, item.model_copy(update={"choices": []}), body, attachment)
-            elif error.code == errors.BAD_PARAMETER and item.body.spans:
-                await self._send_in_parts(key, item, item.body.unstyled(), attachment)
-            elif error.code in (errors.BAD_PARAMETER, *errors.BAD_REPLY_TARGET) and item.reply_to:
-                await self._send(key, item.model_copy(update={"reply_to": 0}), attachment)
-            else:
-                raise
+            await self._send_simpler(key, item, attachment, error)
             return
-        log.info("sent", cmid=sent.get("conversation_message_id"))
-        if item.choices:
-            shown = {"cmid": sent.get("conversation_message_id"), "attachment": attachment}
-            self._store.set_note(f"buttons:{self._peer}:{item.seq}", shown | item.body.params())
+        log.info("sent", cmid=cmid)
+        if item.choices and cmid:
+            shown = {"cmid": cmid, "attachment": attachment, **item.body.params()}
+            self._store.set_note(f"buttons:{self._peer}:{item.seq}", shown)
+
+    async def _send_simpler(self, key: str, item: Outgoing, attachment: str | None, error: VkError) -> None:
+        """Go without the feature that VK refused. "Bad parameter" names none, so they go one at a time."""
+        size, is_unclear = units(item.body.text), error.code == errors.BAD_PARAMETER
+        if error.code in errors.TOO_LONG and size >= _SHORTEST_TO_HALVE:
+            await self._send_in_parts(key, item, item.body, attachment, limit=size // 2 + 1)
+        elif item.body.spans and is_unclear:
+            await self._send_in_parts(key, item, item.body.unstyled(), attachment)
+        elif item.reply_to and (is_unclear or error.code in errors.BAD_REPLY_TARGET):
+            await self._send(key, item.model_copy(update={"reply_to": 0}), attachment)
+        elif item.choices and (is_unclear or error.code in errors.BAD_KEYBOARD):
+            body = item.body.then(self._typed_choices(item, error).defused())
+            await self._send_in_parts(key, item.model_copy(update={"choices": []}), body, attachment)
+        elif attachment and (is_unclear or error.code in errors.NO_SCOPE):
+            raise UploadError(str(error))
+        else:
+            raise error
 
     async def _send_in_parts(
         self, key: str, item: Outgoing, body: Styled, attachment: str | None = None, limit: int = MAX_UNITS
@@ -141,8 +139,7 @@ class Delivery:
         *first_parts, last = body.split(limit)
         for index, part in enumerate(first_parts):
             await self._send(f"{key}/{index}", Outgoing(body=part))
-        # The last part keeps the key: if the whole did get through before a crash, it is not sent again.
-        await self._send(key, item.model_copy(update={"body": last}), attachment)
+        await self._send(f"{key}/last", item.model_copy(update={"body": last}), attachment)
 
     def _typed_choices(self, item: Outgoing, error: VkError) -> Styled:
         lines = [texts.TYPE_A_CHOICE(self._language), *(f"{c.label}: {c.command}" for c in item.choices)]
@@ -154,15 +151,12 @@ class Delivery:
         return Styled("\n".join(lines))
 
     async def _close(self, item: Outgoing) -> None:
-        """An edit replaces the whole message, so all that must stay is sent again."""
         name = f"buttons:{self._peer}:{item.seq}"
         if (shown := self._store.note(name)) and not self._api.pause_left:
             outcome = f"\n\n→ {item.body.defused().text[:40]}" if item.body.text else ""
-            shown |= {"message": shown["message"] + outcome, "conversation_message_id": shown["cmid"]}
+            shown["message"] += outcome
             try:
-                await self._api.call(
-                    "messages.edit", peer_id=self._peer, keyboard=keyboard([]), **shown | PLAIN
-                )
+                await self._api.edit(self._peer, keyboard=keyboard([]), **shown)
             except VkError as error:
                 if error.code not in errors.CANNOT_EDIT or not outcome:
                     raise

@@ -21,7 +21,8 @@ def render(markdown: str) -> Styled:
         return Styled(markdown)
     writer = _Writer()
     writer.write_tokens(tokens)
-    return Styled(writer.text, tuple(writer.spans))
+    # Markup with no words in it is shown as it is: an empty message would be no answer at all.
+    return Styled(writer.text, tuple(writer.spans)) if writer.text.strip() else Styled(markdown.strip())
 
 
 @cache

@@ -2,14 +2,11 @@
 
 import asyncio
 import contextlib
-import secrets
 from dataclasses import dataclass
 
 from gateway.v1.orchestrator_pb2 import Progress
 from gateway.vk_bridge import texts
-from gateway.vk_bridge.api import PLAIN
 from gateway.vk_bridge.context import Context
-from gateway.vk_bridge.delivery import random_id
 from gateway.vk_bridge.errors import CANNOT_EDIT, VkError
 from gateway.vk_bridge.styled import Styled
 
@@ -84,20 +81,17 @@ class ProgressDisplay:
                 gap = min(gap * self._pace.growth, self._pace.longest_gap)
 
     async def _write(self, text: str) -> None:
-        content = Styled(text).defused().split()[0].params() | PLAIN
+        content = Styled(text).defused().split()[0].params()
         if cmid := self._store.note(self._note):
             try:
-                await self._edit(cmid, **content)
+                await self._api.edit(self._peer, cmid, **content)
             except VkError as error:
                 if error.code not in CANNOT_EDIT:
                     raise
                 await self._remove_message()
                 cmid = None
         if not cmid:
-            (sent,) = await self._api.call(
-                "messages.send", peer_ids=self._peer, random_id=random_id(secrets.token_hex()), **content
-            )
-            self._store.set_note(self._note, sent.get("conversation_message_id"))
+            self._store.set_note(self._note, await self._api.send(self._peer, None, **content))
         self._shown = text
 
     async def _remove_message(self) -> None:
@@ -108,9 +102,5 @@ class ProgressDisplay:
             await self._api.call("messages.delete", peer_id=self._peer, cmids=cmid, delete_for_all=1)
         except VkError:
             with contextlib.suppress(VkError):
-                await self._edit(cmid, message=texts.FINISHED(self._language), **PLAIN)
+                await self._api.edit(self._peer, cmid, message=texts.FINISHED(self._language))
         self._store.drop_note(self._note)
-
-    async def _edit(self, cmid: int, **content: object) -> None:
-        ids = {"peer_id": self._peer, "cmid": cmid, "conversation_message_id": cmid}
-        await self._api.call_once("messages.edit", **ids | content)

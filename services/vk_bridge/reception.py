@@ -1,7 +1,7 @@
 """Decides what becomes of each message and press: which queue it joins, if any."""
 
 import contextlib
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 import structlog
@@ -9,10 +9,8 @@ import structlog
 from gateway.v1.events_pb2 import Display
 from gateway.vk_bridge import metrics, texts
 from gateway.vk_bridge.access import Access
-from gateway.vk_bridge.api import PLAIN
 from gateway.vk_bridge.commands import OWN_COMMANDS
 from gateway.vk_bridge.context import Context
-from gateway.vk_bridge.delivery import random_id
 from gateway.vk_bridge.errors import VkError
 from gateway.vk_bridge.incoming import Incoming
 from gateway.vk_bridge.outbox import Outgoing
@@ -94,8 +92,7 @@ class Reception:
             self._outbox.show(message.peer, f"{message.key}/paired", welcome, Outgoing())
             self._on_message(message.peer)
         elif reply:
-            params = {"peer_ids": message.peer, "random_id": random_id(message.key), **PLAIN}
-            self._spawn(self._try("messages.send", message=reply(self._language), **params))
+            self._spawn(_attempt(self._api.send(message.peer, message.key, message=reply(self._language))))
         return reply is not None
 
     def _refuse(self, message: Incoming) -> None:
@@ -109,8 +106,10 @@ class Reception:
     def _answer_press(self, press: Incoming, reaction: dict[str, str] | None) -> None:
         """Until then the button spins."""
         ids = {"event_id": press.press_id, "user_id": press.user, "peer_id": press.peer}
-        self._spawn(self._try("messages.sendMessageEventAnswer", event_data=reaction, **ids))
+        answer = self._api.call_once("messages.sendMessageEventAnswer", event_data=reaction, **ids)
+        self._spawn(_attempt(answer))
 
-    async def _try(self, method: str, **params: object) -> None:
-        with contextlib.suppress(VkError):
-            await self._api.call_once(method, **params)
+
+async def _attempt(call: Awaitable[object]) -> None:
+    with contextlib.suppress(VkError):
+        await call

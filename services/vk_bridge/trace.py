@@ -1,7 +1,6 @@
 """Batches reasoning and tool activity for the thinking chat. It may lose lines; it never holds up answers."""
 
 import asyncio
-import secrets
 from collections import deque
 from collections.abc import Callable
 
@@ -9,8 +8,7 @@ import structlog
 
 from gateway.common.language import Language
 from gateway.vk_bridge import texts
-from gateway.vk_bridge.api import PLAIN, Api
-from gateway.vk_bridge.delivery import random_id
+from gateway.vk_bridge.api import Api
 from gateway.vk_bridge.errors import NEEDS_OWNER, VkError
 from gateway.vk_bridge.styled import MAX_UNITS, Styled
 
@@ -61,8 +59,7 @@ class Trace:
         self._skipped = 0
         try:
             for part in parts:
-                ids = {"peer_ids": self._peer, "random_id": random_id(secrets.token_hex())}
-                await self._api.call("messages.send", **ids | part.params() | PLAIN)
+                await self._api.send(self._peer, None, **part.params())
         except VkError as error:
             log.warning("cannot write to thinking_peer_id", cause=str(error))
             if error.code in NEEDS_OWNER:

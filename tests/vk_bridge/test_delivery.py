@@ -86,6 +86,13 @@ async def test_refused_styles_go_plain_with_their_links(rig, vk):
     assert (message.text, message.formats) == ("See this\n\nhttps://a.b", [])
 
 
+async def test_a_bad_parameter_costs_features_and_not_the_message(rig, vk):
+    vk.fail("messages.send", 100, times=4)
+    rig.show("**Run?**", files=[NOTES], buttons=BUTTONS, reply_to=1)
+    (message,) = await rig.delivered()
+    assert message.text.startswith("Run?") and "строка" in message.text and message.buttons
+
+
 async def test_an_unusable_reply_target_is_dropped(rig):
     rig.show("linked", reply_to=1)
     rig.show("alone", reply_to=99)
@@ -93,7 +100,7 @@ async def test_an_unusable_reply_target_is_dropped(rig):
 
 
 async def test_too_long_for_vk_is_halved(rig, vk):
-    vk.fail("messages.send", 914)
+    vk.fail("messages.send", 914, times=2)
     rig.show("word " * 200, buttons=BUTTONS)
     parts = await rig.delivered()
     assert len(parts) > 1 and " ".join(each.text for each in parts).split() == ["word"] * 200

@@ -26,6 +26,7 @@ def styles(styled):
         ("# Title\nOne\ntwo\n\nThree", "Title\n\nOne\ntwo\n\nThree", [("bold", "Title")]),
         ("- a\n  - **b**\n- c\n\nafter", "• a\n  • b\n• c\n\nafter", [("bold", "b")]),
         ("3. a\n4. b\n   more", "3. a\n4. b\n   more", []),
+        ("#", "#", []),
         ("42.", "42. ", []),
         ("> a\n> b\n\nc", "│ a\n│ b\n\nc", []),
         ("```py\nif a:\n    b(**c)\n```\nend", "if a:\n    b(**c)\n\nend", []),
@@ -104,9 +105,9 @@ def test_any_markdown_gives_parts_that_vk_accepts_and_that_lose_nothing(markdown
     assert [(kind, text.replace(JOINER, "")) for kind, text in styles(safe)] == [
         (kind, text.replace(JOINER, "")) for kind, text in styles(whole)
     ]
-    if "](" not in markdown and "|" not in markdown:  # A link hides its address; a table, its extra cells.
-        shown_words = whole.text.count("word") + sum(map(markdown.count, ["```", "~~~"])) * 99
-        assert shown_words >= markdown.count("word")
+    # A link hides its address, a table its extra cells, and a fence its language.
+    if not re.search(r"\]\(|\||```|~~~", markdown):
+        assert whole.text.count("word") >= markdown.count("word")
 
 
 @given(st.text(st.sampled_from("ab*_`[]<>#~|&!\\()"), min_size=1))

@@ -1,9 +1,13 @@
+import asyncio
 import time
 
 import pytest
 
+from gateway.common.config import Config
+from gateway.common.service import Service
 from gateway.vk_bridge.errors import KeyRejectedError
-from tests.fakes.vk import OWNER
+from gateway.vk_bridge.main import lifespan
+from tests.fakes.vk import CHAT, MENTION, OWNER
 
 
 async def test_what_came_while_the_bridge_was_down_is_taken_once(rig, vk):
@@ -67,6 +71,27 @@ async def test_an_old_long_poll_version_still_works(rig, vk):
     await rig.start()
     vk.say("hello")
     assert await rig.texts() == ["hello"]
+
+
+async def test_a_chat_where_only_mentions_arrive_and_the_app_alters_dashes(rig, vk):
+    vk.peer, vk.mentions_only, vk.replaces_signs = CHAT, True, True
+    await rig.start()
+    vk.say("among ourselves")
+    vk.say(f"{MENTION}, /night run pytest --lf")
+    assert await rig.texts() == ["/night run pytest --lf"]
+    assert not vk.overlapping_polls
+
+
+async def test_the_watchdog_starves_when_polling_stalls(rig, vk, monkeypatch):
+    monkeypatch.setattr("gateway.vk_bridge.poller._STEP_SECONDS", 1)
+    service = Service("vk_bridge", Config(state_dir=rig.folder, **vk.settings))
+    monkeypatch.setattr(service, "spawn", lambda work: setattr(rig, "task", asyncio.create_task(work)))
+    async with lifespan(service):
+        (is_on_time,) = service.progress_checks
+        await rig.until(lambda: vk.polls and not is_on_time())
+        vk.emit("wall_post_new", {})
+        await rig.until(is_on_time)
+        await rig.stop()
 
 
 async def test_it_starts_once_long_poll_is_turned_on(rig, vk):
