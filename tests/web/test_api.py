@@ -79,7 +79,19 @@ def test_an_image_for_a_model_without_vision_is_saved(site):
 
     site.chat("Look", images=["data:image/png;base64," + base64.b64encode(b"pixels").decode()])
 
-    assert (site.installation.workdir / "image-1.png").read_bytes() == b"pixels"
+    assert b"pixels" in [path.read_bytes() for path in site.installation.workdir.glob("image-1*.png")]
+
+
+def test_an_image_goes_to_a_model_with_vision(site, monkeypatch):
+    image = "data:image/png;base64,cGljdHVyZQ=="
+    site.llama.script("A cat.")
+    with monkeypatch.context() as patch:
+        patch.setattr(site.llama, "vision", True)
+        assert site.api.get("/api/model").json() == {"ready": True, "vision": True}
+        site.chat("Look", images=[image])
+
+    assert site.llama.requests[0]["messages"][-1]["content"][-1]["image_url"] == {"url": image}
+    assert site.api.get("/api/model").json()["vision"] is False
 
 
 @pytest.mark.parametrize("taken", ["main", "Lead", "agent-1", "morgan", "worker"])

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.fakes.llama import calls, held, says
@@ -68,19 +69,20 @@ def test_an_approval_outlasts_a_reload_and_stop_ends_the_turn(site, visit):
     expect(page.locator(".step .code-added")).to_have_text("+yes")
 
 
-def test_a_message_typed_while_the_service_is_down_is_answered_once(site, visit):
+@pytest.mark.parametrize("service", ["web", "orchestrator"])
+def test_a_message_typed_while_a_service_is_down_is_answered_once(site, visit, service):
     site.llama.script("First.", "Second.")
     page = visit()
     say(page, "One")
     expect(page.locator(".answer")).to_have_count(1)
 
-    site.installation.kill("web")
+    site.installation.kill(service)
     try:
         expect(page.get_by_text("Reconnecting")).to_be_visible()
         say(page, "Two")
         expect(page.locator(".pending")).to_have_text("Two")
     finally:
-        site.installation.start("web")
+        site.installation.start(service)
 
     expect(page.locator(".timeline .message")).to_have_text(["One", "First.", "Two", "Second."])
     expect(page.get_by_text("Reconnecting")).to_be_hidden()

@@ -39,6 +39,8 @@ def commands(forge: Forge) -> list[Command]:
     async def run_web(call: Invocation) -> list[Event]:
         if not call.hub.config.web.enabled:
             raise GatewayError(call.say(texts.WEB_OFF))
+        if login.strangers_may_read(call.chat.log.chat, call.hub.config):
+            raise GatewayError(call.say(texts.ASK_DIRECTLY))
         link = login.issue_link(forge.store, call.hub.config.web)
         caveat = f"\n\n{call.say(texts.ONLY_ON_SERVER)}" if _is_loopback(link) else ""
         return [notice(call.say(texts.LOGIN_LINK, link=link, minutes=login.CODE_MINUTES) + caveat)]

@@ -21,11 +21,12 @@ MAX_SOURCE_BYTES = 8 * 1024 * 1024
 _MAX_ICON_CHARS = 16
 _LINK_MARK = "#import="
 _ID = re.compile(r"[^\W\d][\w-]{0,79}")  # What can follow `#` in a message.
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _POWERS = ("tools", "permission", "permissions", "grants", "webhook", "mcp_servers")
 
 
 def _one_line(value: object) -> object:
-    return " ".join(value.split()) if isinstance(value, str) else value
+    return " ".join(_CONTROLS.sub(" ", value).split()) if isinstance(value, str) else value
 
 
 def _tag_list(value: object) -> object:
@@ -64,6 +65,7 @@ def read_package(source: bytes) -> Parsed:
             raise UnicodeError
     except UnicodeError:
         raise ForgeError(texts.NOT_UTF8) from None
+    text = text.removeprefix("```json").strip("`").strip()  # As copied from a chat.
     is_link = _LINK_MARK in text and not text.startswith(("{", "["))
     try:
         return parse_package(from_json(_unpack(text.partition(_LINK_MARK)[2]) if is_link else text))

@@ -30,6 +30,8 @@ PIN = {key: value for key, value in PAYLOAD.items() if key != "hints"} | PAYLOAD
         pytest.param(json.dumps(registration(PAYLOAD)), id="registration"),
         pytest.param(json.dumps(PIN), id="pin"),
         pytest.param(json.dumps(PAYLOAD | {"tags": " research, citations,,research"}), id="tags as text"),
+        pytest.param(f"```json\n{FILE}\n```", id="copied from a chat"),
+        pytest.param(json.dumps(PAYLOAD | {"tags": ["\x1b[32mresearch\0", "citations"]}), id="control signs"),
         pytest.param(LINK, id="link"),
         pytest.param(f"Look: <{LINK}>. Nice, is it not?", id="link in a sentence"),
         pytest.param(LINK[:40] + textwrap.fill(LINK[40:], 60), id="wrapped link"),

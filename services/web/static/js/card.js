@@ -8,6 +8,7 @@ import { ask, closeDialogs, guarded, openDialog } from "./dialogs.js";
 import { avatar, button, field, fill, h, icon, pause, t, tagList } from "./dom.js";
 import { forgetHistory } from "./history.js";
 import { change, forgedAgent, pinOf, refresh, register, wholePackage } from "./library.js";
+import { reveal } from "./scroller.js";
 import { openShare } from "./share.js";
 
 const STEP_MS = 450;
@@ -171,7 +172,9 @@ export function proposalCard(payload, { animate, signal }) {
         api("POST", "/drafts?proposed", payload),
         withSteps && showLoadingSteps(element),
       ]);
-      if (!signal.aborted) fill(element, new Card(draft, signal).parts);
+      if (signal.aborted) return;
+      fill(element, new Card(draft, signal).parts);
+      if (withSteps) reveal(element);
     } catch (error) {
       fill(
         element,

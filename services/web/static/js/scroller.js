@@ -31,6 +31,15 @@ export function followLatest(value) {
   keepUp();
 }
 
+/** Something tall has appeared at the end: show it from its top. */
+export function reveal(element) {
+  if (!following) return;
+  keepUp();
+  if (element.getBoundingClientRect().top >= scroller.getBoundingClientRect().top) return;
+  element.scrollIntoView();
+  followLatest(false);
+}
+
 // Unfolding something must not carry it off the screen.
 column.addEventListener("click", (event) => {
   if (event.target.closest("summary")) following = false;

@@ -1,0 +1,55 @@
+import time
+from urllib.parse import urlsplit
+
+import pytest
+
+from gateway.common.config import Config, WebConfig
+from gateway.orchestrator.forge.login import (
+    CODE_MINUTES,
+    issue_link,
+    page_address,
+    redeem,
+    strangers_may_read,
+)
+from gateway.orchestrator.forge.store import ForgeStore
+
+
+def test_a_code_expires(tmp_path, monkeypatch):
+    store = ForgeStore(tmp_path / "forge.db")
+    prompt, late = (issue_link(store, WebConfig()).partition("#code=")[2] for _ in range(2))
+    assert redeem(store, prompt)
+
+    later = time.time() + CODE_MINUTES * 60 + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+
+    assert not redeem(store, late)
+
+
+@pytest.mark.parametrize(
+    ("web", "address"),
+    [
+        (WebConfig(host="192.0.2.7", port=80), "http://192.0.2.7:80/"),
+        (WebConfig(host="::1"), "http://[::1]:8700/"),
+        (WebConfig(allowed_hosts=["home.example", "https://forge.example/"]), "https://forge.example/"),
+    ],
+)
+def test_address(web, address):
+    assert page_address(web) == address
+
+
+@pytest.mark.parametrize(
+    ("chat", "settings", "risky"),
+    [
+        ("vk:2000000001", {"peer_id": 2000000001}, False),
+        ("vk:2000000001", {"peer_id": 2000000001, "allowed_users": [100]}, True),
+        ("vk:2000000001", {}, True),
+        ("vk:100", {"peer_id": 2000000001, "allowed_users": [100]}, False),
+        ("cli:2000000001", {}, False),
+    ],
+)
+def test_who_else_reads_the_link(chat, settings, risky):
+    assert strangers_may_read(chat, Config(**settings)) is risky
+
+
+def test_listening_everywhere_names_this_machine_rather_than_the_wildcard():
+    assert urlsplit(page_address(WebConfig(host="0.0.0.0"))).hostname not in (None, "0.0.0.0")
