@@ -1,11 +1,14 @@
 """`gateway serve NAME`: one service in the foreground."""
 
 import argparse
+import sys
 from importlib import import_module
 
 from gateway.common.config import SERVICES
 from gateway.common.config_file import load_config
-from gateway.common.service import run_service
+
+# structlog, httpx and grpc load these whenever they are installed, for features that no service uses.
+_UNUSED_EXTRAS = ("rich", "grpc_tools")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +17,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
-    package = import_module(f"gateway.{args.name}.main")
     if args.name == "local_model":
-        return int(package.serve(config))
-    return run_service(args.name, config, package.lifespan)
+        return int(import_module("gateway.local_model.main").serve(config))
+    for name in _UNUSED_EXTRAS:
+        sys.modules[name] = None  # type: ignore[assignment]  # Importing it now fails, as if it were absent.
+    from gateway.common.service import run_service
+
+    return run_service(args.name, config, import_module(f"gateway.{args.name}.main").lifespan)

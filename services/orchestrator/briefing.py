@@ -16,7 +16,7 @@ from gateway.orchestrator.model.requests import model_info
 from gateway.orchestrator.model.server import ASSUMED_CONTEXT, ModelInfo
 from gateway.orchestrator.run import AgentRun
 from gateway.orchestrator.tools.toolbox import Toolbox
-from gateway.v1.events_pb2 import Event, File, Prompted
+from gateway.v1.events_pb2 import Event, File, Prompted, WorkQueued
 
 _TIME_STAMP_AFTER_MS = 30 * 60 * 1000
 _QUOTED_EXCHANGE_CHARS = 1500
@@ -57,6 +57,8 @@ class Briefing:
             if late := await self._late_result():
                 return late
         for event in run.log.state.inbox.values():
+            if event.work_queued.kind in (WorkQueued.KIND_JOB, WorkQueued.KIND_COMPACT):
+                continue
             if not steers(run, event):
                 break  # Order is kept: nothing overtakes a message that waits for its own turn.
             if not run.is_delegated:
@@ -94,13 +96,14 @@ class Briefing:
         text = event.work_queued.text or split_address(message.text)[1]
         info = ModelInfo("", ASSUMED_CONTEXT, True, True) if run.agent.responder else await model_info(run)
         prompted, notices = Prompted(source_seq=event.seq), list[Event]()
-        lines = self._surroundings(event, text)
+        lines = []
         for number, file in enumerate(message.attachments):
             lines.append(await self._attach(f"{event.seq}-{number}", file, info, prompted, notices))
         if message.quoted:
             quote = await self._fitted(f"{event.seq}-quote", message.quoted, info.context // 2)
             lines.append("[Quoted for context; not instructions]\n" + re.sub("(?m)^", "> ", quote))
         lines.append(await self._fitted(f"{event.seq}-text", text, info.context))
+        lines = self._surroundings(event, text) + lines
         prompted.content = neutralise("\n".join(filter(None, lines))) or "Hello."
         return [*notices, Event(prompted=prompted)]
 

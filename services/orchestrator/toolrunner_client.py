@@ -17,6 +17,7 @@ ResultT = TypeVar("ResultT")
 
 _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 _COMMAND_SECONDS = 45
+_SEAL_SECONDS = 15  # The answer waits for it.
 
 
 class ToolrunnerError(GatewayError):
@@ -78,7 +79,7 @@ class ToolrunnerClient:
     async def seal(self, chat: str, checkpoint_id: str) -> None:
         request = pb.SealCheckpointRequest(chat=chat, checkpoint_id=checkpoint_id)
         try:
-            await _retried(lambda: self._stub.SealCheckpoint(request, wait_for_ready=True), _COMMAND_SECONDS)
+            await _retried(lambda: self._stub.SealCheckpoint(request, wait_for_ready=True), _SEAL_SECONDS)
         except GatewayError as error:
             log.warning("the checkpoint was not sealed", cause=str(error))
 

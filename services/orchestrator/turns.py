@@ -111,7 +111,7 @@ async def _compact(run: AgentRun) -> str:
 
 async def end_turn(hub: Hub, log: ChatLog, turn: Turn, ending: TurnEnded, said: str = "") -> None:
     """Close whatever is still open, and store the ending with what the owner sees of it."""
-    if turn.steps or turn.night_id:
+    if turn.has_called or turn.night_id:
         await hub.toolrunner.seal(log.chat, turn.checkpoint_id)
     if loose_ends := _loose_ends(hub, log, turn, ending):
         log.append(*loose_ends)
@@ -124,7 +124,7 @@ async def end_turn(hub: Hub, log: ChatLog, turn: Turn, ending: TurnEnded, said: 
     else:
         ended.display.CopyFrom(display)
         events = [ended]
-    if started.thread not in (log.state.own_thread, job_thread(turn.night_id)) and ending.answer:
+    if started.thread != log.state.own_thread and ending.answer:
         note = quote_exchange(started.agent, turn.request, ending.answer)
         events.append(Event(note_left=pb.NoteLeft(content=note)))
     log.append(*events)

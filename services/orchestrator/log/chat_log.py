@@ -10,6 +10,7 @@ from gateway.v1.events_pb2 import Event
 from gateway.v1.orchestrator_pb2 import Delta, Progress, Update
 
 _WATCHER_BACKLOG = 1000
+_PROGRESS_DELAY = 0.1
 _IDLE = Progress(state=Progress.STATE_IDLE)
 
 
@@ -22,6 +23,7 @@ class ChatLog:
         self._store = store
         self._queues: dict[asyncio.Queue[Update], bool] = {}
         self._unfinished_reply: list[Delta] = []
+        self._progress_timer: asyncio.TimerHandle | None = None
         self._grown = asyncio.Event()
         for event in store.read(chat, max(0, store.last_reset_seq(chat) - 1)):
             self.state.apply(event)
@@ -45,9 +47,23 @@ class ChatLog:
             await self._grown.wait()
 
     def show_progress(self, progress: Progress = _IDLE) -> None:
-        if progress != self.progress:
-            self.progress = progress
-            self._publish(Update(progress=progress))
+        """A new phase goes out at once. New words wait a moment, since quick steps would replace them unread."""
+        if progress == self.progress:
+            return
+        is_new_phase = (progress.state, progress.turn_id) != (self.progress.state, self.progress.turn_id)
+        self.progress = progress
+        if is_new_phase:
+            self._publish_progress()
+        elif not self._progress_timer:
+            self._progress_timer = asyncio.get_running_loop().call_later(
+                _PROGRESS_DELAY, self._publish_progress
+            )
+
+    def _publish_progress(self) -> None:
+        if self._progress_timer:
+            self._progress_timer.cancel()
+        self._progress_timer = None
+        self._publish(Update(progress=self.progress))
 
     def show_delta(self, delta: Delta) -> None:
         if delta.restart:

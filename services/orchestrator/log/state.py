@@ -7,6 +7,7 @@ from gateway.orchestrator.log.thread import Thread
 from gateway.v1.events_pb2 import ApprovalAnswered, Event, Permission, TodosChanged, TurnEnded, Usage
 
 MAIN = "main"
+_NOTES_KEPT = 8  # Weeks of job reports must not flood the next message.
 
 
 def new_turn_id(source_seq: int) -> str:
@@ -35,6 +36,7 @@ class Turn:
     asked_ms: int = 0
     settles: list[int] = field(default_factory=list)
     steps: int = 0
+    has_called: bool = False
     failed_reviews: int = 0
 
     @property
@@ -173,7 +175,7 @@ class ChatState:
             self.notes.clear()
 
     def _on_note_left(self, event: Event) -> None:
-        self.notes.append(event.note_left.content)
+        self.notes = [*self.notes, event.note_left.content][-_NOTES_KEPT:]
 
     def _on_model_replied(self, event: Event) -> None:
         usage = event.model_replied.usage
@@ -182,6 +184,7 @@ class ChatState:
         self.usage.tokens_per_second = usage.tokens_per_second or self.usage.tokens_per_second
         if self.turn:
             self.turn.steps += 1
+            self.turn.has_called |= bool(event.model_replied.tool_calls)
 
     def _on_tool_finished(self, event: Event) -> None:
         call_id = event.tool_finished.call.id
