@@ -71,7 +71,7 @@ class Commands:
             self._ask_restarter(message, "/status" if is_status else "/help", patient=False),
         )
         own = self._own_status() if is_status else texts.HELP(self._language)
-        return "\n\n".join([chat, services.markdown, own])
+        return "\n\n---\n\n".join([chat, services.markdown, own])  # Or Markdown would merge their lists.
 
     async def _ask_orchestrator(self, peer: int, is_status: bool) -> str:
         # A channel of its own tells at once whether the service is there now.

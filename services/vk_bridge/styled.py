@@ -14,7 +14,7 @@ MAX_UNITS = 4000
 _WORD_JOINER = "\u2060"
 # VK would show only the label of `[id1|label]` and `@id1 (label)`, and would decode entities and `<br>`.
 _VK_MARKUP = re.compile(
-    r"\[(?=id|club|public|http|[^\[\]|]*\|)|&(?=#|\w+;)|<(?=br)|[@*](?=[\w.]+ ?\(|all\b|online\b)",
+    r"\[(?=id|club|public|http|[^\[\]|\s]*\|)|&(?=#|\w+;)|<(?=br\b)|[@*](?=[\w.]+ ?\(|all\b|online\b)",
     re.IGNORECASE,
 )
 _NOT_PLAIN_ASCII = re.compile(r"[^\n\t -~]")

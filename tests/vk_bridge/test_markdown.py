@@ -75,7 +75,7 @@ def test_vk_markup_is_broken_invisibly(text):
 
 
 def test_ordinary_commands_can_be_copied():
-    command = "test -f a[0] && ls *.py 2>&1 | sort < in.txt; ssh me@host"
+    command = "test -f a[0] && ls *.py 2>&1 | sort < in.txt; ssh me@host <branch> [a | b]"
     assert Styled(reveal(command)).defused().text == command
 
 
