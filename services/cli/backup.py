@@ -90,4 +90,5 @@ def _add(tar: tarfile.TarFile, path: Path, name: str, snapshot: Path) -> None:
                 for child in sorted(path.iterdir()):
                     _add(tar, child, f"{name}/{child.name}", snapshot)
             elif path.is_file():
-                tar.add(path, name)
+                with path.open("rb") as file:  # Opened first, since a service may replace it at any time.
+                    tar.addfile(tar.gettarinfo(arcname=name, fileobj=file), file)

@@ -46,9 +46,15 @@ def test_paths_keep_their_meaning_under_another_account(home, monkeypatch):
     write(home / "checkout/models.json", {"models": {"big": {"host": "127.0.0.1:1"}}})
     write(home / "checkout/README.md", "Not config.")
     agents = {"lead": {"prompt": "team/lead.md"}, "qa": {"prompt": "~/elsewhere/lead.md"}}
-    taken = taken_from(
-        home, {"allowed_dirs": "../notes", "local_model": {"gguf": "~/m.gguf"}, "agents": agents}
-    )
+    (home / "checkout/whisper").mkdir()
+    settings = {
+        "agents": agents,
+        "allowed_dirs": "../notes",
+        "local_model": {"gguf": "~/m.gguf"},
+        "mcp_servers": {"own": {"command": "./serve"}, "known": {"command": "npx"}},
+        "voice": {"model": "whisper"},
+    }
+    taken = taken_from(home, settings)
     monkeypatch.setenv("HOME", "/var/lib/somebody")
 
     config = lay_out(taken, home / "etc")
@@ -59,6 +65,8 @@ def test_paths_keep_their_meaning_under_another_account(home, monkeypatch):
     assert (config.state_dir, config.socket_dir) == (layout.STATE_DIR, layout.SOCKET_DIR)
     assert [agent.prompt.read_text() for agent in config.agents.values()] == ["Lead.", "Test."]
     assert all(agent.prompt.is_relative_to(home / "etc") for agent in config.agents.values())
+    assert [each.command for each in config.mcp_servers.values()] == [f"{home}/checkout/serve", "npx"]
+    assert config.voice.model == f"{home}/checkout/whisper"
     assert list(config.models) == ["big"]
     assert taken.files["system_prompt.txt"].data == b"Be brief."
     assert "README.md" not in taken.files

@@ -39,6 +39,7 @@ def server(installed_server):
 def pytest_runtest_makereport(item, call):
     report = yield
     if report.failed and (server := item.funcargs.get("installed_server")):
-        journal = server.run("journalctl --unit 'gateway*' --lines 120 --no-hostname", check=False)
+        journal = server.run("journalctl --unit 'gateway*' --lines 60 --no-hostname", check=False)
         report.sections.append(("journal", journal.stdout))
+        server.vk.say("/stop")  # A question left waiting would hold up every later test.
     return report

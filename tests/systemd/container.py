@@ -85,7 +85,9 @@ class Container:
 
     def boot(self):
         options = ["--quiet", "--boot", "--register=no", "--keep-unit", "--console=passive"]
-        self._nspawn = subprocess.Popen(["systemd-nspawn", *options, "--directory", self.root])
+        self._nspawn = subprocess.Popen(
+            ["systemd-nspawn", *options, "--directory", self.root, "systemd.show_status=no"]
+        )
 
         def find_init():
             assert self._nspawn.poll() is None, "systemd-nspawn exited"
@@ -106,19 +108,12 @@ class Container:
     def run(self, script, user="root", check=True, timeout=300):
         """Run shell lines in the user's login shell. `stdout` has both streams."""
         enter = ["nsenter", "--target", self._init, "--mount", "--uts", "--ipc", "--pid", "--cgroup"]
+        # On standard input: the journal would keep an argument, and a secret in it.
+        login = ["/sbin/runuser", "--login", user, "--command", 'set -e; eval "$(cat)"']
         done = subprocess.run(
-            [
-                *enter,
-                "/sbin/runuser",
-                "--login",
-                user,
-                "--shell",
-                "/bin/bash",
-                "--command",
-                f"set -e\n{script}",
-            ],
+            [*enter, *login],
             env={"PATH": os.environ["PATH"]},
-            stdin=subprocess.DEVNULL,
+            input=script,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

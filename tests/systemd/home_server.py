@@ -50,7 +50,7 @@ def obedient_model(body):
     text = "\n".join(each["content"] for each in reversed(news) if each["role"] != "system")
     if any(each["role"] == "tool" for each in news):
         return says(f"Result:\n```\n{text}\n```")
-    if order := re.search(r"run( in full)?: (.*)", text):
+    if order := re.search(r"run( in full)?: (.*)$", text):
         return calls("shell_execute", command=order[2], **({"access": "full"} if order[1] else {}))
     return says(" ".join(f"pong-{word}." for word in re.findall(r"ping-([\w-]+)", text)) or "Nothing to do.")
 
@@ -86,7 +86,6 @@ class HomeServer:
             "web": {"token": WEB_TOKEN},
             "workdir": "~/projects",
             "allowed_dirs": ["~/notes"],
-            "skip_shell_permission_without_paths": True,
             "update": {"watch_seconds": 8},
         }
         self.write(".config/ai-agent/config.json", json.dumps(settings), OWNER)
@@ -143,16 +142,18 @@ class HomeServer:
             return [sum(message.text.count(each) for message in self.vk.sent()) for each in expected]
 
         # Answers keep their order, so a repeat of an earlier one would precede this last one.
-        self.vk.wait_until(lambda: all(counts(answers)), f"the answers {answers}", timeout=150)
+        self.vk.wait_until(lambda: all(counts(answers)), f"the answers {answers}", timeout=100)
         self.vk.wait_for(self.ping())
         assert counts(answers) == [1] * len(answers), self.vk.transcript(last=40)
 
-    def shell(self, command, order="run", approve=False):
-        """Have the agent run a command, and return what it says came out."""
+    def shell(self, command, order="run"):
+        """Have the agent run a command, allow it if asked, and return what the agent says came out."""
         asked = self.vk.say(f"{order}: {command}")
-        if approve:
-            self.vk.press(self.vk.wait_for(lambda message: "Allow" in message.labels, after=asked), "Allow")
-        return self.vk.wait_for("Result:", after=asked).text
+        reply = self.vk.wait_for(lambda each: "Allow" in each.labels or "Result:" in each.text, after=asked)
+        if reply.labels:
+            self.vk.press(reply, "Allow")
+            reply = self.vk.wait_for("Result:", after=asked)
+        return reply.text
 
     def push(self, subject, change):
         """Commit a change on top of the first version's line, as a developer would, and return its id."""

@@ -52,7 +52,7 @@ def test_commands_run_as_the_owner_with_the_login_environment_and_no_limit(serve
 
 
 def test_sudo_works_at_the_full_access_level(server):
-    assert "uid=0(root)" in server.shell("sudo id", "run in full", approve=True)
+    assert "uid=0(root)" in server.shell("sudo id", "run in full")
 
 
 def test_the_command_line_works_through_sudo(server):

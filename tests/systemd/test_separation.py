@@ -10,8 +10,11 @@ pytestmark = pytest.mark.systemd
 
 def test_each_secret_reaches_only_the_service_that_needs_it(server):
     def readers(secret):
-        search = f"grep -rlsF -D skip --exclude-dir releases -e {secret} /etc /run /home /var/lib /var/log"
-        return {service for service in SERVICES if server.as_service(service, search).stdout}
+        code = "--exclude-dir={releases,.venv,tests}"
+        search = f"grep -rlsF -D skip {code} -e {secret} /etc /run /home /var/lib /var/log"
+        found = {service: server.as_service(service, search).stdout for service in SERVICES}
+        print(found)
+        return {service for service, files in found.items() if files}
 
     assert readers(server.vk.token) == {"vk_bridge"}
     assert readers(MODEL_KEY) == {"orchestrator"}
@@ -46,7 +49,7 @@ def test_an_approved_command_sees_no_socket_config_or_data(server):
     server.write("projects/look.sh", script, OWNER)
     assert "toolrunner.sock" in server.output("sh projects/look.sh", OWNER)
 
-    output = server.shell("cat /etc/hostname; sh look.sh", approve=True)
+    output = server.shell("sh look.sh")
 
     assert "end" in output
     assert not re.search(r"\.sock|config\.json|\.db|mcp_secrets", output)

@@ -41,6 +41,7 @@ def take_over(config: Config, remote: str, branch: str, installed: dict[str, str
     cleaned = _encode(settings) if settings != original else None
 
     _make_paths_absolute(settings, config)
+    _make_programs_absolute(settings.get("mcp_servers") or {}, config.folder)
     if voice := voice_folder(config):
         settings["voice"]["model"] = str(voice)
     beside = files_beside(config)
@@ -52,6 +53,7 @@ def take_over(config: Config, remote: str, branch: str, installed: dict[str, str
     if config.mcp_config_path and config.mcp_config_path.exists():
         listed = read_json_object(config.mcp_config_path)
         _move_mcp_secrets(listed.get("mcpServers") or {}, credentials)
+        _make_programs_absolute(listed.get("mcpServers") or {}, config.folder)
         files[_MCP_FILE] = File(_encode(listed))
         settings["mcp_config_path"] = _MCP_FILE
 
@@ -135,6 +137,12 @@ def _make_paths_absolute(written: Any, read: object) -> Any:
     elif isinstance(read, list) and read and isinstance(read[0], Path):
         return [str(path) for path in read]
     return written
+
+
+def _make_programs_absolute(servers: Json, folder: Path) -> None:
+    for entry in servers.values():
+        if "/" in (entry.get("command") or ""):
+            entry["command"] = str(folder / os.path.expanduser(entry["command"]))
 
 
 def _move_secrets(settings: Json, credentials: dict[str, str]) -> None:
