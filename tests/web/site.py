@@ -1,7 +1,6 @@
 """A running gateway as its owner's browser and API clients meet it."""
 
 import json
-import os
 import shutil
 import uuid
 from contextlib import contextmanager
@@ -15,8 +14,13 @@ from tests.processes import PATIENCE, Installation
 
 LAN_NAME = "gateway.test"
 """Chromium resolves it to loopback, yet treats it as it treats a LAN address: no secure context."""
-DESKTOP = {"viewport": {"width": 1280, "height": 860}}
+DESKTOP = {"viewport": {"width": 1000, "height": 700}}
 PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+
+# Each window would otherwise render its address bar's popups. The flag replaces Playwright's own list.
+_UNUSED = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,HttpsUpgrades,Translate"
+_DISCOVERY = "MediaRouter,DialMediaRouteProvider,GlobalMediaControls,OptimizationHints"
+_FRUGAL = ["--disable-gpu", "--disable-software-rasterizer", f"--disable-features={_UNUSED},{_DISCOVERY}"]
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -87,9 +91,7 @@ def chromium():
     # Every other name fails to resolve, so that no test can reach an outside host.
     rules = f"--host-resolver-rules=MAP {LAN_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program, args=[rules, "--disable-gpu"], env=os.environ
-        )
+        yield playwright.chromium.launch(executable_path=program, args=[rules, *_FRUGAL])
 
 
 def say(page, text):
