@@ -55,7 +55,10 @@ export class Feed {
   }
 
   addNote({ id, role, content, timestamp, body }) {
-    if (role === "marker") return this.#add(marker(content));
+    if (role === "marker") {
+      if (this.#timeline.lastChild?.textContent !== content) this.#add(marker(content));
+      return;
+    }
     this.messages.push({ id, role, content, timestamp });
     this.#add(
       role === "user" ? userMessage(content) : displayMessage({ kind: "answer", text: content, body }),
