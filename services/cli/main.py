@@ -32,6 +32,7 @@ COMMANDS = {
 
 def main() -> None:
     arguments = sys.argv[1:]
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # For ASCII locales.
     parser = argparse.ArgumentParser(prog="gateway", description="A self-hosted agent for a home server.")
     parser.add_argument("--version", action="version", version=version("agent-gateway"))
     config_help = "default: ./config.json, else ~/.config/ai-agent/config.json"

@@ -109,7 +109,7 @@ def test_an_empty_reply_is_retried_once_without_thinking(chat, llama):
     llama.script(says("", reasoning="Hmm, hmm", finish="length"), "Here it is.")
 
     assert chat.reply("Go") == "Here it is."
-    assert llama.requests[1]["chat_template_kwargs"] == {"enable_thinking": False}
+    assert llama.requests[1]["chat_template_kwargs"]["enable_thinking"] is False
 
 
 def test_two_empty_replies_end_in_a_plain_message(chat, llama):

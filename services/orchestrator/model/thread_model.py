@@ -48,9 +48,11 @@ async def ask_model(run: AgentRun) -> ModelReplied:
 
 def thread_request(run: AgentRun, info: ModelInfo) -> ModelRequest:
     thread, options = run.thread, sampling_options(run.hub.config)
+    # Unless told so, Qwen3.6's template drops earlier reasoning from the prompt, and the cache with it.
+    options["chat_template_kwargs"] = template = {"preserve_thinking": True}
     if thread.faults_in_a_row:
         # The usual cause of an empty or cut-off reply is that thinking used up the output.
-        options["chat_template_kwargs"] = {"enable_thinking": False}
+        template["enable_thinking"] = False
     messages = [
         _with_images(entry, run.hub.blobs) if entry.images and info.vision else entry.encoded
         for entry in (thread.system, *thread.entries)
