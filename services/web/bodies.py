@@ -14,8 +14,9 @@ from gateway.web import texts
 MEGABYTE = 1024 * 1024
 MAX_JSON_BYTES = 8 * MEGABYTE
 
-AgentId = Annotated[str, StringConstraints(pattern=r"^[\w.-]{1,80}$")]
-SessionId = Annotated[str, StringConstraints(pattern=r"^[\w.:@-]{1,160}$")]
+# Lengths stay out of the patterns: a counted Unicode class compiles to megabytes.
+AgentId = Annotated[str, StringConstraints(pattern=r"^[\w.-]+$", max_length=80)]
+SessionId = Annotated[str, StringConstraints(pattern=r"^[\w.:@-]+$", max_length=160)]
 
 
 class Body(BaseModel, alias_generator=to_camel, frozen=True, coerce_numbers_to_str=True, defer_build=True):

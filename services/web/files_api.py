@@ -1,5 +1,6 @@
 """Files dropped on the page, and files that an agent sends to it."""
 
+import asyncio
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Annotated
 from urllib.parse import quote
@@ -38,6 +39,8 @@ async def store_file(backend: Backend, name: str, media_type: str, content: Asyn
             for start in range(0, len(chunk), FILE_CHUNK_BYTES):
                 await upload.write(UploadFileRequest(data=chunk[start : start + FILE_CHUNK_BYTES]))
         await upload.done_writing()
+        return await upload
+    except asyncio.InvalidStateError:  # The call has ended early; its result says why.
         return await upload
     finally:
         upload.cancel()

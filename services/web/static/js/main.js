@@ -12,13 +12,14 @@ import { takeInHistories } from "./history.js";
 import { importFromAddress } from "./import.js";
 import { agentById, allAgents, library, MAIN, MORGAN, refresh, takeInPins } from "./library.js";
 import { flush } from "./outbox.js";
-import { column, followLatest, jumpButton, scroller } from "./scroller.js";
+import { column, followLatest, jumpButton, rememberPlace, scroller } from "./scroller.js";
 import { navigation } from "./sidebar.js";
 import { readText, writeText } from "./storage.js";
 
 const NAME = "Agent Forge";
 const ACTIVE_KEY = "active-agent";
 let chat;
+let returnToPlace = null;
 
 const sidebar = h("div.sidebar-body");
 const title = h("h1");
@@ -53,6 +54,10 @@ function showChat() {
   buildButton.hidden = !(chat.agentId === MORGAN && chat.state === "idle" && chat.feed.isInterviewing);
   banner.hidden = chat.connected;
   setBusy(chat.state !== "idle");
+  if (chat.feed.caughtUp && returnToPlace) {
+    returnToPlace();
+    returnToPlace = null;
+  }
 }
 
 function showAgents() {
@@ -70,6 +75,7 @@ function showAgents() {
 
 async function openAgent({ agentId, announce, earlierThan, keepFocus, ifElsewhere }) {
   if (ifElsewhere && agentId === chat.agentId) return;
+  returnToPlace = earlierThan === undefined ? null : rememberPlace();
   chat?.close();
   const opened = new Conversation(agentId, () => chat === opened && showChat());
   chat = opened;

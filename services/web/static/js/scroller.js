@@ -31,6 +31,15 @@ export function followLatest(value) {
   keepUp();
 }
 
+/** Returns a function that comes back to this place, once earlier messages have been put above it. */
+export function rememberPlace() {
+  const fromEnd = scroller.scrollHeight - scroller.scrollTop;
+  return () => {
+    scroller.scrollTop = scroller.scrollHeight - fromEnd - scroller.clientHeight / 2;
+    followLatest(false);
+  };
+}
+
 /** Something tall has appeared at the end: show it from its top. */
 export function reveal(element) {
   if (!following) return;
