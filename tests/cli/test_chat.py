@@ -96,6 +96,12 @@ def test_with_no_terminal_an_approval_says_how_to_go_on(home, llama):
     assert (home.home / "later.txt").read_text() == "1\n"
 
 
+def test_a_reset_in_place_of_an_answer_succeeds(home, llama):
+    llama.script(calls("question", question="Which?"))
+    assert home.command("chat", "--name", "reset", "-m", "order", input="").returncode == 3
+    assert home.command("chat", "--name", "reset", "-m", "/reset", input="").returncode == 0
+
+
 def test_piped_lines_are_messages_answers_and_commands(home, llama):
     llama.script(calls("question", question="Which?", options=["Tea", "Coffee"]), "Noted.")
     result = home.command("chat", "--name", "piped", input="order\n\n2\n/help\n")

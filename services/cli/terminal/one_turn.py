@@ -12,7 +12,7 @@ from gateway.cli.terminal import texts
 from gateway.cli.terminal.connection import Connection
 from gateway.cli.terminal.screen import Screen, printable, write_display
 from gateway.common.language import Language
-from gateway.v1.events_pb2 import Display, Event, File, TurnEnded
+from gateway.v1.events_pb2 import ApprovalAnswered, Display, Event, File, TurnEnded
 from gateway.v1.orchestrator_pb2 import Progress
 
 EXIT_WAITING = 3
@@ -58,7 +58,7 @@ class OneTurn:
                     still_blocked.clear()
                 continue
             event = update.event
-            for closed in event.closes:
+            for closed in event.closes if _is_answer(event) else []:
                 resumed_turn = blocked_turns.get(closed.seq, resumed_turn)
             if resumed_turn:
                 is_last = event.turn_id == resumed_turn and event.HasField("turn_ended")
@@ -110,6 +110,12 @@ def _blocks_turn(event: Event) -> bool:
     return event.HasField("question_asked") or (
         event.HasField("approval_asked") and not event.approval_asked.deferred
     )
+
+
+def _is_answer(event: Event) -> bool:
+    """The owner answered a prompt, rather than dropping it with /stop or /reset."""
+    no_choice = (ApprovalAnswered.CHOICE_UNSPECIFIED, ApprovalAnswered.CHOICE_WITHDRAWN)
+    return event.approval_answered.choice not in no_choice or bool(event.question_answered.answer)
 
 
 async def _read_line() -> str:
