@@ -165,8 +165,8 @@ HELP_FORGE = Text("list, design and import agents", "список, создан�
 
 HELP_WEB = Text("a one-time login link to the web chat", "разовая ссылка для входа в веб-чат")
 LOGIN_LINK = Text(
-    "<{link}>\n\nIt signs in one browser, once, within {minutes} minutes.",
-    "<{link}>\n\nСсылка сработает один раз, в одном браузере, в течение {minutes} минут.",
+    "{link}\n\nIt signs in one browser, once, within {minutes} minutes.",
+    "{link}\n\nСсылка сработает один раз, в одном браузере, в течение {minutes} минут.",
 )
 ONLY_ON_SERVER = Text(
     'It opens only on the server itself. For a phone, set `web.host` to `"0.0.0.0"` and restart.',
