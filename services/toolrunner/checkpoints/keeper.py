@@ -37,9 +37,16 @@ class Checkpoints:
     def __init__(self, root: Path, protected: Protected, language: Language) -> None:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._ledger = Ledger(root / "checkpoints.db")
-        self._shelf = Shelf(root.resolve() / "stores", protected)
+        self._stores = root.resolve() / "stores"
+        self._shelf = Shelf(self._stores, protected)
         self._language = language
         self._lock = asyncio.Lock()
+
+    def configure(self, protected: Protected, language: Language) -> None:
+        """Apply a reloaded config."""
+        self._language = language
+        if protected != self._shelf.protected:
+            self._shelf = Shelf(self._stores, protected)
 
     def close(self) -> None:
         self._ledger.close()

@@ -21,6 +21,7 @@ _REMEMBERED_FOLDERS = 3
 
 class Shelf:
     def __init__(self, folder: Path, protected: Protected) -> None:
+        self.protected = protected
         self._folder = folder
         self._own = (*protected.own, folder.parent)
         self._credentials = protected.credentials

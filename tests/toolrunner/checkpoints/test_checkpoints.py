@@ -33,15 +33,13 @@ class Owner:
         self.numbers = count(1)
         self.start()
 
-    def start(self, *more_protected):
-        protected = Protected(
-            own=(self.work / "config.json", *more_protected), credentials=(self.work / ".ssh",)
-        )
+    def start(self):
+        protected = Protected(own=(self.work / "config.json",), credentials=(self.work / ".ssh",))
         self.checkpoints = Checkpoints(self.root / "state", protected, "en")
 
-    def restart(self, *more_protected):
+    def restart(self):
         self.checkpoints.close()
-        self.start(*more_protected)
+        self.start()
 
     def write(self, name, text="text\n"):
         (path := self.work / name).parent.mkdir(parents=True, exist_ok=True)
@@ -283,7 +281,7 @@ async def test_protected_paths_are_never_stored_shown_or_restored(owner):
     async with owner.turn("work"):
         for name in (*names, "a"):
             owner.write(name, "new")
-    owner.restart(owner.work / "prompt.md")
+    owner.checkpoints.configure(Protected(own=tuple(owner.work / name for name in names)), "en")
 
     assert [file.path for file in (await owner.changes()).files] == ["a"]
     assert await owner.checkpoints.file_before("work", owner.work / "prompt.md") is None
