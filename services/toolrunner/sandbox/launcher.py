@@ -16,6 +16,7 @@ from contextlib import (
 )
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import partial
 from pathlib import Path
 
 import structlog
@@ -181,9 +182,8 @@ class Sandbox:
             else:
                 shim = []
                 if access.ssh and access.level is Level.CONFINED and not self.offline:
-                    shim = await stack.enter_async_context(
-                        lend_ssh(command_line, room.folder, self._with_keys)
-                    )
+                    lending = lend_ssh(command_line, room.folder, partial(self._with_keys, env))
+                    shim = await stack.enter_async_context(lending)
                 job, mounts = self._start(command, access, room, env, shim, output)
                 stack.callback(lambda: restored.extend(mounts.watch.restore()))
             room.jobs.append(job)
@@ -243,12 +243,11 @@ class Sandbox:
         )
 
     def _with_keys(
-        self, command: Sequence[str], cwd: Path
+        self, env: Mapping[str, str], command: Sequence[str], cwd: Path
     ) -> AbstractContextManager[tuple[list[str], dict[str, str]]]:
         # ssh can be told to send variables to the other side.
-        env = environment.without_credentials(self._env or {})
-        env |= {name: value for name, value in (self._env or {}).items() if name == "SSH_AUTH_SOCK"}
-        return self.alone(command, env, View(cwd=cwd))
+        agent = {name: value for name, value in env.items() if name == "SSH_AUTH_SOCK"}
+        return self.alone(command, environment.without_credentials(env) | agent, View(cwd=cwd))
 
     def _require_if_offline(self) -> None:
         if self.offline and not self.active:
