@@ -31,6 +31,8 @@ T = TypeVar("T")
 _PATIENCE_SECONDS = 20  # Longer than a restart takes.
 _RETRY_SECONDS = 0.5
 _DOWNLOAD_WAITS = (0, 0.5, 2)
+_BEFORE_OVERTAKING_SECONDS = 0.5
+_URGENT_COMMANDS = ("/stop", "/allow", "/always", "/deny")
 
 
 class _UnusableError(Exception):
@@ -49,12 +51,28 @@ class Inbox:
         while True:
             key, stored = await store.first("inbox", self._peer)
             message = await self._uncropped(Incoming.model_validate_json(stored))
-            try:
-                await self._hand_over(message)
-            except _UnusableError as error:
-                self._reply(message, "refused", str(error))
+            async with asyncio.TaskGroup() as tasks:
+                overtaking = tasks.create_task(self._let_urgent_pass(key)) if message.attachments else None
+                await self._try_hand_over(message)
+                if overtaking:
+                    overtaking.cancel()
             with store.transaction():
                 store.finish("inbox", key)
+
+    async def _let_urgent_pass(self, key: str) -> None:
+        """Attachments can take minutes. What passes them is submitted again in its turn, to no effect."""
+        await asyncio.sleep(_BEFORE_OVERTAKING_SECONDS)
+        while True:
+            key, stored = await self._context.store.first("inbox", self._peer, after=key)
+            message = Incoming.model_validate_json(stored)
+            if message.command in _URGENT_COMMANDS and not message.attachments:
+                await self._try_hand_over(message)
+
+    async def _try_hand_over(self, message: Incoming) -> None:
+        try:
+            await self._hand_over(message)
+        except _UnusableError as error:
+            self._reply(message, "refused", str(error))
 
     async def _hand_over(self, message: Incoming) -> None:
         request = SubmitRequest(

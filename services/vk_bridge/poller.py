@@ -21,8 +21,10 @@ log = structlog.get_logger()
 _LONGEST_WAIT_SECONDS = 30
 _SETTINGS_WAIT_SECONDS = 300  # A fault that the owner must fix is not worth many calls.
 _FAILURES_BEFORE_NEW_KEY = 4
+_ROUTINE_RENEWALS = 2
 _STEP_SECONDS = 180
 _PAGE = 100
+_MAX_PAGES = 30
 
 
 class Poller:
@@ -34,6 +36,7 @@ class Poller:
         self._expect = expect
         self._server: Json | None = None
         self._lost_state = False
+        self._renewals = 0  # `failed` replies in a row.
 
     async def run(self) -> None:
         failures = 0
@@ -42,6 +45,12 @@ class Poller:
             try:
                 await self._step()
                 failures = 0
+                if (
+                    self._renewals > _ROUTINE_RENEWALS
+                ):  # Each costs a call, and a loop of them the month's quota.
+                    await self._wait(
+                        min(2 ** (self._renewals - _ROUTINE_RENEWALS - 1), _SETTINGS_WAIT_SECONDS)
+                    )
             except VkError as error:
                 failures += 1
                 if failures % _FAILURES_BEFORE_NEW_KEY == 0:
@@ -51,9 +60,12 @@ class Poller:
                 log.warning(
                     "cannot receive from VK", cause=str(error), fix=_fix(error), retry_in=round(seconds)
                 )
-                metrics.POLL_FAILING.set(1)
-                self._expect(seconds + _STEP_SECONDS)
-                await asyncio.sleep(seconds)
+                await self._wait(seconds)
+
+    async def _wait(self, seconds: float) -> None:
+        metrics.POLL_FAILING.set(1)
+        self._expect(seconds + _STEP_SECONDS)
+        await asyncio.sleep(seconds)
 
     async def _step(self) -> None:
         if not self._api.group_id:
@@ -88,6 +100,7 @@ class Poller:
             metrics.ERRORS.labels(error.code).inc()
             raise
         metrics.POLL_FAILING.set(0)
+        self._renewals = 0 if isinstance(batch, Batch) and not batch.has_gap else self._renewals + 1
         return batch
 
     async def _introduce(self) -> None:
@@ -111,18 +124,23 @@ class Poller:
         missed: list[Incoming] = []
         for peer, cmid in self._reception.last_cmids().items():
             try:
-                reply = await self._api.call_once(
-                    "messages.getByConversationMessageId",
-                    peer_id=peer,
-                    conversation_message_ids=",".join(map(str, range(cmid + 1, cmid + 1 + _PAGE))),
-                )
+                for first in range(cmid + 1, cmid + _MAX_PAGES * _PAGE, _PAGE):
+                    if not (page := await self._fetch_page(peer, first)):
+                        break
+                    missed += filter(None, (read_fetched(item, self._api.group_id) for item in page))
             except VkError as error:
                 if error.code in PASSING:
                     raise
                 log.warning("cannot read the chat; messages may be lost", peer=peer, cause=str(error))
-            else:
-                missed += filter(None, (read_fetched(item, self._api.group_id) for item in reply["items"]))
         return sorted(missed, key=lambda message: message.cmid)
+
+    async def _fetch_page(self, peer: int, first: int) -> list[Json]:
+        self._expect(_STEP_SECONDS)
+        cmids = ",".join(map(str, range(first, first + _PAGE)))
+        reply = await self._api.call_once(
+            "messages.getByConversationMessageId", peer_id=peer, conversation_message_ids=cmids
+        )
+        return list(reply["items"])
 
 
 def _fix(error: VkError) -> str | None:

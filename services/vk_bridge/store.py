@@ -67,11 +67,14 @@ class Store:
     def has(self, key: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM items WHERE key = ?", [key]).fetchone())
 
-    async def first(self, queue: Queue, peer: int) -> tuple[str, str]:
-        """The key and body of the oldest item, once there is one. It stays first until `finish`."""
+    async def first(self, queue: Queue, peer: int, after: str = "") -> tuple[str, str]:
+        """The key and body of the oldest unfinished item, or of the one after a key, once there is one."""
         arrival = self._arrivals[queue, peer]
-        query = "SELECT * FROM items WHERE queue = ? AND peer = ? AND body IS NOT NULL ORDER BY id LIMIT 1"
-        while not (row := self._db.execute(query, [queue, peer]).fetchone()):
+        query = """
+            SELECT key, body FROM items WHERE queue = ? AND peer = ? AND body IS NOT NULL
+            AND id > coalesce((SELECT id FROM items WHERE key = ?), 0) ORDER BY id LIMIT 1
+        """
+        while not (row := self._db.execute(query, [queue, peer, after]).fetchone()):
             arrival.clear()
             await arrival.wait()
         return row["key"], row["body"]

@@ -71,6 +71,20 @@ def test_slow_work_shows_typing_and_stop_ends_it(vk, llama):
     assert reply.hung_up.wait(60)
 
 
+def test_a_button_does_not_wait_behind_a_slow_download(home, vk, llama):
+    llama.script(calls("shell_execute", command="curl --version"), "Not run.", "Got it.")
+    question = home.question("try curl")
+    vk.fail("download", "hang")
+    vk.say(attachments=[vk.document("slow.txt", b"late")])
+    vk.press(question, "Deny")
+    answer = vk.wait_for("Not run.", after=question)
+    assert not (home.workdir / "slow.txt").exists()
+
+    vk.heal()
+    received = vk.wait_for("Got it.", after=answer)
+    assert vk.sent(after=answer) == [received]
+
+
 def test_an_agents_question_is_answered_by_button(home, vk, llama):
     llama.script(calls("question", question="Which one?", options=["Tea", "Coffee"]), "Brewing.")
     question = home.question("make a drink")

@@ -43,16 +43,26 @@ async def test_a_poll_that_never_answers_is_given_up(rig, vk, monkeypatch):
     assert await rig.texts() == ["hello"]
 
 
+async def test_keys_that_keep_expiring_are_renewed_ever_more_slowly(rig, vk):
+    vk.fail("poll", 2, times=4)
+    await rig.start()
+    await rig.until(lambda: vk.polls == 5)
+    times = [call.time for call in vk.calls_to("groups.getLongPollServer")]
+    assert times[3] - times[2] >= 1 and times[4] - times[3] >= 2
+
+
 async def test_old_messages_in_a_gap_are_named_and_not_run(rig, vk):
     await rig.start()
     vk.say("before")
     await rig.received()
     with vk.changed:
         vk.fail("poll", 1)
+        for _ in range(250):
+            vk.add_message(OWNER, -1, "a night's worth of the bot's own messages")
         vk.say("delete everything", date=int(time.time()) - 86400)
         vk.say("fresh")
     assert await rig.texts() == ["before", "fresh"]
-    assert "skipped older messages (1)" in (await rig.delivered())[0].text
+    assert "skipped older messages (1)" in (await rig.delivered())[-1].text
 
 
 async def test_odd_events_do_not_cost_their_batch(rig, vk):
