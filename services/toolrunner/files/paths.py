@@ -1,6 +1,7 @@
 """Turns what a model wrote into a real path, and opens that path and no other."""
 
 import errno
+import io
 import os
 import re
 import stat
@@ -41,27 +42,35 @@ def pinned(path: Path | str) -> Iterator[Path]:
 
     A background command could swap a folder for a symlink between the judgement and the work.
     """
-    descriptor = os.open(path, os.O_PATH)
+    descriptor = _pin(path)
     try:
-        handle = f"/proc/self/fd/{descriptor}"
-        if os.readlink(handle) != str(path):
-            raise OSError(errno.ELOOP, "It now leads somewhere else", str(path))
-        yield Path(handle)
+        yield Path(f"/proc/self/fd/{descriptor}")
     finally:
         os.close(descriptor)
+
+
+def _pin(path: Path | str) -> int:
+    descriptor = os.open(path, os.O_PATH)
+    if os.readlink(f"/proc/self/fd/{descriptor}") != str(path):
+        os.close(descriptor)
+        raise OSError(errno.ELOOP, "It now leads somewhere else", str(path))
+    return descriptor
 
 
 def open_file(path: Path | str) -> BinaryIO:
     """Open a regular file at a resolved path. A pipe or a device, which could block for ever, is refused."""
     if _PROCESS_SECRETS.fullmatch(str(path)):  # An MCP server's tokens would show there.
         raise PermissionError(errno.EACCES, "It may hold a process's secrets", str(path))
-    with pinned(path) as handle:
-        mode = handle.stat().st_mode
+    descriptor = _pin(path)  # A search opens thousands, and `pinned` costs more than the reading.
+    try:
+        mode = os.fstat(descriptor).st_mode
         if stat.S_ISDIR(mode):
             raise IsADirectoryError(errno.EISDIR, "Is a folder", str(path))
         if not stat.S_ISREG(mode):
             raise OSError(errno.EINVAL, "Not a regular file", str(path))
-        return handle.open("rb")
+        return open(f"/proc/self/fd/{descriptor}", "rb", io.DEFAULT_BUFFER_SIZE)
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager

@@ -5,32 +5,34 @@ import math
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 from pydantic import AliasChoices, Field
 
 from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner.files.access import judge_paths
+from gateway.toolrunner.files.gitignore import GitIgnore
 from gateway.toolrunner.files.listing import first_lines
 from gateway.toolrunner.files.paths import PathArgument, explaining, open_file, resolve, shown
 from gateway.toolrunner.files.scan import Deadline, OutOfTimeError, scan
-from gateway.toolrunner.files.text import SNIFF_BYTES
+from gateway.toolrunner.files.text import SNIFF_BYTES, with_newlines
 from gateway.toolrunner.files.walk import MAX_PATTERN_CHARS, parse_glob, walk
 from gateway.toolrunner.tool import Context, Plan, ToolError, succeeded, tool
 from gateway.v1.toolrunner_pb2 import ToolResult, ToolSpec
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
     from regex import Pattern
 
 _CHUNK_CHARS = 1 << 20
 _MAX_SHOWN_CHARS = 240
 _MAX_UNROLLED = 500_000
 _REPEAT = re.compile(r"([\w.\]]?)\{\s*(\d+)")
-_MAX_GITIGNORE_BYTES = 100_000
+_SMALL_FILE_BYTES = 64_000
 _NOTHING = (
-    "No matches. Binary and git-ignored files were skipped; to search an ignored folder, give it as path."
+    "No matches. The pattern is a regex: escape ( and [, and start with (?i) to ignore case. "
+    "To search a git-ignored folder, give it as path."
 )
 
 
@@ -60,16 +62,9 @@ async def search_code(params: SearchParams, context: Context) -> Plan:
 
     def lines(deadline: Deadline) -> Iterator[str]:
         pattern = _compile(params.pattern)
-        if not root.is_dir():
-            yield from _matches(str(root), pattern, context.workdir, deadline)
-            return
-        include = parse_glob(params.include or "**")
-        for path, is_folder in walk(root, include, context.protected, deadline, _GitIgnore(root).ignores):
-            try:
-                if not is_folder:
-                    yield from _matches(path, pattern, context.workdir, deadline)
-            except OSError:  # Unreadable, gone, a symlink or a device.
-                continue
+        if root.is_dir():
+            return _matches_below(root, pattern, params.include, context, deadline)
+        return _matches(str(root), pattern, context.workdir, deadline)
 
     def work(deadline: Deadline) -> str:
         with explaining(root, context.workdir):
@@ -97,12 +92,48 @@ def _compile(pattern: str) -> "Pattern[str]":
         return regex.compile(regex.escape(pattern))  # A model that writes `print(` means that text.
 
 
+def _matches_below(
+    root: Path, pattern: "Pattern[str]", include: str, context: Context, deadline: Deadline
+) -> Iterator[str]:
+    ignores, is_any_included = GitIgnore(root).ignores, False
+
+    def skip(path: str, is_folder: bool) -> bool:
+        """Searching a small file is quicker than matching its name, so that waits for a hit."""
+        with suppress(OSError):
+            return (is_folder or os.lstat(path).st_size > _SMALL_FILE_BYTES) and ignores(path, is_folder)
+        return True
+
+    for path, is_folder in walk(root, parse_glob(include or "**"), context.protected, deadline, skip):
+        if is_folder:
+            continue
+        is_any_included = True
+        with suppress(OSError):  # Unreadable, gone, a symlink or a device.
+            for line in _matches(path, pattern, context.workdir, deadline):
+                if ignores(path, False):
+                    break
+                yield line
+    if include and not is_any_included:
+        raise ToolError("No file there matches include. Write it as *.py or *.{js,ts}, or leave it out.")
+
+
+def _chunks(file: BinaryIO) -> Iterator[str]:
+    """A text file in pieces that end with a line, and nothing of a binary one."""
+    start = file.read(_SMALL_FILE_BYTES)
+    if b"\0" in start[:SNIFF_BYTES]:
+        return
+    if len(start) < _SMALL_FILE_BYTES:
+        yield with_newlines(start.decode(errors="replace").removeprefix("\ufeff"))
+        return
+    file.seek(0)
+    with io.TextIOWrapper(file, "utf-8-sig", "replace") as stream:
+        while chunk := stream.read(_CHUNK_CHARS) + stream.readline(_CHUNK_CHARS):
+            yield chunk
+
+
 def _matches(path: str, pattern: "Pattern[str]", workdir: Path, deadline: Deadline) -> Iterator[str]:
     with open_file(path) as file:
-        if b"\0" in os.pread(file.fileno(), SNIFF_BYTES, 0):
-            return
-        stream, number = io.TextIOWrapper(file, "utf-8-sig", "replace"), 1
-        while chunk := stream.read(_CHUNK_CHARS) + stream.readline(_CHUNK_CHARS):
+        number = 1
+        for chunk in _chunks(file):
             counted = position = 0
             while position < len(chunk):
                 try:
@@ -122,34 +153,3 @@ def _excerpt(text: str, start: int, end: int, match: int) -> str:
     left = max(start, min(match - _MAX_SHOWN_CHARS // 3, end - _MAX_SHOWN_CHARS))
     right = min(end, left + _MAX_SHOWN_CHARS)
     return "…" * (left > start) + text[left:right] + "…" * (right < end)
-
-
-class _GitIgnore:
-    """The `.gitignore` files from a root down. Read here, as git would obey a repository's own config."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = str(root)
-        self._specs: dict[str, list[tuple[str, GitIgnoreSpec]]] = {}
-
-    def ignores(self, path: str, is_folder: bool) -> bool:
-        for folder, spec in self._applying(os.path.dirname(path)):
-            verdict = spec.check_file(path[len(folder) :].lstrip("/") + "/" * is_folder).include
-            if verdict is not None:
-                return verdict
-        return False
-
-    def _applying(self, folder: str) -> list[tuple[str, "GitIgnoreSpec"]]:
-        """The nearest first. A walk has always asked about a folder's parent before."""
-        from pathspec import GitIgnoreSpec
-
-        if folder not in self._specs:
-            specs = [] if folder == self._root else self._specs[os.path.dirname(folder)]
-            try:
-                with open_file(os.path.join(folder, ".gitignore")) as file:
-                    lines = file.read(_MAX_GITIGNORE_BYTES).decode("utf-8-sig", "replace").splitlines()
-                # pathspec matches with `re`, which many stars in one line could keep busy for ever.
-                specs = [(folder, GitIgnoreSpec.from_lines(x for x in lines if x.count("*") <= 5)), *specs]
-            except (OSError, ValueError):
-                pass
-            self._specs[folder] = specs
-        return self._specs[folder]

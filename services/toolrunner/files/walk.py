@@ -78,10 +78,10 @@ def walk(
             if folder == str(root):
                 raise
             continue
-        below = []
+        below, prefix = [], os.path.join(folder, "")
         for name, is_folder in found:
             deadline.check()
-            path = os.path.join(folder, name)
+            path = prefix + name
             if not (left := _after(wanted, name)) or path in closed or skip(path, is_folder):
                 continue
             if () in left:

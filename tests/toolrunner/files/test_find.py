@@ -70,6 +70,7 @@ def test_search(project, arguments, files):
 def test_search_passes_over_what_is_not_the_projects_text(project):
     project.write("binary", b"\0needle")
     project.write("src/run.log", "needle")
+    project.write("src/large.log", "needle\n" * 20_000)
     project.write("../outside/secret", "needle")
     os.mkfifo(project.workdir / "pipe")
     (project.workdir / "file-link").symlink_to("../outside/secret")
@@ -77,6 +78,11 @@ def test_search_passes_over_what_is_not_the_projects_text(project):
     assert project.ok("search_code", pattern="needle").startswith("No matches")
     project.write("src/.gitignore", "!run.log")
     assert project.ok("search_code", pattern="needle") == "src/run.log:1:needle"
+
+
+@pytest.mark.parametrize("include", ["py", "*.py,*.ts"])
+def test_an_include_that_leaves_no_file_is_not_taken_for_no_matches(project, include):
+    assert "*.{js,ts}" in project.error("search_code", pattern="first", include=include)
 
 
 def test_search_counts_lines_far_into_a_file_and_shows_the_match_in_a_long_one(client):
