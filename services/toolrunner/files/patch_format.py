@@ -44,6 +44,8 @@ class FilePatch:
     new: str | None
     hunks: list[Hunk] = field(default_factory=list)
     moves: bool = False
+    prefixed: bool = False
+    """Its header has git's `a/` and `b/`."""
 
 
 def parse_patch(text: str) -> list[FilePatch]:
@@ -79,16 +81,24 @@ class _Parser:
         return self._patches
 
     def _is_header(self, index: int) -> bool:
-        """Removing `-- a` and adding `++ b` looks just like one."""
+        """Removing `-- a` and adding `++ b` looks just like one, and a model's counts may be wrong."""
         old, new, following, *_ = *self._lines[index : index + 3], "", ""
         if not (old.startswith("--- ") and new.startswith("+++ ")):
             return False
         hunk, named = self._hunk, _header_patch(old, new)
-        if not hunk or not (hunk.lines or hunk.owed) or None in (named.old, named.new):
+        if not hunk or (not hunk.lines and len(self._patches[-1].hunks) == 1):
             return True
-        if following.startswith("@@"):
-            return hunk.owed != (1, 1) or named.old == named.new
-        return named.old == named.new and not (hunk.owed and min(hunk.owed) > 0)
+        opens_hunk, owed = following.startswith("@@"), hunk.owed or (-1, -1)
+        is_counted = owed == (1, 1) if opens_hunk else min(owed) > 0
+        if is_counted and self._patches[-1].prefixed and not named.prefixed:
+            return False
+        if named.old is None or named.new is None:
+            return True
+        if not opens_hunk:
+            return named.old == named.new and not is_counted
+        # Two sides of one file have like names: `f.orig` and `f`, or `old/f` and `new/f`.
+        shorter, longer = sorted((name.rpartition("/")[2] for name in (named.old, named.new)), key=len)
+        return named.prefixed or owed == (0, 0) or bool(shorter and longer.startswith(shorter))
 
     def _start_file(self, patch: FilePatch) -> None:
         last = self._patches[-1] if self._patches else None
@@ -97,7 +107,7 @@ class _Parser:
             and (last.old, last.new) == (patch.old, patch.new)
             and not any(each.lines for each in last.hunks)
         ):
-            patch = self._patches.pop()  # git names a new, deleted or renamed file twice.
+            patch.moves = self._patches.pop().moves  # git names a new, deleted or renamed file twice.
         self._patches.append(patch)
         self._start_hunk(Hunk())  # For a model that leaves the `@@` line out.
 
@@ -172,7 +182,9 @@ def _header_patch(old_line: str, new_line: str) -> FilePatch:
     prefixed = old.startswith(("a/", "/dev/null")) and new.startswith(("b/", "/dev/null"))
     if prefixed or (old != new and old.removeprefix("a/") == new.removeprefix("b/")):
         old, new = old.removeprefix("a/"), new.removeprefix("b/")
-    return FilePatch(None if old == "/dev/null" else old, None if new == "/dev/null" else new)
+    return FilePatch(
+        None if old == "/dev/null" else old, None if new == "/dev/null" else new, prefixed=prefixed
+    )
 
 
 def _unquote(name: str) -> str:

@@ -133,8 +133,32 @@ def test_where_hunks_land(hunks, after):
     assert patched("x\ny\nx\nend\n", HEADER + hunks) == after
 
 
+@pytest.mark.parametrize(
+    ("first", "added"),
+    [
+        pytest.param("@@ -1 +1 @@", "++ note", id="counted, with like names"),
+        pytest.param("@@ -1 +1 @@", "++ /dev/null", id="counted, like a deletion"),
+        pytest.param("@@ -1,5 +1,7 @@", "++ count", id="miscounted"),
+        pytest.param("@@", "++ count", id="uncounted"),
+    ],
+)
+def test_a_removed_and_an_added_line_are_no_file_header(first, added):
+    patch = f"{HEADER}{first}\n--- note\n+{added}\n@@ -3 +3 @@\n-y\n+z\n"
+    assert patched("-- note\nx\ny\n", patch) == f"{added}\nx\nz\n"
+
+
+@pytest.mark.parametrize("counts", ["", "-1 +1 @@", "-1,2 +1,2 @@", "-1,9 +1,9 @@"])
+@pytest.mark.parametrize("header", ["--- a/{0}\n+++ b/{0}", "--- {0}\n+++ {0}", "--- {0}.orig\n+++ {0}"])
+def test_a_wrong_count_does_not_swallow_the_next_file(header, counts):
+    patch = "".join(f"{header.format(name)}\n@@ {counts}\n-x\n+y\n" for name in "fg")
+    assert [file.new for file in parse_patch(patch)] == ["f", "g"]
+
+
 LINE = st.sampled_from(
-    ["a", "b", "", " ", "a ", "-- a", "++ b", "@@", "\\ x", "```", "я\x0c", "*** End", "- "]
+    [
+        *("a", "b", "", " ", "a ", "@@", "\\ x", "```", "я\x0c", "*** End", "- "),
+        *("-- a", "++ b", "++ a", "-- /dev/null", "-- ", "++ "),
+    ]
 )
 TEXT = st.lists(LINE.map("{}\n".format), max_size=12)
 
