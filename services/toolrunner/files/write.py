@@ -1,12 +1,14 @@
 """file_write and edit."""
 
 import difflib
+import json
 import re
 from bisect import bisect_left
 from itertools import chain, repeat
 from typing import Annotated
 
-from pydantic import AliasChoices, Field
+from pydantic import AliasChoices, BeforeValidator, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner.files.changes import MAX_EDITED_BYTES, Change, current_bytes, plan_changes
@@ -20,9 +22,22 @@ _MAX_REPLACEMENTS = 100_000
 _MAX_COMPARED_LINES = 2000
 
 
+def _as_text(content: object) -> object:
+    """Asked for a JSON file, a model often passes the value itself."""
+    is_value = isinstance(content, dict | list)
+    return json.dumps(content, ensure_ascii=False, indent=2) + "\n" if is_value else content
+
+
 class WriteParams(ToolParams):
     path: PathArgument
-    content: Annotated[str, Field(validation_alias=AliasChoices("content", "contents", "text", "file_text"))]
+    content: Annotated[
+        str,
+        Field(validation_alias=AliasChoices("content", "contents", "text", "file_text")),
+        BeforeValidator(_as_text),
+    ]
+    # Not offered, but models invent them, and to ignore either would wipe the file.
+    append: SkipJsonSchema[bool] = False
+    mode: SkipJsonSchema[str] = ""
 
 
 class EditParams(ToolParams):
@@ -48,8 +63,11 @@ async def file_write(params: WriteParams, context: Context) -> Plan:
         document = Document.decode(before or b"", name)
         # Content that spells out carriage returns has chosen its own line ends.
         text = params.content if "\r" in params.content else params.content.replace("\n", document.line_end)
-        after = document.encode(text)
         verb = "Created" if before is None else "Overwrote"
+        if document.text and (params.append or params.mode.lower().startswith("a")):
+            is_apart = LINE_END.match(document.text[-1]) or LINE_END.match(text)
+            verb, text = "Added to", document.text + ("" if is_apart else document.line_end) + text
+        after = document.encode(text)
         return [Change(path, before, after)], f"{verb} {name} ({len(after)} bytes)."
 
     return await plan_changes([path], prepare, context)

@@ -32,6 +32,21 @@ def test_overwriting_is_atomic_and_keeps_mode_owner_mark_and_line_ends(client):
     assert os.listdir(client.workdir) == ["run.bat"]
 
 
+@pytest.mark.parametrize(
+    "invented", [{"append": True}, {"append": "true"}, {"mode": "a"}, {"mode": "append"}]
+)
+@pytest.mark.parametrize("end", ["", "\r\n"])
+def test_a_model_that_means_to_append_does_not_wipe_the_file(client, invented, end):
+    client.write("notes.txt", f"one\r\ntwo{end}")
+    assert client.ok("file_write", path="notes.txt", content="three\n", **invented).startswith("Added to")
+    assert client.read("notes.txt") == "one\r\ntwo\r\nthree\r\n"
+
+
+def test_a_json_value_as_content_is_written_as_json(client):
+    client.ok("file_write", path="a.json", content={"имя": [None]})
+    assert client.read("a.json") == '{\n  "имя": [\n    null\n  ]\n}\n'
+
+
 def test_writing_through_a_symlink_keeps_the_link(client):
     client.write("real", "a")
     (client.workdir / "link").symlink_to("real")
