@@ -11,6 +11,7 @@ from gateway.toolrunner.web.fetch import refuse_offline
 from gateway.toolrunner.web.worker import WorkerError, in_worker
 from gateway.v1.toolrunner_pb2 import ToolResult, ToolSpec
 
+DUCKDUCKGO_URL = "https://html.duckduckgo.com/html/"
 _MAX_RESULTS = 8
 _MAX_TEXT_CHARS = 300
 
@@ -39,7 +40,8 @@ async def web_search(params: SearchParams, context: Context) -> Plan:
     async def run() -> ToolResult:
         server = context.config.searxng_url
         found = await (_searxng(server, params.query) if server else _duckduckgo(params.query))
-        hits = [hit for hit in found if (hit.url or "").startswith(("http://", "https://"))][:_MAX_RESULTS]
+        linked = {hit.url: hit for hit in found if (hit.url or "").startswith(("http://", "https://"))}
+        hits = list(linked.values())[:_MAX_RESULTS]
         listed = "\n\n".join(f"{_line(hit.title)}\n{hit.url}\n{_line(hit.content)}".strip() for hit in hits)
         content = keep_start(listed, context.cap, "Use a narrower query.") or "No results. Try fewer words."
         sources = [hit.url for hit in hits if hit.url and hit.url in content]
@@ -54,11 +56,10 @@ def _line(text: str | None) -> str:
 
 async def _duckduckgo(query: str) -> list[_Hit]:
     try:
-        return [_Hit.model_validate(each) for each in await in_worker("duckduckgo", query)]
+        return [_Hit.model_validate(each) for each in await in_worker("duckduckgo", DUCKDUCKGO_URL, query)]
     except WorkerError as error:
-        # ddgs raises the same error for an empty page and for a refusal.
         raise ToolError(
-            f"DuckDuckGo gave no results ({error}). Try fewer words; if it keeps failing, "
+            f"DuckDuckGo did not answer ({error}). Do not retry at once; if it keeps failing, "
             "tell the user to set searxng_url."
         ) from None
 

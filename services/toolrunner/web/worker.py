@@ -5,6 +5,7 @@ import json
 import resource
 import sys
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 _SECONDS = 20
@@ -51,11 +52,22 @@ def _readable(url: str, charset: str) -> str:
     return text if title in text[: len(title) + 10] else f"{title}\n\n{text}"
 
 
-def _duckduckgo(query: str) -> list[dict[str, str]]:
-    from ddgs import DDGS
+def _duckduckgo(url: str, query: str) -> list[dict[str, str]]:
+    """Not through `DDGS`, which reports a refusal as no results, and may turn to other search engines."""
+    from ddgs.engines.duckduckgo import Duckduckgo
 
-    found = DDGS(timeout=10).text(query, backend="duckduckgo", region="wt-wt")
-    return [{"title": each["title"], "url": each["href"], "content": each["body"]} for each in found]
+    class Engine(Duckduckgo):
+        search_url = url
+        result_type: Any = SimpleNamespace  # Its own unquotes links, and cuts `<int>` out of text.
+
+        def request(self, *args: Any, **kwargs: Any) -> Any:
+            reply = self.http_client.request(*args, **kwargs)
+            if reply.status_code != 200:  # Its rate limit is a 202.
+                sys.exit(f"HTTP {reply.status_code}")
+            return reply.text
+
+    found = Engine(timeout=10).search(query, region="wt-wt") or []
+    return [{"title": each.title, "url": each.href, "content": each.body} for each in found]
 
 
 def _main() -> None:
