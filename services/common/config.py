@@ -228,6 +228,7 @@ class Config(Section):
 
     agents: dict[str, AgentConfig] = {}
     max_steps: Positive = 200
+    max_repeats: Annotated[int, Field(ge=0, le=10)] = 5
     max_review_iterations: Count = 0
     night: NightConfig = NightConfig()
 

@@ -99,6 +99,8 @@ def _syntax_fix(error: json.JSONDecodeError) -> str:
         return "Remove the comma after the last item."
     if rest[:1] in tuple("'“”«»"):
         return 'Use straight double quotes (").'
+    if rest.startswith("```"):
+        return "Remove the lines of backticks around the JSON."
     if "escape" in error.msg:
         return "Write each backslash twice."
     return f"{error.msg}."

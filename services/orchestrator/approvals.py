@@ -104,7 +104,7 @@ def with_permissions(state: ChatState, added: Iterable[Permission]) -> Event:
     return Event(permissions_changed=PermissionsChanged(permissions=permissions))
 
 
-def answer(hub: Hub, approval: Approval, choice: Choice) -> Event:
+def answer_approval(hub: Hub, approval: Approval, choice: Choice) -> Event:
     asked, outcome = approval.asked, hub.say(_OUTCOMES[choice])
     is_open = asked.HasField("display") and not approval.choice
     return Event(

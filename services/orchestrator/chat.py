@@ -52,7 +52,8 @@ class Chat:
         async with self._door:
             await self._finish_command()
             if not self.hub.store.seq_of_request(self.log.chat, request_id):
-                self.log.append(Event(work_queued=work), request_id=request_id)
+                held_up = [notice(self.hub.say(texts.JOB_WAITS))] if self.log.state.waits_for_owner else []
+                self.log.append(Event(work_queued=work), *held_up, request_id=request_id)
             self._wake()
 
     async def resume(self) -> None:
@@ -84,14 +85,14 @@ class Chat:
             return events
         if len(state.inbox) >= MAX_WAITING_MESSAGES:
             raise GatewayError(hub.say(texts.TOO_MANY_WAITING, count=MAX_WAITING_MESSAGES))
-        is_plain = not message.attachments and not split_address(message.text)[0]
-        if (question := state.waiting_question) and is_plain:
-            events.append(answer_question(question, message.text))
-            events[-1].settles.append(seq)
+        if (question := state.waiting_question) and not split_address(message.text)[0]:
+            events.append(answer_question(question, message.text or "…"))
+            if not message.attachments and not message.quoted:  # Else it also steers, with all that it holds.
+                events[-1].settles.append(seq)
         elif state.turn and state.turn.night_id:
             is_job = state.turn.started.thread == job_thread(state.turn.night_id)
             events.append(notice(hub.say(texts.AFTER_JOB if is_job else texts.TOLD_TO_NIGHT)))
-        elif any(not approval.night_id for approval in state.waiting_approvals):
+        elif state.waits_for_owner:
             events.append(notice(hub.say(texts.AFTER_APPROVAL)))
         return events
 

@@ -19,6 +19,7 @@ _USUAL_BYTES_PER_TOKEN = 3.5
 _RECENT_SHARE = 0.25
 _GOAL_SHARE = 0.55
 _SUMMARY_SHARE = 0.15
+_TASK_SHARE = 0.35
 _MAX_SUMMARY_TOKENS = 1000
 
 _INSTRUCTION = (
@@ -63,6 +64,13 @@ class Compactor:
         keep = last_request if _size(entries[last_request:]) <= self._room() * _RECENT_SHARE else len(entries)
         return await self._summarise(keep or len(entries), self._room(), urgent=False)
 
+    async def drop_images(self) -> bool:
+        """False if there are none."""
+        with_images = [entry.seq for entry in self._thread.entries if entry.images]
+        if with_images:
+            await self._record("pruned", Compacted(prune_before_seq=with_images[-1] + 1))
+        return bool(with_images)
+
     def _room(self) -> int:
         """In bytes."""
         return max(0, int(self._limit * _bytes_per_token(self._thread)) - self._thread.fixed_size)
@@ -99,9 +107,13 @@ class Compactor:
                 return False
             unread = "\n".join(shorten(_transcribe(entry), 150) for entry in self._unsummarised(old))
             summary = f"{thread.summary}\n{unread[-summary_bytes // 2 :]}".strip()
-        content = f"[Notes on the conversation so far]\n{neutralise(summary)}"
+        content = (
+            f"[Working folder: {self._run.workdir}. Notes on the conversation so far]\n{neutralise(summary)}"
+        )
         if thread.task and all(entry.message["content"] != thread.task for entry in thread.entries[keep:]):
-            content += f"\n\n[The task in hand; go on with it]\n{shorten(thread.task, max(500, room // 4))}"
+            # Notes and quotes come first in it, and the owner's own words last.
+            task = thread.task.encode()[-max(1000, int(room * _TASK_SHARE)) :].decode(errors="ignore")
+            content += f"\n\n[The task in hand; go on with it]\n{task}"
         await self._record("summarised", Compacted(summary=content, keep_from_seq=old[-1].seq + 1))
         return True
 
@@ -167,7 +179,9 @@ def _pieces(entries: Sequence[Entry], limit: int) -> Iterator[tuple[str, int]]:
     lines: list[str] = []
     size = last_seq = 0
     for entry in entries:
-        line = _transcribe(entry).encode()[:limit]
+        line = _transcribe(entry).encode()
+        if len(line) > limit:
+            line = line[: limit // 2] + line[-limit // 2 :]
         if lines and size + len(line) > limit:
             yield "\n".join(lines), last_seq
             lines, size = [], 0

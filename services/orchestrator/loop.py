@@ -7,12 +7,13 @@ from gateway.orchestrator.log.thread import Thread
 from gateway.v1.events_pb2 import Event, Prompted, ToolCall, TurnEnded
 
 WARN_AT_REPEATS = 3
-STOP_AT_REPEATS = 5
 
 _LOOP_WARNING = "You keep repeating the same call with the same result. Do something else, or answer now."
 # For each fault of a reply: how many in a row get another try, and what the model is told.
 _CORRECTIONS = {
     "empty": (1, "Your reply was empty. Call a tool, or give your answer now."),
+    "aside": (1, "Now go on with the task. If it is done, give your summary."),
+    "too_many_calls": (2, "Your last calls did not run: there were too many. Send fewer at a time."),
     "cut_off_call": (2, "Your tool call was cut off, and did not run. Do the work in smaller parts."),
     "broken_call": (
         2,
@@ -37,6 +38,8 @@ class Owner(Protocol):
 
     def has_steps_left(self) -> bool: ...
 
+    def tolerates(self, repeats: int) -> bool: ...
+
 
 async def run_loop(
     thread: Thread, model: Model, tools: Tools, owner: Owner
@@ -57,7 +60,7 @@ async def run_loop(
             yield _note(reply.fault, correction)
         elif news := await owner.news():
             yield news
-        elif thread.repeats >= STOP_AT_REPEATS:
+        elif not owner.tolerates(thread.repeats):
             yield _ending(TurnEnded.REASON_LOOPING)
             return
         elif thread.repeats >= WARN_AT_REPEATS and not thread.warned_of_loop:

@@ -15,8 +15,7 @@ def build_policy(
 ) -> Policy:
     """`lineage` runs from the turn's own agent down to the one that makes the call."""
     *callers, agent = lineage
-    # A coordinator exists to hand out work that it may not do itself, so its limits bind only itself.
-    binding = [caller for caller in callers if not caller.settings.coordinator or caller.read_only]
+    binding = _binding(callers)
     return Policy(
         own=_rules(config, agent),
         callers=[_rules(config, caller) for caller in binding],
@@ -25,6 +24,16 @@ def build_policy(
         read_only=any(_is_read_only(config, each) for each in (*binding, agent)),
         unattended=unattended,
     )
+
+
+def may_use_mcp_server(lineage: Sequence[Agent], server: str) -> bool:
+    choices = (each.settings.mcp_servers for each in (*_binding(lineage[:-1]), lineage[-1]))
+    return all(chosen is None or server in chosen for chosen in choices)
+
+
+def _binding(callers: Sequence[Agent]) -> list[Agent]:
+    """A coordinator exists to hand out work that it may not do itself, so its limits bind only itself."""
+    return [caller for caller in callers if not caller.settings.coordinator or caller.read_only]
 
 
 def _rules(config: Config, agent: Agent) -> RuleSet:

@@ -9,6 +9,7 @@ from gateway.orchestrator.displays import failure
 from gateway.orchestrator.log.thread import encode
 from gateway.orchestrator.memory import MAX_MEMORY_CHARS
 from gateway.orchestrator.model.control_tokens import neutralise
+from gateway.orchestrator.policy import may_use_mcp_server
 from gateway.orchestrator.run import AgentRun
 from gateway.v1.events_pb2 import ThreadStarted
 from gateway.v1.toolrunner_pb2 import ACTION_DENY, Policy, ToolSpec, Workdir
@@ -45,27 +46,30 @@ def _memory(run: AgentRun) -> str:
 async def _tools(run: AgentRun, workdir: Workdir) -> dict[str, dict[str, object]]:
     policy, tools = run.policy(), dict[str, dict[str, object]]()
     for spec in await run.hub.toolrunner.list_tools():
-        if _suits(run, policy, spec) and (spec.name != "skill" or workdir.skills):
+        if (
+            _suits(run, policy, spec)
+            and _may_run(policy, spec.name)
+            and (spec.name != "skill" or workdir.skills)
+        ):
             tools[spec.name] = {
                 "description": spec.description,
                 "parameters": json.loads(spec.parameters_json),
             }
     for tool in run.hub.tools:
-        if tool.is_available(run) and tool.is_offered(run):
+        if (
+            tool.is_available(run)
+            and tool.is_offered(run)
+            and (not tool.obeys_rules or _may_run(policy, tool.name))
+        ):
             tools[tool.name] = {"description": tool.describe(run), "parameters": terse_schema(tool.params)}
     only = run.agent.only_tools
-    return {
-        name: tool
-        for name, tool in tools.items()
-        if (only is None or name in only) and _may_run(policy, name)
-    }
+    return {name: tool for name, tool in tools.items() if only is None or name in only}
 
 
 def _suits(run: AgentRun, policy: Policy, spec: ToolSpec) -> bool:
     if policy.read_only and spec.effect in (ToolSpec.EFFECT_WRITE, ToolSpec.EFFECT_EXTERNAL):
         return False
-    chosen = run.agent.settings.mcp_servers
-    return not spec.mcp_server or chosen is None or spec.mcp_server in chosen
+    return not spec.mcp_server or may_use_mcp_server(run.lineage, spec.mcp_server)
 
 
 def _may_run(policy: Policy, tool: str) -> bool:

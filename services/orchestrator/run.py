@@ -9,7 +9,7 @@ from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import MAIN, Turn
 from gateway.orchestrator.log.thread import Thread
 from gateway.orchestrator.policy import build_policy
-from gateway.v1.events_pb2 import Event
+from gateway.v1.events_pb2 import Display, Event
 from gateway.v1.orchestrator_pb2 import Delta, Progress
 from gateway.v1.toolrunner_pb2 import Policy
 
@@ -58,13 +58,13 @@ class AgentRun:
         )
 
     def append(self, *events: Event) -> None:
-        """Store events as this run's. At night they make no noise."""
+        """Store events as this run's. At night, only a reply to the owner makes a noise."""
         for event in events:
             event.turn_id, event.thread, event.agent = self.turn.id, self.thread_id, self.agent.name
             if self.turn.night_id:
                 event.trace = ""
                 if event.HasField("display"):
-                    event.display.quiet = True
+                    event.display.quiet = event.display.kind != Display.KIND_ANSWER
             elif event.trace and self.label:
                 event.trace = f"[{self.agent.name}] {event.trace}"
         self.log.append(*events)

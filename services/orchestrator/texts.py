@@ -110,8 +110,8 @@ TOO_LONG = Text(
     "Сообщение длиннее {limit} знаков. Отправьте его файлом.",
 )
 AFTER_APPROVAL = Text(
-    "A call still waits for /allow or /deny. Your message will be read right after.",
-    "Вызов всё ещё ждёт /allow или /deny. Ваше сообщение будет прочитано сразу после.",
+    "A request still waits for your answer. Your message will be read right after.",
+    "Запрос всё ещё ждёт вашего ответа. Ваше сообщение будет прочитано сразу после.",
 )
 TOLD_TO_NIGHT = Text(
     "Night work is running; it will take your message into account. /stop ends it.",
@@ -121,14 +121,22 @@ AFTER_JOB = Text(
     "A scheduled job is running; your message is next. /stop ends the job.",
     "Выполняется задание по расписанию, ваше сообщение следующее. /stop завершит задание.",
 )
+JOB_WAITS = Text(
+    "A scheduled job is due, and waits until you answer the open request or /stop it.",
+    "Подошло время задания по расписанию. Оно ждёт, пока вы ответите на открытый запрос или отправите /stop.",
+)
+IMAGES_DROPPED = Text(
+    "The model server failed on a request with pictures, so the model goes on without them. They are still saved.",
+    "Сервер модели не справился с запросом с картинками, поэтому модель продолжит без них. Файлы сохранены.",
+)
 FILE_NOT_SAVED = Text("{name} could not be saved: {cause}", "Не удалось сохранить {name}: {cause}")
 NO_VISION = Text(
     "The picture is saved as {path}, but this model cannot see. For that, run a vision model with `--mmproj`.",
     "Картинка сохранена как {path}, но эта модель не видит изображений. Нужна модель со зрением и `--mmproj`.",
 )
 IMAGE_UNREADABLE = Text(
-    "The picture is saved as {path}, but the model sees only JPEG, PNG, GIF and BMP of up to 20 MB.",
-    "Картинка сохранена как {path}, но модель видит только JPEG, PNG, GIF и BMP до 20 МБ.",
+    "The picture is saved as {path}, but the model sees only JPEG, PNG, GIF and BMP: ten a message, of up to 10 MB.",
+    "Картинка сохранена как {path}, но модель видит только JPEG, PNG, GIF и BMP: до десяти за раз, до 10 МБ.",
 )
 
 ASKS = Text("Allow {tool}?", "Разрешить {tool}?")

@@ -76,12 +76,13 @@ class ToolrunnerClient:
             _retried(lambda: self._stub.Undo(request, wait_for_ready=True), _COMMAND_SECONDS)
         )
 
-    async def seal(self, chat: str, checkpoint_id: str) -> None:
+    async def seal(self, chat: str, checkpoint_id: str, *, wait: bool) -> None:
+        """With `wait`, a toolrunner that is restarting gets a moment to come back."""
         request = pb.SealCheckpointRequest(chat=chat, checkpoint_id=checkpoint_id)
         try:
-            await _retried(lambda: self._stub.SealCheckpoint(request, wait_for_ready=True), _SEAL_SECONDS)
-        except GatewayError as error:
-            log.warning("the checkpoint was not sealed", cause=str(error))
+            await self._stub.SealCheckpoint(request, wait_for_ready=wait, timeout=_SEAL_SECONDS)
+        except grpc.aio.AioRpcError as error:
+            log.warning("the checkpoint was not sealed", code=error.code().name)
 
     async def cancel(self, chat: str, *, background: bool) -> None:
         try:

@@ -112,7 +112,9 @@ async def _compact(run: AgentRun) -> str:
 async def end_turn(hub: Hub, log: ChatLog, turn: Turn, ending: TurnEnded, said: str = "") -> None:
     """Close whatever is still open, and store the ending with what the owner sees of it."""
     if turn.has_called or turn.night_id:
-        await hub.toolrunner.seal(log.chat, turn.checkpoint_id)
+        await hub.toolrunner.seal(
+            log.chat, turn.checkpoint_id, wait=ending.reason != TurnEnded.REASON_STOPPED
+        )
     if loose_ends := _loose_ends(hub, log, turn, ending):
         log.append(*loose_ends)
     started = turn.started
@@ -138,12 +140,18 @@ def _loose_ends(hub: Hub, log: ChatLog, turn: Turn, ending: TurnEnded) -> list[E
     """Every call needs a result, or the server would refuse the history."""
     state, events = log.state, []
     abandoned = ending.reason in (TurnEnded.REASON_STOPPED, TurnEnded.REASON_FAILED)
+    result = ToolResult(outcome=ToolResult.OUTCOME_CANCELLED, content="Stopped before it finished.")
     for approval in state.approvals.values():
-        if not approval.night_id or (abandoned and approval.choice and approval.night_id == turn.night_id):
-            events.append(approvals.answer(hub, approval, pb.ApprovalAnswered.CHOICE_WITHDRAWN))
+        is_dropped = abandoned and approval.choice and approval.night_id == turn.night_id
+        if (
+            approval.night_id and is_dropped and approval.allowed
+        ):  # It may have begun: the report must say so.
+            late = pb.ToolFinished(call=approval.asked.approval_asked.call, result=result, late=True)
+            events.append(Event(turn_id=turn.id, tool_finished=late))
+        elif is_dropped or not approval.night_id:
+            events.append(approvals.answer_approval(hub, approval, pb.ApprovalAnswered.CHOICE_WITHDRAWN))
     if question := state.waiting_question:
         events.append(Event(closes=[pb.ClosedDisplay(seq=question.seq, outcome=hub.say(texts.WITHDRAWN))]))
-    result = ToolResult(outcome=ToolResult.OUTCOME_CANCELLED, content="Stopped before it finished.")
     for thread in reversed(state.threads.values()):
         for call in thread.open_calls.values():
             finished = pb.ToolFinished(call=call, result=result)

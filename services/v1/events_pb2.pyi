@@ -600,7 +600,9 @@ class ModelReplied(_message.Message):
     content: _builtins.str
     reasoning: _builtins.str
     fault: _builtins.str
-    """What the model must be told to mend: `empty`, `cut_off_call` or `broken_call`."""
+    """What the model must be told to mend: `empty`, `cut_off_call`, `broken_call`, `too_many_calls`;
+    or `aside`, for words to the owner in mid-night that do not end the work.
+    """
     cut_off: _builtins.bool
     """The text ended at the length limit."""
     @_builtins.property

@@ -163,3 +163,13 @@ def test_stop_ends_a_subagent_s_processes(stack, chat, llama, work):
     assert chat.reply("#lead Hi") == "Next." and not llama.refusals
     time.sleep(0.3)  # A survivor would need far less.
     assert not (work / "late").exists()
+
+
+def test_a_reviewer_that_is_denied_everything_else_can_still_approve(stack, chat, llama):
+    stack.reload(agents={"reviewer": {"review": True, "permission": {"*": "deny", "file_read": "allow"}}})
+    llama.script(task("reviewer"), calls("review_approve"), "Fine.", "Done.")
+
+    chat.ask("#lead Go")
+
+    assert tool_names(llama.requests[1]) == ["file_read", "review_approve", "review_revise"]
+    assert last_said(llama.requests[-1]).startswith("APPROVED.")

@@ -112,3 +112,15 @@ def test_a_message_longer_than_the_context_goes_to_a_file(chat, other_model, wor
     assert chat.reply(text) == "I will read it."
     assert (work / "message.txt").read_text() == text
     assert last_said(llama.requests[0]).endswith("What is wrong?") and not llama.refusals
+
+
+def test_other_agents_answers_do_not_crowd_out_the_owner_s_message(chat, other_model):
+    llama = other_model(context=6000)
+    llama.respond = lambda request: "Some notes." if is_summary(request) else "result " * 400
+    for _ in range(8):
+        chat.ask("#qa Test it")
+    llama.requests.clear()
+
+    chat.ask(TASK)
+
+    assert len(llama.requests) == 1 and last_said(llama.requests[0]).endswith(TASK)

@@ -1,7 +1,7 @@
 """Files in and out, memory, earlier conversations and skills."""
 
 from gateway.v1.orchestrator_pb2 import DownloadFileRequest
-from tests.fakes.llama import calls
+from tests.fakes.llama import calls, http_error
 from tests.orchestrator.prompts import last_said, system_prompt, tool_names
 
 
@@ -91,3 +91,20 @@ def test_instructions_and_skills_enter_the_prompt_only_where_they_exist(chat, ll
     assert "skill" not in tool_names(plain) and "skill" in tool_names(informed)
     assert "Indent with tabs." in system_prompt(informed) and "brew: Makes tea" in system_prompt(informed)
     assert "Boil" not in system_prompt(informed) and "Boil the water." in last_said(loaded)
+
+
+def test_a_picture_that_the_server_cannot_decode_does_not_end_the_conversation(chat, other_model):
+    other_model(vision=True).script(http_error(400, "Failed to load image"), "I cannot see it.")
+
+    assert chat.reply("What is this?", attachments=[chat.upload("a.jpg", b"RIFF")]) == "I cannot see it."
+    assert "without them" in chat.shown()[-2]
+
+
+def test_a_file_sent_as_the_answer_to_a_question_reaches_the_model(chat, llama):
+    llama.script(calls("question", question="Which file?"), "Got it.")
+    seq = chat.say("Sum it up")
+    chat.wait_for("question_asked")
+
+    chat.say("", attachments=[chat.upload("sales.csv", b"1")])
+
+    assert chat.settled(seq).turn_ended.answer == "Got it." and "sales.csv" in last_said(llama.requests[-1])

@@ -68,7 +68,7 @@ def test_a_night_with_two_questions_a_crash_and_a_false_claim(stack, chat, llama
     llama.script("Now the greeting is written too.")
     chat.press(push, "Deny")
     chat.press(write, "Allow")
-    second = chat.wait_for(lambda event: event.HasField("turn_ended") and event.seq > report.seq)
+    second = next_report(chat, report)
 
     assert outside.read_text() == "hello\n" and second.closes[0].seq == report.seq
     assert "Undo cannot reverse" in second.display.markdown and "main`: refused" in second.display.markdown
@@ -88,7 +88,7 @@ def test_a_deferred_edit_whose_target_changed_is_not_applied(stack, chat, llama,
     (asked,) = chat.status().waiting
     assert "wait for you: 1" in chat.reply("/status")
     chat.ask("/allow")
-    second = chat.wait_for(lambda event: event.HasField("turn_ended") and event.seq > report.seq)
+    second = next_report(chat, report)
 
     assert "+two" in asked.display.verbatim and "target had changed" in second.display.markdown
     assert (work / "a.txt").read_text() == "one\nand more\n"
@@ -118,7 +118,7 @@ def test_the_report_lists_commits_and_distrusts_a_piped_test_run(chat, llama, wo
     report = chat.ask("/night Commit")
 
     assert "Add a" in report.display.markdown.split("**Commits**")[1].split("**")[0]
-    assert "may be another command's" in report.display.markdown
+    assert "may not be the tests' own" in report.display.markdown
     assert chat.press(report, "Keep").closes[0].outcome == "Kept"
 
 
@@ -161,3 +161,68 @@ def test_a_recorded_turn_replays_with_its_files_and_without_secrets(stack, chat,
     assert "call: edit ok" in (folder / "assert.txt").read_text()
     replay = stack.installation.command("scenario", str(folder))
     assert replay.returncode == 0, replay.stdout
+
+
+def next_report(chat, after):
+    return chat.wait_for(lambda event: event.HasField("turn_ended") and event.seq > after.seq)
+
+
+def test_a_night_is_refused_rather_than_left_behind_an_open_request(chat, llama):
+    llama.script(shell("uname"))
+    chat.say("Go")
+    chat.wait_for("approval_asked")
+
+    assert "would never start" in chat.reply("/night Work")
+
+
+def test_a_word_with_the_owner_does_not_end_the_night(chat, llama):
+    llama.script(
+        step := held(calls("calc", expression="1+1")), "Halfway.", calls("calc", expression="2+2"), "Done."
+    )
+    seq = chat.say("/night Add")
+    wait_until(step.started.is_set)
+
+    chat.say("How is it going?")
+    step.gate.set()
+
+    assert chat.settled(seq).turn_ended.answer == "Done."
+    assert "Halfway." in [event.display.markdown for event in loud(chat, seq)]
+
+
+def test_a_stray_allow_does_not_reach_an_old_night_s_call_and_a_new_night_asks_afresh(chat, llama):
+    llama.script(shell("whoami"), "Waiting.", shell("uname"), "Linux.", shell("whoami"), "Waiting again.")
+    chat.ask("/night Look")
+    (old,) = chat.status().waiting
+    seq = chat.say("Which system?")
+    chat.wait_for(lambda event: event.display.verbatim == "uname")
+    chat.ask("Allow")
+    chat.settled(seq)
+
+    assert f"{old.seq}: `whoami`" in chat.reply("Allow")
+    report = chat.ask("/night Look again")
+    assert [event.seq for event in chat.status().waiting] == [report.seq + 1]
+
+
+def test_an_allowed_call_that_was_stopped_is_reported_as_begun(chat, llama, work):
+    llama.script(shell("uname > begun; sleep 60"), "Waiting.")
+    report = chat.ask("/night Go")
+    chat.ask("/allow")
+    wait_until((work / "begun").exists)
+
+    chat.ask("/stop")
+
+    assert "sleep 60`: did not finish" in next_report(chat, report).display.markdown
+
+
+def test_a_resumed_night_keeps_its_task_through_a_compaction(chat, other_model):
+    llama = other_model(context=4000)
+    llama.script(shell("uname"), "Waiting.")
+    report = chat.ask("/night Catalogue the zebras")
+    steps = iter([says("word " * 120) + calls("calc", expression=f"{n}+1") for n in range(12)])
+    llama.respond = lambda request: next(steps, "Done.") if "tools" in request else "Some notes."
+
+    chat.ask("/allow")
+    next_report(chat, report)
+
+    opening = llama.requests[-1]["messages"][1]["content"]
+    assert "Some notes." in opening and opening.endswith("Catalogue the zebras")

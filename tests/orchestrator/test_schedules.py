@@ -37,7 +37,7 @@ def test_times_are_right_across_clock_changes(when, after, expected):
     assert runs(when, after, 2) == expected
 
 
-@pytest.mark.parametrize("when", ["tomorrow", "61 * * * *", "* * * * * *", ""])
+@pytest.mark.parametrize("when", ["tomorrow", "in 2 months", "61 * * * *", "* * * * * *", ""])
 def test_an_unreadable_time_gets_the_accepted_forms(when):
     with pytest.raises(BadArgumentsError, match="five cron fields"):
         read_timing(when, 0, BERLIN)
@@ -90,3 +90,18 @@ def test_a_one_off_job_runs_and_is_gone(chat, llama):
     report = chat.wait_for(lambda event: event.HasField("turn_ended") and event.seq > scheduled.seq)
 
     assert "The disk is fine." in report.display.markdown and "No jobs" in chat.reply("/jobs")
+
+
+@pytest.mark.parametrize("command", ["/stop", "/reset"])
+def test_a_job_held_up_by_an_open_request_outlives_it(chat, llama, command):
+    schedule(chat, llama, "+4s")
+    llama.respond = lambda request: (
+        "The disk is fine." if "Check the disk" in last_said(request) else calls("bash", command="uname")
+    )
+    chat.say("Which system?")
+    chat.wait_for("work_queued")
+
+    chat.ask(command)
+
+    chat.wait_for(lambda event: "The disk is fine." in event.display.markdown)
+    assert "No jobs" in chat.reply("/jobs")

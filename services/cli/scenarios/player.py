@@ -47,6 +47,7 @@ def player(owner: Config | None = None) -> Iterator[Player]:
     """With `owner`, their agents and permissions take the place of the built-in ones."""
     with script_server() as model:
         settings = {**(agent_settings(owner) if owner else {}), "llama_server_url": model.url}
+        settings["max_repeats"] = 0  # A recorded poll gets the same result each time it is replayed.
         with scratch_gateway(settings, owner.folder if owner else None) as gateway:
             yield Player(gateway, model)
 

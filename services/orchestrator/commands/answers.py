@@ -34,10 +34,11 @@ async def _answer_approval(choice: approvals.Choice, call: Invocation) -> list[E
         if not meant:
             return [notice(call.say(texts.ALREADY_SETTLED))]
     else:
-        meant = [each for each in _shown(call) if not each.night_id] or _shown(call)
+        recent = [each for each in _shown(call) if each.asked.seq > call.state.moved_on_seq]
+        meant = [each for each in _shown(call) if not each.night_id] or recent
         if len(meant) != 1:
             return await _list_waiting(call)
-    events = [approvals.answer(call.hub, meant[0], choice)]
+    events = [approvals.answer_approval(call.hub, meant[0], choice)]
     if choice == ApprovalAnswered.CHOICE_ALWAYS:
         if not (added := approvals.always_permissions(meant[0].asked.approval_asked)):
             raise GatewayError(call.say(texts.NO_ALWAYS))

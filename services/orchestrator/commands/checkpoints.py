@@ -71,7 +71,10 @@ async def _undo(call: Invocation) -> list[Event]:
     reply.closes.extend(_close_report(call, undone.checkpoint_id, texts.UNDONE))
     # Calls put aside by work that is now undone would land on the wrong files.
     stale = [each for each in call.state.approvals.values() if each.night_id == undone.checkpoint_id]
-    return [*(approvals.answer(call.hub, each, ApprovalAnswered.CHOICE_WITHDRAWN) for each in stale), reply]
+    return [
+        *(approvals.answer_approval(call.hub, each, ApprovalAnswered.CHOICE_WITHDRAWN) for each in stale),
+        reply,
+    ]
 
 
 async def _keep(call: Invocation) -> list[Event]:

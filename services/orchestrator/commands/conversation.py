@@ -8,8 +8,13 @@ from gateway.orchestrator.displays import notice
 from gateway.v1.events_pb2 import ApprovalAnswered, ConversationReset, Event, WorkQueued
 
 
+def _is_job(event: Event) -> bool:
+    return event.work_queued.kind == WorkQueued.KIND_JOB
+
+
 def _drop_inbox(call: Invocation) -> list[Event]:
-    inbox = call.state.inbox
+    """Scheduled jobs stay: the owner is stopping something else."""
+    inbox = {seq: event for seq, event in call.state.inbox.items() if not _is_job(event)}
     if not inbox:
         return []
     dropped = notice(call.say(texts.DROPPED, count=len(inbox)))
@@ -27,13 +32,14 @@ async def _start_over(call: Invocation, workdir: str) -> list[Event]:
     await call.chat.stop(background=True)
     state = call.state
     events = [
-        approvals.answer(call.hub, each, ApprovalAnswered.CHOICE_WITHDRAWN)
+        approvals.answer_approval(call.hub, each, ApprovalAnswered.CHOICE_WITHDRAWN)
         for each in state.approvals.values()
     ]
     reset = notice(call.say(texts.RESET, folder=inline_code(workdir or str(call.hub.config.workdir))))
     kept = [each for each in state.permissions if each.kept]
     reset.conversation_reset.CopyFrom(ConversationReset(workdir=workdir, kept=kept, pins=state.pins))
-    return [*events, *_drop_inbox(call), reset]
+    jobs = [Event(work_queued=each.work_queued) for each in state.inbox.values() if _is_job(each)]
+    return [*events, *_drop_inbox(call), reset, *jobs]
 
 
 async def _reset(call: Invocation) -> list[Event]:

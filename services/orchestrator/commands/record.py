@@ -48,7 +48,8 @@ async def _record(call: Invocation) -> list[Event]:
         each for each in call.hub.store.read(call.chat.log.chat, turn.started.seq) if each.turn_id == turn.id
     ]
     finished = [each.tool_finished for each in events if each.HasField("tool_finished")]
-    replies = [each for each in events if each.model_replied.content or each.model_replied.tool_calls]
+    replies = [each for each in events if each.HasField("model_replied")]
+    replies = [each for each in replies if each.model_replied.tool_calls or not each.model_replied.fault]
     files, is_whole = await _files_read(call, turn, finished)
 
     def clean(text: str) -> str:

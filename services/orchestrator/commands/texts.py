@@ -96,6 +96,14 @@ NIGHT_STARTED = Text(
     "Night work is on: up to {hours:g} h and {steps} steps. You will hear nothing until the report. /stop ends it.",
     "Ночная работа началась: до {hours:g} ч и {steps} шагов. До отчёта сообщений не будет. /stop завершит её.",
 )
+NIGHT_QUEUED = Text(
+    "Night work starts when the work in hand ends, which may still have questions for you. /stop drops both.",
+    "Ночная работа начнётся после текущей, а у той ещё могут быть вопросы к вам. /stop отменит обе.",
+)
+ANSWER_FIRST = Text(
+    "The agent waits for your answer, so night work would never start. Answer it or /stop, then send this again.",
+    "Агент ждёт вашего ответа, поэтому ночная работа не начнётся. Ответьте или /stop, затем повторите команду.",
+)
 NO_JOBS = Text(
     "No jobs. Ask for one in plain words: “Every weekday at 8, check the disk and tell me”.",
     "Заданий нет. Попросите своими словами: «По будням в 8 проверяй диск и сообщай мне».",
@@ -107,7 +115,8 @@ JOBS = Text(
 JOB_NEXT = Text("next {time}", "следующий запуск {time}")
 JOB_PAUSED = Text("paused", "на паузе")
 NOTHING_TO_RECORD = Text(
-    "This conversation has no finished turn to record.", "В этом разговоре нет завершённого хода для записи."
+    "There is no turn to record: it must run from your message to an answer, as a resumed night does not.",
+    "Нечего записывать: нужен ход от вашего сообщения до ответа, а продолженная ночная работа не подходит.",
 )
 NAME_TAKEN = Text(
     "A scenario {name} exists already. Choose another name.", "Сценарий {name} уже есть. Выберите другое имя."

@@ -2,6 +2,7 @@
 
 import time
 
+from gateway.common.errors import GatewayError
 from gateway.common.language import Text, escape_markdown, inline_code
 from gateway.orchestrator.agents import split_address
 from gateway.orchestrator.commands import texts
@@ -18,8 +19,11 @@ async def _night(call: Invocation) -> list[Event]:
     addressed, task = split_address(call.argument)
     if not task:
         raise call.misuse("/night [#agent] TASK")
+    if call.state.waits_for_owner:
+        raise GatewayError(call.say(texts.ANSWER_FIRST))
     agent, budget = agent_named(call.hub, addressed or call.agent or MAIN), call.hub.config.night
-    event = notice(call.say(texts.NIGHT_STARTED, hours=budget.hours, steps=budget.max_steps))
+    text = texts.NIGHT_QUEUED if call.state.has_work else texts.NIGHT_STARTED
+    event = notice(call.say(text, hours=budget.hours, steps=budget.max_steps))
     work = WorkQueued(kind=WorkQueued.KIND_NIGHT, text=task, agent=agent.name, message_seq=call.message.seq)
     event.work_queued.CopyFrom(work)
     return [event]

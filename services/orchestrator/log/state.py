@@ -98,6 +98,8 @@ class ChatState:
     approvals: dict[str, Approval] = field(default_factory=dict)
     """By call id."""
     question: Question | None = None
+    moved_on_seq: int = 0
+    """The latest turn or answered approval: a bare "Allow" cannot mean a request from before it."""
     usage: Usage = field(default_factory=Usage)
     """Totals for this conversation, with the latest speed."""
 
@@ -108,6 +110,11 @@ class ChatState:
     @property
     def waiting_question(self) -> Event | None:
         return self.question.asked if self.question and self.question.answer is None else None
+
+    @property
+    def waits_for_owner(self) -> bool:
+        """Whether the running turn, and so all that is queued behind it, stands still until an answer."""
+        return bool(self.waiting_question) or any(not each.night_id for each in self.waiting_approvals)
 
     @property
     def resumable(self) -> Approval | None:
@@ -147,6 +154,7 @@ class ChatState:
     def _on_turn_started(self, event: Event) -> None:
         source = self.inbox.pop(event.turn_started.source_seq, None)
         self.turn = Turn(event, source, asked_ms=(source or event).time_ms)
+        self.moved_on_seq = event.seq
         if source:
             self.turn.request = source.work_queued.text or source.message_received.text
             asked_by = source.work_queued.message_seq if source.HasField("work_queued") else source.seq
@@ -156,7 +164,7 @@ class ChatState:
         elif not event.turn_started.addressed:
             self.own_thread = event.thread
         if thread := self.threads.get(event.thread):
-            thread.begin_turn()
+            thread.begin_turn(is_resumed=not source)
         if all(item.status == "completed" for item in self.todos):
             self.todos = []
 
@@ -169,8 +177,9 @@ class ChatState:
             return
         if turn.undelivered and turn.undelivered.seq == seq:
             turn.undelivered = None
-        elif self.inbox.pop(seq, None):
+        elif message := self.inbox.pop(seq, None):
             turn.settles.append(seq)
+            turn.asked_ms = message.time_ms
         if event.thread == self.own_thread:
             self.notes.clear()
 
@@ -195,13 +204,14 @@ class ChatState:
             self.question = None
         child = self.threads.pop(delegation_thread(call_id), None)
         if child and self.turn and "review_approve" in child.tool_names:
-            self.turn.failed_reviews += not child.verdict or child.verdict.name != "review_approve"
+            is_approved = child.verdict and child.verdict.name == "review_approve"
+            self.turn.failed_reviews = 0 if is_approved else self.turn.failed_reviews + 1
 
     def _on_approval_asked(self, event: Event) -> None:
         self.approvals[event.approval_asked.call.id] = Approval(event)
 
     def _on_approval_answered(self, event: Event) -> None:
-        answered = event.approval_answered
+        answered, self.moved_on_seq = event.approval_answered, event.seq
         for call_id, approval in list(self.approvals.items()):
             if approval.asked.seq == answered.asked_seq:
                 approval.choice, approval.answered_seq = answered.choice, event.seq

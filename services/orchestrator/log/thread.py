@@ -10,7 +10,7 @@ from gateway.v1.toolrunner_pb2 import ToolResult
 
 PRUNED_CHARS = 200
 _LONGEST_CYCLE = 4
-_REMEMBERED_RESULTS = 24
+_REMEMBERED_RESULTS = 10 * _LONGEST_CYCLE
 
 
 def encode(value: object) -> bytes:
@@ -55,6 +55,8 @@ class Thread:
     warned_of_loop: bool = False
     task: str = ""
     """What started the current piece of work. Compaction keeps it word for word."""
+    is_interrupted: bool = False
+    """The last thing said is a message that the owner sent in mid-work."""
     heard_seq: int = 0
     prompted_ms: int = 0
     verdict: ToolCall | None = None
@@ -69,8 +71,9 @@ class Thread:
     def __post_init__(self) -> None:
         self._freeze(self.start)
 
-    def begin_turn(self) -> None:
-        self.last_reply, self.faults_in_a_row, self.task, self.verdict = None, 0, "", None
+    def begin_turn(self, *, is_resumed: bool) -> None:
+        self.last_reply, self.faults_in_a_row, self.verdict = None, 0, None
+        self.task = self.task if is_resumed else ""
         self._results.clear()
 
     def apply(self, event: Event) -> None:
@@ -117,6 +120,7 @@ class Thread:
         self._add(Entry.of(event.seq, "user", prompted.content, tuple(prompted.images)))
         self.last_reply = None
         self.warned_of_loop |= prompted.note == "loop"
+        self.is_interrupted = bool(self.task and prompted.source_seq)
         if not prompted.note:
             self.task = self.task or prompted.content
             self.heard_seq = max(self.heard_seq, prompted.source_seq)
@@ -124,7 +128,7 @@ class Thread:
             self._results.clear()
 
     def _replied(self, seq: int, reply: ModelReplied) -> None:
-        self.last_reply = reply
+        self.last_reply, self.is_interrupted = reply, False
         self.faults_in_a_row = self.faults_in_a_row + 1 if reply.fault and not reply.tool_calls else 0
         if prompt_tokens := reply.usage.cached_tokens + reply.usage.computed_tokens:
             self.measured = (prompt_tokens, self.size)

@@ -6,7 +6,7 @@ import string
 from collections.abc import Collection
 from typing import Any
 
-from gateway.common.tool_names import BUILTIN_TOOLS, canonical_tool
+from gateway.common.tool_names import BUILTIN_TOOLS, SHELL, canonical_tool
 from gateway.orchestrator.model.control_tokens import neutralise
 from gateway.orchestrator.model.stream import RawReply
 from gateway.orchestrator.text_calls import recover_calls
@@ -33,10 +33,13 @@ def repair(raw: RawReply, offered: Collection[str], *, recover: bool) -> ModelRe
     reply = ModelReplied(content=_whole(content).strip(), reasoning=_whole(reasoning), usage=raw.usage)
     previous = None
     for name, arguments in wanted[:MAX_CALLS_PER_REPLY]:
-        if (name, arguments) != previous:  # A stutter must not run a command twice.
+        # Small models stutter. Only a command can mean to do the same thing twice running.
+        if (name, arguments) != previous or resolve(name) == SHELL:
             reply.tool_calls.append(new_call(resolve(name), arguments))
         previous = (name, arguments)
-    if broken:
+    if len(wanted) > MAX_CALLS_PER_REPLY:
+        reply.fault = "too_many_calls"
+    elif broken:
         reply.fault = "cut_off_call" if cut_off else "broken_call"
     elif not reply.content and not reply.tool_calls:
         reply.fault = "empty"

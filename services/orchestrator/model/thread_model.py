@@ -13,7 +13,7 @@ from gateway.orchestrator.model.repair import repair
 from gateway.orchestrator.model.requests import ModelFailedError, complete, model_info
 from gateway.orchestrator.model.server import ModelInfo, ModelRequest
 from gateway.orchestrator.run import AgentRun
-from gateway.v1.events_pb2 import Event, ModelReplied
+from gateway.v1.events_pb2 import Display, Event, ModelReplied
 
 _OVERFLOW_TRIES = 3
 _TRACED_REASONING_CHARS = 3000
@@ -24,7 +24,14 @@ class ThreadModel:
         self._run = run
 
     async def reply(self) -> Event:
-        reply = await (self._run.agent.responder or ask_model)(self._run)
+        run = self._run
+        reply = await (run.agent.responder or ask_model)(run)
+        if run.turn.night_id and run.thread.is_interrupted and not reply.tool_calls and not reply.fault:
+            # "How is it going?" deserves its answer, and must not end the night.
+            reply.fault = "aside"
+            return Event(
+                model_replied=reply, display=Display(kind=Display.KIND_ANSWER, markdown=reply.content)
+            )
         return Event(model_replied=reply, trace=_trace(reply))
 
 
@@ -41,6 +48,11 @@ async def ask_model(run: AgentRun) -> ModelReplied:
             info = await model_info(run)
             if not await Compactor(run, info).after_overflow(overflow.prompt_tokens, overflows):
                 break
+        except ModelFailedError:
+            # One picture that the server cannot decode would fail every later request too.
+            if not await Compactor(run, info).drop_images():
+                raise
+            run.append(notice(run.hub.say(texts.IMAGES_DROPPED)))
         else:
             return repair(raw, thread.tool_names, recover=config.recover_text_calls)
     raise ModelFailedError(run.hub.say(texts.CONTEXT_TOO_SMALL, context=info.context))

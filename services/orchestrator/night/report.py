@@ -1,11 +1,12 @@
 """The morning report, and the questions that were put aside for it."""
 
+import re
 import time
 from collections.abc import Iterator
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import Text, escape_markdown, inline_code
-from gateway.common.tool_names import EDITING_TOOLS
+from gateway.common.tool_names import EDITING_TOOLS, SHELL
 from gateway.orchestrator import approvals
 from gateway.orchestrator.displays import bullets, changed_files, shorten
 from gateway.orchestrator.hub import Hub
@@ -17,6 +18,10 @@ from gateway.v1.events_pb2 import Button, ClosedDisplay, Display, Event, ToolFin
 from gateway.v1.toolrunner_pb2 import Changes, ToolResult
 
 _LINES_SHOWN = 15
+# `pytest | tail`, `pytest &` and `make -n test` exit with 0 whatever the tests would say.
+_PROVES_NOTHING = re.compile(
+    r"[|;\n`]|\$\(|^!|(?<![&>])&(?![&>])|\bmake\b.* -n\b|--(?:dry-run|collect-only|co|no-run|list\w*|version|help)\b"
+)
 _OUTCOMES = {
     ToolResult.OUTCOME_DENIED: texts.REFUSED,
     ToolResult.OUTCOME_DEFERRED: texts.PUT_ASIDE,
@@ -105,17 +110,15 @@ def _tests(hub: Hub, record: NightRecord) -> str:
     command = subject_of(test)
     verdict = texts.TESTS_FAILED
     if test.result.HasField("exit_code") and test.result.exit_code == 0:
-        # `pytest | tail` succeeds whatever the tests did.
-        verdict = texts.TESTS_UNCLEAR if set("|;\n") & set(command.strip()) else texts.TESTS_PASSED
+        verdict = texts.TESTS_UNCLEAR if _PROVES_NOTHING.search(command.strip()) else texts.TESTS_PASSED
     line = hub.say(verdict, command=inline_code(_one_line(command)), outcome=_outcome(hub, test.result))
     if verdict is not texts.TESTS_PASSED:
         line += "\n" + bullets(
             inline_code(_one_line(each)) for each in test.result.content.splitlines()[-3:] if each
         )
     later = record.ran[record.ran.index(test) + 1 :]
-    return line + (
-        "\n\n" + hub.say(texts.EDITED_SINCE) if any(each.call.name in EDITING_TOOLS for each in later) else ""
-    )
+    may_have_edited = any(each.call.name in (*EDITING_TOOLS, SHELL) for each in later)
+    return line + ("\n\n" + hub.say(texts.EDITED_SINCE) if may_have_edited else "")
 
 
 def _outcome(hub: Hub, result: ToolResult) -> str:

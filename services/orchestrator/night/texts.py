@@ -28,10 +28,12 @@ TESTS_FAILED = Text(
     "**Last test run FAILED:** {command}, {outcome}.", "**Последние тесты НЕ ПРОШЛИ:** {command}, {outcome}."
 )
 TESTS_UNCLEAR = Text(
-    "**Last test run:** {command}, {outcome}, which may be another command's. The output ended:",
-    "**Последние тесты:** {command}, {outcome}, возможно, от другой команды. Конец вывода:",
+    "**Last test run:** {command}, {outcome}, which may not be the tests' own. The output ended:",
+    "**Последние тесты:** {command}, {outcome}, возможно, не от самих тестов. Конец вывода:",
 )
-EDITED_SINCE = Text("Files were edited after that run.", "После этого запуска файлы ещё правились.")
+EDITED_SINCE = Text(
+    "Edits or commands came after that run.", "После этого запуска были ещё правки или команды."
+)
 
 EXIT_CODE = Text("exit code {code}", "код выхода {code}")
 DONE = Text("done", "выполнено")

@@ -10,7 +10,7 @@ from cronsim import CronSim, CronSimError
 
 from gateway.common.tool_schema import BadArgumentsError
 
-_DELAY = re.compile(r"(?:\+|in )\s*(\d{1,5})\s*([smhd])[a-z]*")
+_DELAY = re.compile(r"(?:\+|in )\s*(\d{1,5})\s*(s|sec|second|m|min|minute|h|hr|hour|d|day)s?")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -31,7 +31,7 @@ def read_timing(text: str, now: float, zone: ZoneInfo) -> Timing:
     text = " ".join(text.split())
     try:
         if delay := _DELAY.fullmatch(text.lower()):
-            return Timing(once=now + int(delay[1]) * _SECONDS[delay[2]])
+            return Timing(once=now + int(delay[1]) * _SECONDS[delay[2][0]])
         if len(text.split()) == 5:
             CronSim(text, datetime.fromtimestamp(now, zone))
             return Timing(cron=text)

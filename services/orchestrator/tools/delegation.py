@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 from pydantic import AliasChoices, Field
 
@@ -112,10 +113,11 @@ def _reviews(run: AgentRun) -> bool:
     return run.agent.settings.review
 
 
+# A review agent that is denied "*" must still be able to give its verdict.
+_verdict_tool = partial(LocalTool, act=_note_verdict, is_available=_reviews, obeys_rules=False)
+
 TOOLS = [
     LocalTool("task", _describe, TaskParams, _delegate, lambda run: bool(_delegates(run)), _is_offered),
-    LocalTool("review_approve", "Approve the work.", ApproveParams, _note_verdict, _reviews),
-    LocalTool(
-        "review_revise", "Send the work back, listing what to fix.", ReviseParams, _note_verdict, _reviews
-    ),
+    _verdict_tool("review_approve", "Approve the work.", ApproveParams),
+    _verdict_tool("review_revise", "Send the work back, listing what to fix.", ReviseParams),
 ]

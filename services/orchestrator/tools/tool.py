@@ -38,6 +38,7 @@ class LocalTool:
     is_available: Callable[[AgentRun], bool] = lambda run: True
     is_offered: Callable[[AgentRun], bool] = lambda run: True
     """Whether an available tool is worth its place in the prompt."""
+    obeys_rules: bool = True
     confirm: Callable[[AgentRun, Any], Confirmation] | None = None
 
     def describe(self, run: AgentRun) -> str:

@@ -14,14 +14,14 @@ from gateway.common.rules import policy_action
 from gateway.common.tool_names import BUILTIN_TOOLS
 from gateway.common.tool_schema import BadArgumentsError, parse_arguments
 from gateway.orchestrator import texts
-from gateway.orchestrator.approvals import MAX_PUT_ASIDE, approval_request, with_permissions
+from gateway.orchestrator.approvals import MAX_PUT_ASIDE, answer_approval, approval_request, with_permissions
 from gateway.orchestrator.displays import notice, shorten
 from gateway.orchestrator.model.control_tokens import neutralise, restore
 from gateway.orchestrator.model.server import ASSUMED_CONTEXT
 from gateway.orchestrator.run import AgentRun
 from gateway.orchestrator.tools.tool import Confirmation, LocalCall, LocalTool, denied, failed
 from gateway.v1 import toolrunner_pb2 as pb
-from gateway.v1.events_pb2 import Event, Permission, ToolCall, ToolFinished
+from gateway.v1.events_pb2 import ApprovalAnswered, Event, Permission, ToolCall, ToolFinished
 from gateway.v1.toolrunner_pb2 import ApprovalRequest, ToolResult
 
 log = structlog.get_logger()
@@ -69,16 +69,16 @@ class Toolbox:
         return events
 
     async def _put_aside(self, call: ToolCall, request: ApprovalRequest) -> Sequence[Event]:
-        waiting = [each.asked.approval_asked.request for each in self._run.log.state.waiting_approvals]
-        if len(waiting) >= MAX_PUT_ASIDE:
+        run, result = self._run, ToolResult(outcome=ToolResult.OUTCOME_DEFERRED, content=_PUT_ASIDE)
+        waiting = run.log.state.waiting_approvals
+        twins = [each for each in waiting if each.asked.approval_asked.request == request]
+        if any(each.night_id == run.turn.night_id for each in twins):
+            return await self._finish(call, result, [])
+        if sum(each.night_id == run.turn.night_id for each in waiting) >= MAX_PUT_ASIDE:
             return await self._finish(call, denied("Not run: too many calls already wait for the owner."), [])
-        is_new = all(
-            (each.subject, each.fingerprint) != (request.subject, request.fingerprint) for each in waiting
-        )
-        asked = [await approval_request(self._run, call, request)] if is_new else []
-        return await self._finish(
-            call, ToolResult(outcome=ToolResult.OUTCOME_DEFERRED, content=_PUT_ASIDE), asked
-        )
+        # A daily job asks afresh under each report, rather than piling up one question.
+        superseded = [answer_approval(run.hub, each, ApprovalAnswered.CHOICE_WITHDRAWN) for each in twins]
+        return await self._finish(call, result, [*superseded, await approval_request(run, call, request)])
 
     async def _attempt(
         self, call: ToolCall, approved: str, effects: list[Event]
@@ -119,7 +119,7 @@ class Toolbox:
         self, tool: LocalTool, call: ToolCall, approved: str, effects: list[Event]
     ) -> ToolResult | ApprovalRequest:
         run = self._run
-        action = policy_action(run.policy(), tool.name)
+        action = policy_action(run.policy(), tool.name) if tool.obeys_rules else pb.ACTION_ALLOW
         if action == pb.ACTION_DENY:
             return denied(f"{tool.name} is denied to you. Do not work round it.")
         params = parse_arguments(tool.name, tool.params, restore(call.arguments_json))
