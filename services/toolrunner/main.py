@@ -46,8 +46,12 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
         shell, mcp = Shell(sandbox), McpTools(config, sandbox)
         toolbox = Toolbox(shell, mcp)
         runner = Runner(config, toolbox, records, checkpoints)
-        # The sandbox may refuse a new config, so it sees it first.
-        service.reload_hooks += [sandbox.configure, mcp.configure, runner.configure]
+        service.reload_hooks += [
+            sandbox.configure,  # It may refuse a new config, so it sees it first.
+            mcp.configure,
+            runner.configure,
+            lambda config: checkpoints.configure(runner.protected, config.language),
+        ]
         servicer = ToolrunnerServicer(runner, toolbox, sandbox, Transfers(records, checkpoints), checkpoints)
         toolrunner_pb2_grpc.add_ToolrunnerServicer_to_server(servicer, service.server)
         service.rpc_services.append(toolrunner_pb2.DESCRIPTOR.services_by_name["Toolrunner"].full_name)

@@ -112,6 +112,27 @@ def test_reload_applies_and_a_full_disk_stops_changes_but_not_reading(alone, ins
     alone.ok("file_write", path="../a", content="new")
 
 
+def test_checkpoints_follow_a_reload(alone, installation):
+    def change_a_file(checkpoint):
+        request = alone.request("file_write", path="a", content=checkpoint)
+        request.checkpoint_id = checkpoint
+        assert alone.send(request).result.outcome == OK
+
+    change_a_file("first")
+    key = alone.write("key", "old")
+    installation.configure(language="ru", update={"deploy_key": str(key)})
+    installation.processes["toolrunner"].send_signal(signal.SIGHUP)
+    wait_until(lambda: "config reloaded" in installation.log("toolrunner"))
+    change_a_file("second")
+    key.write_text("new")
+
+    changes = alone.stub.GetChanges(pb.GetChangesRequest(chat=alone.chat, checkpoint_id="second"))
+    assert [file.path for file in changes.files] == ["a"]
+    with pytest.raises(grpc.RpcError) as caught:
+        alone.stub.GetChanges(pb.GetChangesRequest(chat="cli:other"))
+    assert not caught.value.details().isascii()
+
+
 def test_malformed_calls(client):
     assert "not available" in client.error("no_such_tool")
     for arguments in ("[", "[]", "null", "[" * 100_000):
