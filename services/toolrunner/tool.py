@@ -9,6 +9,9 @@ import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator
 
 from gateway.common.config import Config
 from gateway.common.tool_schema import ParamsT, parse_arguments, terse_schema
@@ -97,6 +100,17 @@ class Tool:
     judge: Callable[[str, Context], Awaitable[Plan]]
     """Takes the arguments as JSON."""
 
+
+def _as_text(value: object) -> object:
+    """A list of strings could as well be lines, so it is left to be refused."""
+    is_json = isinstance(value, dict) or (
+        isinstance(value, list) and not all(isinstance(each, str) for each in value)
+    )
+    return json.dumps(value, ensure_ascii=False, indent=2) + "\n" if is_json else value
+
+
+TextOrJson = Annotated[str, BeforeValidator(_as_text)]
+"""Where the text is to be JSON, a model often passes the value itself."""
 
 Judge = Callable[[ParamsT, Context], Awaitable[Plan]]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gateway.toolrunner import texts
 from gateway.toolrunner.decision import merge
-from gateway.toolrunner.files.paths import shown
+from gateway.toolrunner.files.paths import missing, probably_meant, shown
 from gateway.toolrunner.protected import is_within
 from gateway.toolrunner.tool import Context, DeniedError, Question
 
@@ -36,6 +36,8 @@ def _judge_path(path: Path, context: Context, write: bool) -> Question | None:
         return Question(texts.WRITES_CODE(language, path=name))
     if inside or (not write and is_within(path, context.log_dirs)):
         return None
+    if not write and not os.path.exists(path.parent) and probably_meant(path, context.workdir):
+        raise missing(path, context.workdir)  # An invented /home/user/notes.txt is not worth a question.
     folder = path if os.path.isdir(path) else path.parent
     reason = (texts.WRITES_OUTSIDE if write else texts.READS_OUTSIDE)(language, path=name)
     return Question(reason, always_dirs=[folder] if folder.name else [])  # One tap never grants `/`.

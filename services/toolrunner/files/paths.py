@@ -5,8 +5,9 @@ import io
 import os
 import re
 import stat
+import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
@@ -27,7 +28,10 @@ def resolve(text: str, base: Path) -> Path:
     """Where a path really leads, after `~`, `..` and symlinks. It need not exist."""
     if "\0" in text or len(text) > _MAX_PATH_CHARS:
         raise ToolError("That is not a usable path. Give a file name such as notes.txt.")
-    return Path(os.path.realpath(os.path.join(base, os.path.expanduser(text.strip()))))
+    name = os.path.expanduser(text.strip())
+    # A name made on a Mac has й and ё in two parts, which a model reads but does not write.
+    spellings = [os.path.join(base, each) for each in (name, unicodedata.normalize("NFD", name))]
+    return Path(os.path.realpath(next(filter(os.path.lexists, spellings), spellings[0])))
 
 
 def shown(path: Path | str, workdir: Path) -> str:
@@ -80,16 +84,27 @@ def explaining(path: Path, workdir: Path) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        raise ToolError(f"{name} does not exist. {_hint(path, workdir)}") from None
+        raise missing(path, workdir) from None
     except IsADirectoryError:
         raise ToolError(f"{name} is a folder. Name a file; file_list shows them.") from None
     except OSError as error:
         raise ToolError(f"Cannot use {name}: {error.strerror}. Try another path, or tell the user.") from None
 
 
-def _hint(missing: Path, workdir: Path) -> str:
-    # Small models put an invented folder before a real name.
-    for start in range(max(len(missing.parts) - 4, 1), len(missing.parts)):
-        if os.path.exists(guess := workdir.joinpath(*missing.parts[start:])):
-            return f"Did you mean {shown(guess, workdir)}?"
-    return "Find the name with file_list or glob."
+def missing(path: Path, workdir: Path) -> ToolError:
+    meant = probably_meant(path, workdir)
+    hint = f"Did you mean {shown(meant, workdir)}?" if meant else "Find the name with file_list or glob."
+    return ToolError(f"{shown(path, workdir)} does not exist. {hint}")
+
+
+def probably_meant(path: Path, workdir: Path) -> Path | None:
+    """Small models put an invented folder before a real name, and phones capitalise it."""
+    for start in range(max(len(path.parts) - 4, 1), len(path.parts)):
+        if os.path.exists(guess := workdir.joinpath(*path.parts[start:])):
+            return guess
+    typed = path.name.strip("\"'`").casefold()
+    with suppress(OSError):
+        for name in os.listdir(path.parent) if path.parent.is_relative_to(workdir) else ():
+            if typed in (name.casefold(), os.path.splitext(name)[0].casefold()):
+                return path.parent / name
+    return None

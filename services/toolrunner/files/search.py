@@ -17,7 +17,7 @@ from gateway.toolrunner.files.gitignore import GitIgnore
 from gateway.toolrunner.files.listing import first_lines
 from gateway.toolrunner.files.paths import PathArgument, explaining, open_file, resolve, shown
 from gateway.toolrunner.files.scan import Deadline, OutOfTimeError, scan
-from gateway.toolrunner.files.text import SNIFF_BYTES, with_newlines
+from gateway.toolrunner.files.text import SNIFF_BYTES, refuse_binary, with_newlines
 from gateway.toolrunner.files.walk import MAX_PATTERN_CHARS, parse_glob, walk
 from gateway.toolrunner.tool import Context, Plan, ToolError, succeeded, tool
 from gateway.v1.toolrunner_pb2 import ToolResult, ToolSpec
@@ -31,7 +31,7 @@ _MAX_UNROLLED = 500_000
 _REPEAT = re.compile(r"([\w.\]]?)\{\s*(\d+)")
 _SMALL_FILE_BYTES = 64_000
 _NOTHING = (
-    "No matches. The pattern is a regex: escape ( and [, and start with (?i) to ignore case. "
+    r"No matches. In the regex, | is or, \( is a bracket, (?i) ignores case. "
     "To search a git-ignored folder, give it as path."
 )
 
@@ -64,6 +64,8 @@ async def search_code(params: SearchParams, context: Context) -> Plan:
         pattern = _compile(params.pattern)
         if root.is_dir():
             return _matches_below(root, pattern, params.include, context, deadline)
+        with open_file(root) as file:
+            refuse_binary(file.read(SNIFF_BYTES), shown(root, context.workdir))
         return _matches(str(root), pattern, context.workdir, deadline)
 
     def work(deadline: Deadline) -> str:

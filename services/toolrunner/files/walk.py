@@ -26,7 +26,7 @@ Patterns = frozenset[tuple[str, ...]]
 
 def parse_glob(pattern: str) -> Patterns:
     """A pattern with no slash matches at any depth, as in `.gitignore`."""
-    pending, expanded = [pattern.strip()], []
+    pending, expanded = [re.sub(r"\*\*(?=\.\w)", "**/*", pattern.strip())], []  # Models write `src/**.py`.
     while pending:
         text = pending.pop()
         if braces := _BRACES.search(text):

@@ -1,13 +1,12 @@
 """file_write and edit."""
 
 import difflib
-import json
 import re
 from bisect import bisect_left
 from itertools import chain, repeat
 from typing import Annotated
 
-from pydantic import AliasChoices, BeforeValidator, Field
+from pydantic import AliasChoices, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from gateway.common.tool_schema import ToolParams
@@ -15,25 +14,17 @@ from gateway.toolrunner.files.changes import MAX_EDITED_BYTES, Change, current_b
 from gateway.toolrunner.files.diff import common_length
 from gateway.toolrunner.files.paths import PathArgument, explaining, resolve, shown
 from gateway.toolrunner.files.text import LINE_END, Document, with_newlines
-from gateway.toolrunner.tool import Context, Plan, ToolError, tool
+from gateway.toolrunner.tool import Context, Plan, TextOrJson, ToolError, tool
 from gateway.v1.toolrunner_pb2 import ToolSpec
 
 _MAX_REPLACEMENTS = 100_000
 _MAX_COMPARED_LINES = 2000
 
 
-def _as_text(content: object) -> object:
-    """Asked for a JSON file, a model often passes the value itself."""
-    is_value = isinstance(content, dict | list)
-    return json.dumps(content, ensure_ascii=False, indent=2) + "\n" if is_value else content
-
-
 class WriteParams(ToolParams):
     path: PathArgument
     content: Annotated[
-        str,
-        Field(validation_alias=AliasChoices("content", "contents", "text", "file_text")),
-        BeforeValidator(_as_text),
+        TextOrJson, Field(validation_alias=AliasChoices("content", "contents", "text", "file_text"))
     ]
     # Not offered, but models invent them, and to ignore either would wipe the file.
     append: SkipJsonSchema[bool] = False

@@ -11,7 +11,7 @@ from gateway.common.rules import pattern_rules
 from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner import texts
 from gateway.toolrunner.output import Cap, head
-from gateway.toolrunner.tool import Context, DeniedError, Plan, Question, ToolError, tool
+from gateway.toolrunner.tool import Context, DeniedError, Plan, Question, TextOrJson, ToolError, tool
 from gateway.toolrunner.web.address import is_public
 from gateway.toolrunner.web.worker import WorkerError, in_worker
 from gateway.v1.toolrunner_pb2 import ACTION_ALLOW, Rule, ToolResult, ToolSpec
@@ -32,7 +32,7 @@ class FetchParams(ToolParams):
     method: Annotated[Literal["GET", "POST"], BeforeValidator(lambda text: str(text).upper() or "GET")] = (
         "GET"
     )
-    body: Annotated[str, Field(validation_alias=AliasChoices("body", "data"), max_length=100_000)] = ""
+    body: Annotated[TextOrJson, Field(validation_alias=AliasChoices("body", "data"), max_length=100_000)] = ""
     offset: Annotated[int, Field(ge=0)] = 0
 
 

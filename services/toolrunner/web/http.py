@@ -1,6 +1,7 @@
 """One HTTP exchange, with an address chosen beforehand and a body of bounded size."""
 
 import asyncio
+import re
 import socket
 import ssl
 import zlib
@@ -31,8 +32,9 @@ class Reply:
 
 
 def parse_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
+    scheme = "http" if re.match(r"(localhost|127\.0\.0\.1)(?![^:/])", text) else "https"
     try:
-        url = base.join(text) if base else httpx.URL(text if "://" in text else f"https://{text}")
+        url = base.join(text) if base else httpx.URL(text if "://" in text else f"{scheme}://{text}")
         usable = url.scheme in ("http", "https") and url.host and (url.port or 0) <= 65535
     except (httpx.InvalidURL, UnicodeError):
         usable = False
@@ -70,11 +72,11 @@ async def exchange(url: httpx.URL, addresses: Sequence[str], body: str | None = 
                 request = next(httpx.BasicAuth(url.username, url.password).auth_flow(request))
             try:
                 return await _read(await transport.handle_async_request(request))
-            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-                cause = str(error) or "no answer in time"
             except (httpx.HTTPError, zlib.error) as error:
-                cause = str(error) or "no answer in time"
-                break
+                is_slow = isinstance(error, httpx.TimeoutException)
+                cause = "no answer in time" if is_slow else str(error) or "it closed the connection"
+                if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+                    break
     raise ToolError(f"Cannot fetch from {url.netloc.decode()}: {cause}. Try later, or another source.")
 
 

@@ -10,6 +10,8 @@ from typing import Any
 
 _SECONDS = 20
 _MAX_DATA_BYTES = 1 << 30
+_SHORT_PAGE_CHARS = 500
+_MAX_LISTED_LINKS = 30
 
 
 class WorkerError(Exception):
@@ -46,9 +48,14 @@ def _readable(url: str, charset: str) -> str:
         return ""
     title = " ".join((page.findtext(".//title") or "").split())
     page.make_links_absolute(url, handle_failures="discard")
+    links = dict.fromkeys(link for element, _, link, _ in page.iterlinks() if element.tag in ("a", "meta"))
     # Plain text, because Markdown would put backslashes into the names that a model must copy.
     text = trafilatura.extract(page, url=url, include_links=True, favor_recall=True, fast=True)
     text = text or trafilatura.html2txt(page)
+    # trafilatura drops a short page's links, which may be all that it offers: an index, a redirect.
+    if len(text) < _SHORT_PAGE_CHARS and "](" not in text:
+        web_links = [link for link in links if link.startswith("http")]
+        text = "\n".join([text, *web_links[:_MAX_LISTED_LINKS]]).strip()
     return text if title in text[: len(title) + 10] else f"{title}\n\n{text}"
 
 

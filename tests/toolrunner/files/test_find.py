@@ -23,6 +23,7 @@ def project(client):
         ({"pattern": "src/*"}, "src/b.py src/deep/"),
         ({"pattern": "src/**"}, "src/b.py src/deep/ src/deep/c.ts"),
         ({"pattern": "**/*.{ts,yml}"}, ".github/ci.yml src/deep/c.ts"),
+        ({"pattern": "src/**.ts"}, "src/deep/c.ts"),
         ({"pattern": "?.ts", "path": "src"}, "src/deep/c.ts"),
         ({"pattern": "node_modules/**/*.py"}, "node_modules/x/d.py"),
         ({"pattern": "{src,build}/[be].py"}, "build/e.py src/b.py"),
@@ -76,6 +77,7 @@ def test_search_passes_over_what_is_not_the_projects_text(project):
     (project.workdir / "file-link").symlink_to("../outside/secret")
     (project.workdir / "folder-link").symlink_to("../outside")
     assert project.ok("search_code", pattern="needle").startswith("No matches")
+    assert "binary file" in project.error("search_code", pattern="needle", path="binary")
     project.write("src/.gitignore", "!run.log")
     assert project.ok("search_code", pattern="needle") == "src/run.log:1:needle"
 

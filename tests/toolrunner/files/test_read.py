@@ -1,5 +1,6 @@
 import os
 import re
+import unicodedata
 
 import pytest
 
@@ -90,3 +91,15 @@ def test_errors_say_what_to_try(client):
     assert "file_read(path, offset?, limit?)" in client.error("file_read", offset=-1)
     assert "Wrong arguments" in client.error("file_read", path="\ud83d")
     assert client.run("file_read", path=" docs/a.txt\n", limit=None, unknown=1).outcome == OK
+
+
+@pytest.mark.parametrize("path", ["Notes.txt", "notes", '"notes.txt"', "/path/to/the/notes.txt"])
+def test_a_near_miss_is_corrected_with_no_question(client, path):
+    client.write("notes.txt", "a")
+    assert "Did you mean notes.txt?" in client.error("file_read", path=path)
+
+
+def test_a_name_from_a_mac_is_found_as_typed_and_gets_no_twin(client):
+    client.write(unicodedata.normalize("NFD", "мой отчёт.txt"), "a")
+    client.ok("file_write", path="мой отчёт.txt", content="b")
+    assert [each.read_text() for each in client.workdir.iterdir()] == ["b"]

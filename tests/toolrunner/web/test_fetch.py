@@ -51,6 +51,23 @@ def test_a_fragment_of_a_page_is_still_read(client, site):
     ).split() == ["It", "works"]
 
 
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<body><h1>Index of /</h1><pre><a href="new/">new/</a></pre>',
+        '<head><meta http-equiv="refresh" content="0; url=new/"></head>',
+    ],
+)
+def test_a_page_that_only_leads_on_keeps_its_links(client, site, page):
+    assert f"{site.url}/new/" in client.ok("web_fetch", url=site.page("/", page, Content_Type="text/html"))
+
+
+def test_a_models_shorthand_for_a_local_api_works(client, site):
+    url = site.page("/api", "saved").removeprefix("http://")
+    assert client.ok("web_fetch", url=url, method="post", body={"on": True}) == "saved"
+    assert json.loads(site.requests[0].body) == {"on": True}
+
+
 def test_following_the_notes_reads_a_long_text_once(client, site):
     text = "".join(f"строка {number}\n" for number in range(9000))
     url, seen, offset = site.page("/", text, Content_Type="text/plain; charset=no-such"), "", "0"
