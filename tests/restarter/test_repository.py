@@ -1,10 +1,6 @@
 """Fetching, against real git and a real sshd."""
 
 import getpass
-import os
-import shutil
-import socket
-import subprocess
 
 import pytest
 
@@ -12,8 +8,9 @@ from gateway.restarter import texts
 from gateway.restarter.origin import Origin, installed_from
 from gateway.restarter.repository import Remote, Repository
 from gateway.restarter.steps import StepFailed
-from tests.processes import free_port, wait_until
+from tests.processes import free_port
 from tests.restarter.remotes import GitRemote
+from tests.sshd import make_key, sshd
 
 
 @pytest.fixture
@@ -132,40 +129,16 @@ async def test_a_clone_that_a_kill_or_a_power_cut_damaged_mends_itself(repositor
 
 
 @pytest.fixture
-def sshd(tmp_path):
-    """The port of a server that lets in the key `deploy`, and not the key `other`."""
-    program = shutil.which("sshd", path="/usr/sbin:/usr/bin")
-    if not program:
-        pytest.skip("needs openssh-server")
-    for name in ("host", "deploy", "other"):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / name], check=True)
-    if os.geteuid() == 0:
-        os.makedirs("/run/sshd", exist_ok=True)
-    port = free_port()
-    settings = {
-        "ListenAddress": f"127.0.0.1:{port}",
-        "HostKey": tmp_path / "host",
-        "AuthorizedKeysFile": tmp_path / "deploy.pub",
-        "StrictModes": "no",
-        "PidFile": "none",
-        "PasswordAuthentication": "no",
-    }
-    options = [f"-o{key}={value}" for key, value in settings.items()]
-
-    def listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    with subprocess.Popen([program, "-D", "-e", "-f", "/dev/null", *options]) as server:
-        try:
-            wait_until(listening, "sshd")
-            yield port
-        finally:
-            server.terminate()
+def ssh_port(tmp_path):
+    """Of a server that lets in the key `deploy`, and not the key `other`."""
+    make_key(tmp_path / "deploy")
+    make_key(tmp_path / "other")
+    with sshd(tmp_path, tmp_path / "deploy.pub") as port:
+        yield port
 
 
-async def test_a_private_remote_opens_to_its_deploy_key_only(repository, remote, sshd, tmp_path):
-    url = f"ssh://{getpass.getuser()}@127.0.0.1:{sshd}{remote.folder}"
+async def test_a_private_remote_opens_to_its_deploy_key_only(repository, remote, ssh_port, tmp_path):
+    url = f"ssh://{getpass.getuser()}@127.0.0.1:{ssh_port}{remote.folder}"
 
     with pytest.raises(StepFailed) as failure:
         await repository.fetch(Remote(url, tmp_path / "other"), "main")
