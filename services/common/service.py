@@ -105,6 +105,7 @@ class Service:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
             await self.server.stop(_STOP_GRACE_SECONDS)
+            await asyncio.sleep(0.05)  # Lets cut streams unwind; gRPC logs an error for any that have not.
         if self._failure:
             raise self._failure
         log.info("stopped")
