@@ -1,8 +1,6 @@
 """Everyday work through the real toolrunner: what must run without a question, and what must not get out."""
 
 import getpass
-import os
-import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -11,6 +9,7 @@ import pytest
 
 from gateway.v1 import toolrunner_pb2 as pb
 from tests.processes import Installation, free_port, wait_until
+from tests.sshd import make_key, sshd
 from tests.toolrunner.client import Client
 from tests.toolrunner.sandbox.machine import TOKEN, connect, is_running, unique_sleep, write
 
@@ -34,27 +33,15 @@ def accepts(port):
 @pytest.fixture(scope="module")
 def ssh_options(toolrunner):
     """Starts an sshd that knows the owner's key, as the host `forge`."""
-    server, keys, port = toolrunner.root / "sshd", toolrunner.home / ".ssh", free_port()
-    for key in (server / "host", keys / "id_ed25519"):
-        key.parent.mkdir(mode=0o700)
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-    write(keys / "known_hosts", f"[127.0.0.1]:{port} {(server / 'host.pub').read_text()}")
-    client = f"HostName 127.0.0.1\nPort {port}\nUser {getpass.getuser()}\nIdentityFile {keys}/id_ed25519\n"
-    write(keys / "config", f"Host forge\n{client}UserKnownHostsFile {keys}/known_hosts\n")
-    settings = f"ListenAddress 127.0.0.1:{port}\nHostKey {server}/host\nPidFile none\nStrictModes no\n"
-    settings += (
-        f"AuthorizedKeysFile {keys}/id_ed25519.pub\nSubsystem sftp internal-sftp\nSetEnv HOME={server}\n"
-    )
-    if os.getuid() == 0:
-        os.makedirs("/run/sshd", exist_ok=True)
-    sshd = shutil.which("sshd", path="/usr/sbin:/usr/bin")
-    assert sshd, "install openssh-server"
-    with subprocess.Popen([sshd, "-D", "-e", "-f", write(server / "config", settings)]) as process:
-        try:
-            wait_until(lambda: accepts(port), "sshd")
-            yield f"-F {keys}/config"  # ssh looks in the account's real home, whatever $HOME says.
-        finally:
-            process.terminate()
+    server, keys = toolrunner.root / "sshd", toolrunner.home / ".ssh"
+    server.mkdir()
+    keys.mkdir(mode=0o700)
+    make_key(keys / "id_ed25519")
+    with sshd(server, keys / "id_ed25519.pub") as port:
+        write(keys / "known_hosts", f"[127.0.0.1]:{port} {(server / 'host.pub').read_text()}")
+        host = f"HostName 127.0.0.1\nPort {port}\nUser {getpass.getuser()}\nIdentityFile {keys}/id_ed25519\n"
+        write(keys / "config", f"Host forge\n{host}UserKnownHostsFile {keys}/known_hosts\n")
+        yield f"-F {keys}/config"  # ssh looks in the account's real home, whatever $HOME says.
 
 
 @pytest.fixture
