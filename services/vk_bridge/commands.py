@@ -42,7 +42,7 @@ class Commands:
                 outbox.say(peer, f"{key}/reply", await self._joint_reply(message))
             else:
                 async with self._replying:
-                    reply = await self._ask_restarter(message, _as_restarter_knows_it(message), patient=True)
+                    reply = await self._ask_restarter(message, message.text, patient=True)
                     outbox.say(peer, f"{key}/reply", reply.markdown, reply.verbatim)
             with store.transaction():
                 store.finish("commands", key)
@@ -109,8 +109,3 @@ class Commands:
         if api.over_budget:
             lines.append(texts.OVER_BUDGET(self._language))
         return "\n".join([*lines, *self._obstacles()])
-
-
-def _as_restarter_knows_it(message: Incoming) -> str:
-    arguments = message.text[len(message.command) :]
-    return ("/logs" if message.command == "/log" else message.command) + arguments

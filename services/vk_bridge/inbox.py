@@ -22,6 +22,7 @@ from gateway.vk_bridge.errors import VkError
 from gateway.vk_bridge.incoming import Attachment, Incoming, read_fetched
 from gateway.vk_bridge.threads import in_thread
 from gateway.vk_bridge.transfer import store_file
+from gateway.vk_bridge.voice import extra
 from gateway.vk_bridge.voice.transcriber import MAX_VOICE_SECONDS, Transcriber, VoiceError
 
 log = structlog.get_logger()
@@ -106,8 +107,8 @@ class Inbox:
             raise self._unusable(
                 texts.STICKER if attachment.name == "sticker" else texts.UNSUPPORTED, attachment
             )
-        if attachment.kind == "voice" and not self._transcriber.is_installed():
-            raise _UnusableError(texts.VOICE_NOT_INSTALLED(self._language))
+        if attachment.kind == "voice" and not extra.is_installed():
+            raise _UnusableError(extra.how_to_install(self._language))
         if attachment.seconds > MAX_VOICE_SECONDS:
             raise _UnusableError(texts.VOICE_TOO_LONG(self._language, minutes=MAX_VOICE_SECONDS // 60))
         with tempfile.NamedTemporaryFile(dir=self._context.downloads) as file:

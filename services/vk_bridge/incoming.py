@@ -151,7 +151,7 @@ def _attachments(message: Json, forwarded: bool) -> Iterator[Attachment]:
             continue
         if kind == "doc":
             name, extension = body.get("title") or "document", body.get("ext", "")
-            name = name if "." in name or not extension else f"{name}.{extension}"
+            name = name if name.lower().endswith(extension.lower()) else f"{name}.{extension}"
             fields = {"kind": "file", "name": name, "url": body.get("url", ""), "size": body.get("size", 0)}
         elif kind == "photo" and body.get("sizes"):
             largest = max(body["sizes"], key=lambda size: size.get("width", 0) * size.get("height", 0))

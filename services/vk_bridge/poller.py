@@ -45,12 +45,9 @@ class Poller:
             try:
                 await self._step()
                 failures = 0
-                if (
-                    self._renewals > _ROUTINE_RENEWALS
-                ):  # Each costs a call, and a loop of them the month's quota.
-                    await self._wait(
-                        min(2 ** (self._renewals - _ROUTINE_RENEWALS - 1), _SETTINGS_WAIT_SECONDS)
-                    )
+                # Each renewal costs a call, and a loop of them the month's quota.
+                if (surplus := self._renewals - _ROUTINE_RENEWALS) > 0:
+                    await self._wait(min(2 ** (surplus - 1), _SETTINGS_WAIT_SECONDS))
             except VkError as error:
                 failures += 1
                 if failures % _FAILURES_BEFORE_NEW_KEY == 0:

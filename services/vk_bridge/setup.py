@@ -14,6 +14,7 @@ from gateway.vk_bridge.pairing import Pairing, is_code
 
 _NEEDED_SCOPES = ("messages", "manage")
 _FILE_SCOPES = ("photos", "docs")
+_RETRY_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,12 @@ def wait_for_owner(token: str, api_url: str, code: str, seconds: float = 300) ->
     server = client.call("groups.getLongPollServer", group_id=group_id)
     ts = server["ts"]
     while (left := deadline - time.monotonic()) > 0:
-        batch = client.poll(server, ts, min(math.ceil(left), POLL_SECONDS))
+        try:
+            batch = client.poll(server, ts, min(math.ceil(left), POLL_SECONDS))
+        except VkError:
+            batch = 2  # As for an expired key: if VK is really away, asking for a new one says so.
         if not isinstance(batch, Batch):
+            time.sleep(_RETRY_SECONDS)
             server = client.call("groups.getLongPollServer", group_id=group_id)
             ts = ts if batch == 2 else server["ts"]
             continue

@@ -54,15 +54,14 @@ class Store:
     def drop_note(self, name: str) -> None:
         self._db.execute("DELETE FROM notes WHERE name = ?", [name])
 
-    def put(self, queue: Queue, peer: int, key: str, body: str) -> bool:
-        """False if the key has been seen before."""
+    def put(self, queue: Queue, peer: int, key: str, body: str) -> None:
+        """Does nothing if the key has been seen before."""
         added = self._db.execute(
             "INSERT OR IGNORE INTO items (key, queue, peer, body, time) VALUES (?, ?, ?, ?, ?)",
             [key, queue, peer, body, time.time()],
         ).rowcount
         self.depths[queue] += added
         self._arrivals[queue, peer].set()
-        return bool(added)
 
     def has(self, key: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM items WHERE key = ?", [key]).fetchone())

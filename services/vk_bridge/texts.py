@@ -49,12 +49,14 @@ ORCHESTRATOR_AWAY = Text(
 )
 
 VOICE_NOT_INSTALLED = Text(
+    "Voice messages need the `voice` extra. On the server, run {command}. Until then, please type.",
+    "Для голосовых сообщений нужно дополнение `voice`. На сервере выполните {command}. А пока напишите текстом.",
+)
+VOICE_NOT_IN_SERVICE = Text(
     "Voice messages need the `voice` extra. On the server, in the gateway's folder, run "
-    "`make voice` (then `sudo make install`, if it runs as a service). "
-    "Until then, please type.",
+    "`make voice && sudo make install`. Until then, please type.",
     "Для голосовых сообщений нужно дополнение `voice`. На сервере, в папке шлюза, выполните "
-    "`make voice` (затем `sudo make install`, если он работает как служба). "
-    "А пока напишите текстом.",
+    "`make voice && sudo make install`. А пока напишите текстом.",
 )
 VOICE_TOO_LONG = Text(
     "I transcribe voice messages of up to {minutes} minutes. Send a shorter one.",

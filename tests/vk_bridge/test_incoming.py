@@ -84,3 +84,12 @@ values = st.recursive(
 def test_any_message_is_skipped_or_can_be_stored(fields):
     message = read(**fields)
     assert message is None or Incoming.model_validate_json(message.model_dump_json()) == message
+
+
+@pytest.mark.parametrize(
+    ("title", "extension", "name"),
+    [("Отчёт 12.03", "pdf", "Отчёт 12.03.pdf"), ("A.PDF", "pdf", "A.PDF"), ("Makefile", "", "Makefile")],
+)
+def test_a_document_has_its_extension_once(title, extension, name):
+    message = read(attachments=[{"type": "doc", "doc": {"title": title, "ext": extension}}])
+    assert message.attachments[0].name == name

@@ -1,22 +1,34 @@
 """What the bridge tells the owner by itself."""
 
+import os
+import re
 import sys
 
 import pytest
 
-from gateway.vk_bridge.voice.transcriber import Transcriber
 
-
-async def test_voice_without_the_extra_says_how_to_add_it(rig, vk, monkeypatch):
+@pytest.mark.parametrize(
+    ("place", "advice"),
+    [
+        ("checkout", "make voice -C"),
+        ("release", "pip install .*faster-whisper"),
+        ("unit", "sudo make install"),
+    ],
+)
+async def test_voice_without_the_extra_says_how_to_add_it(rig, vk, monkeypatch, tmp_path, place, advice):
     monkeypatch.setitem(sys.modules, "faster_whisper", None)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / ".venv"))
+    monkeypatch.setenv("SYSTEMD_EXEC_PID", str(os.getpid() if place == "unit" else 1))
+    if place == "checkout":
+        (tmp_path / "Makefile").touch()
     await rig.start()
     vk.say(attachments=[vk.voice(b"OggS")])
-    assert "make voice" in (await rig.until(vk.sent))[0].text
+    assert re.search(advice, (await rig.until(vk.sent))[0].text)
 
 
 @pytest.mark.parametrize(("seconds", "reply"), [(3, "check voice.model"), (3600, "up to 15 minutes")])
 async def test_voice_that_cannot_be_transcribed_says_why(rig, vk, monkeypatch, seconds, reply):
-    monkeypatch.setattr(Transcriber, "is_installed", staticmethod(lambda: True))
+    monkeypatch.setattr("gateway.vk_bridge.voice.extra.is_installed", lambda: True)
     await rig.start(voice={"model": str(rig.folder / "no-model-here")})
     vk.say(attachments=[vk.voice(b"OggS", seconds)])
     assert reply in (await rig.until(vk.sent))[0].text

@@ -1,5 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from gateway.vk_bridge.pairing import Pairing
 from gateway.vk_bridge.setup import check_community, wait_for_owner
 from tests.fakes.vk import CHAT, OWNER, STRANGER
@@ -39,10 +41,11 @@ def test_settings_are_reported_and_repaired(vk):
     assert problems(vk, repair=True) == [] and vk.bot_features
 
 
-def test_only_the_sender_of_the_code_is_taken_for_the_owner(vk):
+@pytest.mark.parametrize("fault", [2, "502"])
+def test_only_the_sender_of_the_code_is_taken_for_the_owner(vk, fault):
     with ThreadPoolExecutor() as pool:
         owner = pool.submit(wait_for_owner, vk.token, vk.settings["vk_api_url"], "1234-5678", 60)
-        vk.fail("poll", 2)
+        vk.fail("poll", fault)
         vk.say("hello", peer=STRANGER)
         vk.say("1234 5678", peer=CHAT, user=OWNER)
     assert owner.result() == Pairing(peer_id=CHAT, user_id=OWNER)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import importlib.util
 import json
 import os
 import sys
@@ -33,11 +32,6 @@ class Transcriber:
         self._worker: asyncio.subprocess.Process | None = None
         self._idle_timer: asyncio.TimerHandle | None = None
         self._turn = asyncio.Lock()
-
-    @staticmethod
-    def is_installed() -> bool:
-        importlib.invalidate_caches()  # The owner may have just added it.
-        return importlib.util.find_spec("faster_whisper") is not None
 
     async def transcribe(self, audio: Path, on_download: Callable[[str, int], None]) -> str:
         """`on_download` gets the model's name and megabytes, if it has to be fetched first."""
