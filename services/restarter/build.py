@@ -10,72 +10,15 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tomllib
-from dataclasses import dataclass, replace
-from importlib.metadata import distribution
+from dataclasses import replace
 from pathlib import Path
-
-from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 
 import gateway
 from gateway.common.errors import GatewayError
 from gateway.restarter import libraries
-from gateway.restarter.origin import DISTRIBUTION, installed_from
+from gateway.restarter.origin import installed_from
+from gateway.restarter.project import Project
 from gateway.restarter.releases import ORIGINAL, Releases, Stamp, tree_digest
-
-
-@dataclass(frozen=True)
-class Project:
-    version: str
-    dependencies: list[Requirement]
-    extras: dict[str, list[Requirement]]
-
-    @classmethod
-    def from_source(cls, source: Path) -> "Project":
-        try:
-            table = tomllib.loads((source / "pyproject.toml").read_text("utf-8-sig"))["project"]
-            version = table["version"]
-        except (FileNotFoundError, ValueError, KeyError) as error:
-            raise GatewayError(f"pyproject.toml does not describe a project: {error!r}") from None
-        python = ".".join(map(str, sys.version_info[:3]))
-        if python not in SpecifierSet(needed := table.get("requires-python", "")):
-            raise GatewayError(
-                f"This release needs Python {needed}, not {python}. Install it afresh with that."
-            )
-        extras = table.get("optional-dependencies", {})
-        return cls(
-            version,
-            libraries.parse_requirements(table.get("dependencies", ())),
-            {name: libraries.parse_requirements(lines) for name, lines in extras.items()},
-        )
-
-    @classmethod
-    def running(cls) -> "Project":
-        installed = distribution(DISTRIBUTION)
-        listed = libraries.parse_requirements(installed.requires or ())
-        optional = [each for each in listed if not libraries.applies(each)]
-        extras = {
-            name: [_without_marker(each) for each in optional if libraries.applies(each, name)]
-            for name in installed.metadata.get_all("Provides-Extra", ())
-        }
-        return cls(installed.version, list(filter(libraries.applies, listed)), extras)
-
-    def needs(self) -> list[Requirement]:
-        """The dependencies, and those of each extra that the owner has installed."""
-        extras = (list(filter(libraries.applies, extra)) for extra in self.extras.values())
-        return self.dependencies + [
-            each for extra in extras if all(map(libraries.is_installed, extra)) for each in extra
-        ]
-
-    def metadata(self) -> str:
-        lines = ["Metadata-Version: 2.1", f"Name: {DISTRIBUTION}", f"Version: {self.version}"]
-        lines += (f"Requires-Dist: {each}" for each in self.dependencies)
-        for name, extra in self.extras.items():
-            lines.append(f"Provides-Extra: {name}")
-            for each in filter(libraries.applies, extra):
-                lines.append(f'Requires-Dist: {_without_marker(each)}; extra == "{name}"')
-        return "\n".join(lines) + "\n"
 
 
 def build(release: Path, stamp: Stamp) -> None:
@@ -159,10 +102,6 @@ def _assemble(release: Path, project: Project, stamp: Stamp, python: str) -> Non
     subprocess.run([own_python, "-m", "compileall", "-q", (code / "gateway").resolve()], check=True)
     stamp.write(release)
     subprocess.run(["sync", "--file-system", release], check=True)  # A link must not outlast its files.
-
-
-def _without_marker(requirement: Requirement) -> Requirement:
-    return Requirement(str(requirement).partition(";")[0])
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from gateway.common.language import Text
 from gateway.restarter import texts
 from gateway.restarter.libraries import read_pins
 from gateway.restarter.managers import parse_unit_states
+from gateway.restarter.project import Project
 from gateway.restarter.releases import Releases, Stamp
 from gateway.restarter.reports import MAX_LOG_CHARACTERS, Reports
 from gateway.restarter.source import Source
@@ -94,6 +95,15 @@ def test_any_pins_file_is_read_or_refused_clearly(tmp_path_factory, text):
         assert all(pin.name in text for pin in read_pins(path))
     except GatewayError as error:
         assert "NAME==VERSION" in str(error)
+
+
+def test_only_the_extras_that_are_installed_carry_over(tmp_path):
+    (tmp_path / "pyproject.toml").write_text(
+        '[project]\nversion = "1"\ndependencies = ["rich"]\n'
+        '[project.optional-dependencies]\nhad = ["pytest"]\nlacked = ["httpx", "no-such-thing"]\n'
+    )
+
+    assert [each.name for each in Project.from_source(tmp_path).needs()] == ["rich", "pytest"]
 
 
 def test_unit_states_are_read_from_systemctl():

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -11,13 +10,11 @@ from pydantic import AliasChoices, Field
 from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner.files.access import judge_paths
 from gateway.toolrunner.files.paths import PathArgument, explaining, resolve, shown
-from gateway.toolrunner.files.scan import Deadline, OutOfTimeError, scan
+from gateway.toolrunner.files.scan import Deadline, first_lines, scan
 from gateway.toolrunner.files.walk import MAX_PATTERN_CHARS, entries, parse_glob, walk
-from gateway.toolrunner.output import Cap
 from gateway.toolrunner.tool import Context, Plan, ToolError, succeeded, tool
 from gateway.v1.toolrunner_pb2 import ToolResult, ToolSpec
 
-_MAX_LINES = 300
 _PLAIN_FOLDERS = re.compile(r"([^*?\[{]*/)?(.*)", re.DOTALL)
 
 
@@ -81,18 +78,3 @@ def _describe(folder: Path, name: str, is_folder: bool) -> str:
         return f"{name} -> {os.readlink(path)}" if path.is_symlink() else f"{name} ({path.lstat().st_size} B)"
     except OSError:
         return name
-
-
-def first_lines(lines: Iterable[str], cap: Cap, advice: str) -> str:
-    """Take lines until the cap is full or the time is up. A scan that makes them goes no further."""
-    kept: list[str] = []
-    room = cap.room
-    try:
-        for line in lines:
-            room -= len(line.encode()) + 1
-            if kept and (room < 0 or len(kept) >= min(_MAX_LINES, cap.max_lines - 1)):
-                return "\n".join([*kept, f"[There is more. {advice}]"])
-            kept.append(line)
-    except OutOfTimeError:
-        kept.append(f"[Out of time before the end. {advice}]")
-    return "\n".join(kept)

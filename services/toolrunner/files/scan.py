@@ -2,10 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from gateway.toolrunner.output import Cap
+
 SCAN_SECONDS = 10
+_MAX_LINES = 300
 
 T = TypeVar("T")
 
@@ -34,3 +37,18 @@ async def scan(work: Callable[[Deadline], T]) -> T:
         return await asyncio.to_thread(work, deadline)
     finally:
         deadline.expire()
+
+
+def first_lines(lines: Iterable[str], cap: Cap, advice: str) -> str:
+    """Take lines until the cap is full or the time is up. A scan that makes them goes no further."""
+    kept: list[str] = []
+    room = cap.room
+    try:
+        for line in lines:
+            room -= len(line.encode()) + 1
+            if kept and (room < 0 or len(kept) >= min(_MAX_LINES, cap.max_lines - 1)):
+                return "\n".join([*kept, f"[There is more. {advice}]"])
+            kept.append(line)
+    except OutOfTimeError:
+        kept.append(f"[Out of time before the end. {advice}]")
+    return "\n".join(kept)

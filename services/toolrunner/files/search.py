@@ -14,9 +14,8 @@ from pydantic import AliasChoices, Field
 from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner.files.access import judge_paths
 from gateway.toolrunner.files.gitignore import GitIgnore
-from gateway.toolrunner.files.listing import first_lines
 from gateway.toolrunner.files.paths import PathArgument, explaining, open_file, resolve, shown
-from gateway.toolrunner.files.scan import Deadline, OutOfTimeError, scan
+from gateway.toolrunner.files.scan import Deadline, OutOfTimeError, first_lines, scan
 from gateway.toolrunner.files.text import SNIFF_BYTES, refuse_binary, with_newlines
 from gateway.toolrunner.files.walk import MAX_PATTERN_CHARS, parse_glob, walk
 from gateway.toolrunner.tool import Context, Plan, ToolError, succeeded, tool
