@@ -277,7 +277,7 @@ class Sandbox:
         await asyncio.gather(*(job.end() for room in rooms.values() for job in room.jobs))
         self.tidy()
         for key, room in rooms.items():
-            if not room.jobs and self._rooms.pop(key, None):
+            if not room.jobs and self._rooms.pop(key, None) is not None:
                 await asyncio.to_thread(_remove, room.folder)
 
 

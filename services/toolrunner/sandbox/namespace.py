@@ -75,7 +75,7 @@ class Namespace:
 
     def _first_pid(self) -> int:
         self._lifeline.settimeout(_PATIENCE_SECONDS)
-        said = []
+        said: list[str] = []
         with self._lifeline.makefile(errors="replace") as lines:
             for line in lines:
                 if line == "ready\n":
