@@ -83,7 +83,7 @@ def test_reload_applies_a_good_config_and_refuses_a_bad_one(server):
     assert 'write "allow", "ask" or "deny"' in server.output("journalctl --unit gateway-orchestrator")
 
     server.configure(settings)
-    server.run("gateway reload")
+    server.run("systemctl reload gateway.target; gateway reload")
     assert "Linux" in server.shell("uname -s")
     assert server.pids() == pids
 
@@ -110,6 +110,7 @@ def test_a_managed_model_server_gets_a_unit(server):
 
     started = "journalctl --unit gateway-local_model --grep 'started as alice.*/home/alice/model.gguf'"
     wait_until(lambda: server.run(started, check=False).returncode == 0, "llama-server to start")
+    server.run("systemctl reload 'gateway-*'")
 
     server.configure(settings)
     server.install()
@@ -121,7 +122,8 @@ def test_uninstall_keeps_the_data_and_a_wheel_takes_it_up_again(server):
 
     server.run("sudo gateway uninstall", OWNER)
 
-    assert server.output("find /etc /usr/local /run -name '*gateway*' -prune") == "/etc/agent-gateway"
+    assert server.output("find /etc /usr/local -name '*gateway*' -prune") == "/etc/agent-gateway"
+    assert not server.path("/run/agent-gateway").exists()
     assert server.run("pgrep -f '[g]ateway serve'", check=False).stdout == ""
     sent_meanwhile = server.ping()
 

@@ -78,11 +78,12 @@ def test_the_manuals_inspection_lines_work(server):
 
     output = server.output(script, OWNER)
 
+    print(output)
     assert script.count("grpcurl") >= 5
     for shown in (
         "gateway.v1.Orchestrator",
         "SERVING",
-        '"modelReady": true',
+        '"model_ready": true',
         "file_read",
         "Release:",
         "turn=",

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.processes import wait_until
-from tests.systemd.home_server import OWNER, SERVICES, STATE
+from tests.systemd.home_server import CHECKOUT, OWNER, SERVICES, STATE
 
 pytestmark = pytest.mark.systemd
 
@@ -69,3 +69,24 @@ def test_a_backup_mends_a_damaged_database(server):
     server.assert_answered_once(saved, lost, server.ping())
     assert saved in str(server.llama.requests[-1]["messages"])
     assert lost not in str(server.llama.requests[-1]["messages"])
+
+
+def test_a_backup_is_enough_to_start_again_from_nothing(server):
+    server.assert_answered_once(saved := server.ping())
+
+    server.run(
+        f"""
+        sudo gateway backup /var/backups
+        sudo gateway uninstall
+        sudo rm -r /etc/agent-gateway {STATE}
+        sudo tar -xzf /var/backups/gateway-backup-* -C /root config
+        sudo {CHECKOUT}/.venv/bin/gateway install --config /root/config/config.json
+        sudo systemctl stop gateway.target
+        sudo gateway restore /var/backups/gateway-backup-*
+        sudo systemctl start gateway.target
+        """,
+        OWNER,
+    )
+
+    server.assert_answered_once(saved, server.ping())
+    assert saved in str(server.llama.requests[-1]["messages"])

@@ -50,7 +50,8 @@ def test_a_good_update_replays_the_owners_scenario_and_can_be_rolled_back(server
     assert server.as_service("restarter", f"grep -r uname {STATE}/scenarios/uname").returncode == 0
     before = server.commit
     commit = server.push(
-        "Greet the morning", "echo '# Good morning.' | tee -a services/__init__.py systemd/*.target"
+        "Greet the morning",
+        "echo '# Good morning.' | tee -a services/__init__.py systemd/*.target >/dev/null",
     )
 
     report = while_chatting(server, "/update")
