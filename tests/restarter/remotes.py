@@ -15,15 +15,16 @@ class GitRemote:
         self.git("init", "--initial-branch=main")
 
     @classmethod
-    def of_this_project(cls, folder):
-        """The working tree's code, with one scenario in place of all."""
+    def of_this_project(cls, folder, additions=None):
+        """The working tree's code, without what makes an update slow: its scenarios and its extras."""
         remote = cls(folder)
         for name in ("services", "src", "systemd"):
             skipped = shutil.ignore_patterns("__pycache__")
             shutil.copytree(PROJECT / name, folder / name, symlinks=True, ignore=skipped)
-        for name in ("pyproject.toml", "requirements.txt"):
-            shutil.copy(PROJECT / name, folder)
-        remote.commit("Start", scenario_files("tests/scenarios/greeting"))
+        shutil.copy(PROJECT / "requirements.txt", folder)
+        project = (PROJECT / "pyproject.toml").read_text()
+        (folder / "pyproject.toml").write_text(project.replace("[project.optional-", "[tool.optional-"))
+        remote.commit("Start", additions)
         return remote
 
     def git(self, *arguments):

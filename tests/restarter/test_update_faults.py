@@ -165,7 +165,7 @@ def test_a_release_that_crashes_is_rolled_back(gateway, additions, expected):
     gateway.assert_healthy(gateway.good)
 
 
-def test_a_changed_pin_is_installed_and_an_unchanged_one_is_not(gateway):
+def test_a_changed_pin_is_installed_once_and_changed_units_are_reported(gateway):
     wheel = gateway.root / "wheels/tiny-1-py3-none-any.whl"
     with zipfile.ZipFile(wheel, "w") as archive:
         archive.writestr("tiny.py", "")
@@ -177,12 +177,15 @@ def test_a_changed_pin_is_installed_and_an_unchanged_one_is_not(gateway):
     gateway.remote.commit(
         "Use tiny", {"requirements.txt": "tiny==1\n", "services/web/main.py": "import tiny\n"}
     )
-    assert gateway.do("/update").succeeded
+    gateway.releases.note_units_installed(gateway.releases.linked("current"))
+    first = gateway.do("/update")
     wheel.unlink()
-    gateway.remote.commit("Keep the pins")
+    gateway.remote.commit("Keep the pins, change a unit", {"systemd/gateway.target": "# More.\n"})
 
-    assert gateway.do("/update").succeeded
+    second = gateway.do("/update")
 
+    assert first.succeeded and second.succeeded
+    assert ["units are out of date" in report.markdown for report in (first, second)] == [False, True]
     current, previous = (
         gateway.releases.stamp(gateway.releases.linked(each)) for each in ("current", "previous")
     )
@@ -218,14 +221,6 @@ def test_an_unknown_branch_or_remote_is_named_and_its_token_is_not(gateway):
     report = assert_refused(gateway, "/update", "cannot be reached", "127.0.0.1")
 
     assert "s3cret-t0ken" not in str(report) + gateway.log("run")
-
-
-def test_stale_units_are_reported(gateway):
-    gateway.releases.note_units_installed(gateway.releases.linked("current"))
-    assert "out of date" not in gateway.do("/update").markdown
-    gateway.remote.commit("Change a unit", {"systemd/gateway.target": "# More.\n"})
-
-    assert "units are out of date" in gateway.do("/update").markdown
 
 
 def test_a_restart_replaces_every_process_unless_the_config_is_broken(gateway):

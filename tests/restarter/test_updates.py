@@ -7,12 +7,12 @@ import urllib.request
 from tests.fakes.llama import FakeLlama
 from tests.fakes.vk import FakeVk
 from tests.processes import PATIENCE, free_port, wait_until
-from tests.restarter.remotes import GitRemote, when_starting
+from tests.restarter.remotes import GitRemote, scenario_files, when_starting
 from tests.restarter.running import Running
 
 
 def test_updates_from_the_phone(tmp_path):
-    remote = GitRemote.of_this_project(tmp_path / "remote")
+    remote = GitRemote.of_this_project(tmp_path / "remote", scenario_files("tests/scenarios/greeting"))
     good, port = remote.head, free_port()
     with FakeVk() as vk, FakeLlama() as llama, Running(tmp_path, **vk.settings) as gateway:
         update = {"remote": str(remote.folder), "branch": "main", "watch_seconds": 0}
