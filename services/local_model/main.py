@@ -88,8 +88,6 @@ def _arguments(config: Config, model: Path) -> list[str]:
         "--cache-ram": 2048 if roomy else 512,
         # Progress is reported, and a stop noticed, only between batches.
         "--batch-size": 256,
-        # Otherwise Qwen3.6's template drops earlier reasoning, and the prompt cache with it.
-        "--chat-template-kwargs": '{"preserve_thinking": true}',
     }
     if is_fallback:  # Its own template has no tools, and at the usual temperature it garbles calls.
         options |= {"--chat-template-file": Path(__file__).with_name("tools.jinja"), "--temp": 0.2}
