@@ -58,6 +58,8 @@ class Agent:
     """If set, it has these tools and no others."""
     responder: Callable[["AgentRun"], Awaitable[ModelReplied]] | None = None
     """If set, gives each reply in the model's place."""
+    needs_model: bool = True
+    """False if its responder never asks the model server."""
     revision: str = ""
     """When it changes, the agent's threads get a new system prompt and tool list at their next turn."""
 

@@ -25,6 +25,7 @@ _MAX_IMAGES = 10
 _MAX_IMAGE_BYTES = 10 * 1024 * 1024
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/bmp")  # What llama-server decodes.
 _ALTERED_BY_VK = re.compile(r"(?:^|\s)—\w|\s[«»]\s")
+_WEBHOOK = ModelInfo("", ASSUMED_CONTEXT, vision=True, supports_tools=True)
 _NIGHT_RULES = (
     "[The owner is away and cannot answer. Work until the task is done. A call that needs approval is put aside: "
     "go on without it. End with an honest summary.]"
@@ -100,7 +101,7 @@ class Briefing:
     async def _deliver(self, event: Event) -> list[Event]:
         run, message = self._run, event.message_received
         text = event.work_queued.text or split_address(message.text)[1]
-        info = ModelInfo("", ASSUMED_CONTEXT, True, True) if run.agent.responder else await model_info(run)
+        info = await model_info(run) if run.agent.needs_model else _WEBHOOK
         prompted, notices = Prompted(source_seq=event.seq), list[Event]()
         lines, limit = [], info.context * 2 // 3  # In bytes: about a fifth of the context.
         for number, file in enumerate(message.attachments):

@@ -48,7 +48,7 @@ class Webhooks:
             url, key = forge.morgan_webhook, "forge.morgan_webhook"
         elif agent.origin == "forge" and agent.name != CANDIDATE:
             url, key = forge.chat_webhook, "forge.chat_webhook"
-        return replace(agent, responder=partial(self._reply, url, key)) if url else agent
+        return replace(agent, responder=partial(self._reply, url, key), needs_model=False) if url else agent
 
     async def register(self, package: AgentPackage, created_at: str = "") -> str:
         """Register an agent here and, first, with the owner's workflow. Returns its prompt token."""

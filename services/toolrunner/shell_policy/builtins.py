@@ -11,7 +11,7 @@ from gateway.toolrunner.shell_policy.subcommand import Subcommand
 
 DECLARATIONS = ("export", "declare", "typeset", "local", "unset")
 
-_PLAIN_SET = re.compile(rf"set(?: [-+][euxvEC]*+(?:o (?:{'|'.join(SHELL_OPTIONS)}))?)*+")
+_PLAIN_SET = re.compile(rf"set(?>(?: [-+][euxvEC]*+(?:o (?:{'|'.join(SHELL_OPTIONS)}))?)*)")
 
 
 def declare(flow: Flow, scope: Scope, assignment: str, *, lasts: bool) -> Scope:

@@ -55,8 +55,6 @@ def evaluate(command: str, context: Context) -> Verdict:
         by_rule=decisive.ground in ("everything", "rule") and all(_may_run_wide(*each) for each in rulings),
         full_access=Trait.ROOT in traits,
         needs_ssh=Trait.SSH in traits,
-        needs_device=Trait.DEVICE in traits,
-        only_remote=bool(traits & {Trait.SSH, Trait.DEVICE}) and not traits & _UNSEEN_CODE,
         may_write=any(map(_may_write, found)),
         runs_tests=Trait.TESTS in traits,
         irreversible=any(_is_irreversible(each, places) for each in found),

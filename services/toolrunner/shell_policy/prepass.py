@@ -24,7 +24,7 @@ from gateway.toolrunner.shell_policy.syntax import (
 )
 from gateway.toolrunner.shell_policy.words import Budget, WordReader
 
-_BLANKS = re.compile(r"(?:[ \t]|\\\n)*+(?:#[^\n]*)?")
+_BLANKS = re.compile(r"(?>(?:[ \t]|\\\n)*)(?:#[^\n]*)?")
 _OPERATOR = re.compile(r"&&|\|\||\|&|[|;&]")
 _REDIRECT = re.compile(r"(?:([0-9]*+)(<<<|<<-|<<|<&|<>|>>|>&|>\||[<>](?!\())|(&>>|&>))")
 _SPLIT_OPERATOR = re.compile(r"[<>&|;(](?:\\\n)+[<>&|;(-]")

@@ -29,7 +29,6 @@ class Trait(StrEnum):
     WRITES = auto()
     TESTS = auto()
     SSH = auto()
-    DEVICE = auto()
     ROOT = auto()
     REMOTE = auto()  # Acts where Undo cannot reach.
     DESTROYS = auto()  # Pushes, or throws work away.

@@ -11,23 +11,23 @@ Effect = tuple[Literal["read", "write", "run"], str]
 
 _RUN: Effect = ("run", "")
 
-_BRACKET = r"\[\^?+\]?+(?:\[:\w+:\]|[^\]\n])*+\]"
-_SED_REGEX = rf"(?:\\.|{_BRACKET}|(?!(?P=mark))[^\\\n\[])*+(?P=mark)"
-_SED_TEXT = r"(?:\\.|(?!(?P=mark))[^\\])*+(?P=mark)"
+_BRACKET = r"\[\^?+\]?+(?>(?:\[:\w+:\]|[^\]\n])*)\]"
+_SED_REGEX = rf"(?>(?:\\.|{_BRACKET}|(?!(?P=mark))[^\\\n\[])*)(?P=mark)"
+_SED_TEXT = r"(?>(?:\\.|(?!(?P=mark))[^\\])*)(?P=mark)"
 _SED_ADDRESS = re.compile(rf"[\s;]++|[0-9$,~+!]++|(?:(?=/)|\\)(?P<mark>[^\\\n]){_SED_REGEX}[IM]*", re.DOTALL)
 _SED_COMMAND = re.compile(
     rf"""(?=[sy](?P<mark>[^\\\n]))(?:s.{_SED_REGEX}{_SED_TEXT}[gpiImM0-9]*+|y.{_SED_TEXT}{_SED_TEXT})
     | (?P<file>[rRwW])[ \t]*+(?P<name>[^\n]*+)
-    | [aic](?:\\.|[^\\\n])*+\\?
+    | [aic](?>(?:\\.|[^\\\n])*)\\?
     | [:btT][ \t]*+[^\s;}}]*+
     | \#[^\n]*+
     | [{{}}=dDFgGhHlnNpPqQxz]""",
     re.DOTALL | re.VERBOSE,
 )
 
-_AWK_STRING = r'"(?:\\.|[^"\\\n])*+"'
+_AWK_STRING = r'"(?>(?:\\.|[^"\\\n])*)"'
 _AWK_TOKEN = re.compile(rf"{_AWK_STRING}|#[^\n]*+|\\\n|\w++|\|\||&&|>>|[<>]=|\+\+|--|\n|\S", re.DOTALL)
-_AWK_REGEX = re.compile(rf"(?:\\.|{_BRACKET}|[^/\\\n\[])*+/", re.DOTALL)
+_AWK_REGEX = re.compile(rf"(?>(?:\\.|{_BRACKET}|[^/\\\n\[])*)/", re.DOTALL)
 _AWK_BEFORE_REGEX = ("print", "printf", "return", "case", "else", "do", "in")
 
 

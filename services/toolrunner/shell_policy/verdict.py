@@ -37,9 +37,6 @@ class Verdict:
     full_access: bool = False
     """It cannot work in a sandbox: sudo, su, doas."""
     needs_ssh: bool = False
-    needs_device: bool = False
-    only_remote: bool = False
-    """Nothing runs beside the programs that need ssh or a device but plain ones such as `cd` and `tail`."""
     may_write: bool = True
     runs_tests: bool = False
     irreversible: bool = False

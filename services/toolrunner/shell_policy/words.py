@@ -30,8 +30,8 @@ _BRACED = re.compile(
     r"(#?(?:[A-Za-z_][A-Za-z0-9_]*(?:\[(?:[@*]|[0-9]+)\])?|[0-9]+|[@*#?$!-]))"
     r"(:?[-+?]|##?|%%?|//?|\^\^?|,,?|:(?!=)|(?=\}))"
 )
-_BACKTICKS = re.compile(r"((?:[^`\\]|\\.)*+)`", re.DOTALL)
-_ANSI_C = re.compile(r"'((?:[^'\\]|\\.)*+)'", re.DOTALL)
+_BACKTICKS = re.compile(r"((?>(?:[^`\\]|\\.)*))`", re.DOTALL)
+_ANSI_C = re.compile(r"'((?>(?:[^'\\]|\\.)*))'", re.DOTALL)
 _ANSI_C_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|[0-7]{1,3}|.)", re.DOTALL)
 _ANSI_C_LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
 

@@ -117,7 +117,7 @@ def test_code_that_no_rule_covers_never_gains_the_owners_access(world, command, 
     assert world.judge(command, bash="allow").by_rule
 
 
-FACTS = ("full_access", "needs_ssh", "needs_device", "only_remote", "may_write", "runs_tests", "irreversible")
+FACTS = ("full_access", "needs_ssh", "may_write", "runs_tests", "irreversible")
 
 
 @pytest.mark.parametrize(
@@ -141,14 +141,14 @@ FACTS = ("full_access", "needs_ssh", "needs_device", "only_remote", "may_write",
         ("cd {root}/data && make", "may_write irreversible"),
         ("curl https://example.com", "may_write"),
         ("curl -X DELETE https://example.com", "may_write irreversible"),
-        ("cd sub && git pull | tail -1", "needs_ssh only_remote may_write"),
+        ("cd sub && git pull | tail -1", "needs_ssh may_write"),
         ("git pull && make", "needs_ssh may_write"),
-        ("git push", "needs_ssh only_remote may_write irreversible"),
-        ("git remote update", "needs_ssh only_remote may_write"),
-        ("ssh web uptime", "needs_ssh only_remote irreversible"),
+        ("git push", "needs_ssh may_write irreversible"),
+        ("git remote update", "needs_ssh may_write"),
+        ("ssh web uptime", "needs_ssh irreversible"),
         ("rsync -a src/ sub/", "may_write"),
-        ("rsync -a src/ web:", "needs_ssh only_remote irreversible"),
-        ("adb shell ls", "needs_device only_remote irreversible"),
+        ("rsync -a src/ web:", "needs_ssh irreversible"),
+        ("adb shell ls", "irreversible"),
         ("ls && sudo ls", "full_access may_write irreversible"),
     ],
 )
