@@ -1,5 +1,6 @@
 """A real orchestrator and toolrunner in a temporary folder, with nobody to press the buttons."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -35,9 +36,12 @@ class ScratchGateway:
         self.root = root
         self.sandboxed = sandboxed
         self._orchestrator = orchestrator
+        self._numbers = itertools.count(1)
 
     def new_workdir(self) -> Path:
-        return Path(tempfile.mkdtemp(prefix="work", dir=self.root))
+        folder = self.root / str(next(self._numbers))  # Short, because small models copy it into each call.
+        folder.mkdir()
+        return folder
 
     def run_task(self, text: str, workdir: Path, timeout: float) -> list[Event]:
         """One turn in a new chat; its last event ends it. A turn that outlasts `timeout` is stopped."""
@@ -87,7 +91,7 @@ def agent_settings(config: Config) -> dict[str, object]:
 def scratch_gateway(settings: Mapping[str, object], prompts: Path | None = None) -> Iterator[ScratchGateway]:
     """`settings` are config keys; `prompts` is a folder with an owner's `system_prompt.txt` and `agents/`."""
     with ExitStack() as stack:
-        root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gateway-"))).resolve()
+        root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=""))).resolve()
         path = root / "config" / "config.json"
         path.parent.mkdir()
         (root / "home").mkdir()
