@@ -1,4 +1,5 @@
 import pytest
+from structlog.testing import capture_logs
 
 from gateway.v1.events_pb2 import Button, ClosedDisplay
 from tests.fakes.vk import CHAT, OWNER
@@ -46,11 +47,17 @@ async def test_a_burst_stays_under_the_rate_limit(rig, vk):
     assert not any(call.error for call in vk.calls)
 
 
+async def show_and_be_refused(rig, text, code):
+    """Returns once the bridge has read VK's refusal, which is later than VK's sending it."""
+    with capture_logs() as logs:
+        rig.show(text)
+        await rig.until(lambda: f"error {code}" in str(logs))
+
+
 @pytest.mark.parametrize("code", [9, 29, 32, 984])
 async def test_when_vk_limits_the_bot_answers_wait_and_status_says_so(rig, vk, code):
     vk.fail("messages.send", code)
-    rig.show("kept")
-    await rig.until(lambda: vk.calls_to("messages.send"))
+    await show_and_be_refused(rig, "kept", code)
     vk.say("/status")
     await rig.until(lambda: len(vk.sent()) == 2)
     assert vk.sent()[0].text == "kept" and f"(error {code})" in vk.sent()[1].text
@@ -61,8 +68,7 @@ async def test_a_closed_peer_gets_its_messages_when_it_writes_again(rig, vk, cod
     await rig.stop()
     await rig.start(allowed_users=[OWNER, 200])
     vk.closed_peers[OWNER], vk.peer_errors_inside = code, inside
-    rig.show("kept")
-    await rig.until(lambda: vk.calls_to("messages.send"))
+    await show_and_be_refused(rig, "kept", code)
     vk.say("/status", peer=200)
     assert f"error {code}" in (await rig.until(lambda: vk.sent(200)))[0].text
     assert len(vk.calls_to("messages.send")) == 2
