@@ -12,6 +12,7 @@ class Models:
     def __init__(self, store: EventStore) -> None:
         self._store = store
         self._chosen = store.setting("model")
+        self._in_use: tuple[Config, ModelServer] | None = None
         self._servers: dict[tuple[str, str], ModelServer] = {}
         self._slots: dict[str, Slots] = {}
 
@@ -20,9 +21,15 @@ class Models:
 
     def choose(self, alias: str) -> None:
         self._store.save_setting("model", alias)
-        self._chosen = alias
+        self._chosen, self._in_use = alias, None
 
     def server(self, config: Config) -> ModelServer:
+        """Asked for several times a step, so the answer is kept until a reload or a switch."""
+        if not self._in_use or self._in_use[0] is not config:
+            self._in_use = (config, self._server_for(config))
+        return self._in_use[1]
+
+    def _server_for(self, config: Config) -> ModelServer:
         settings, api_key = config.models[self.alias(config)], config.secret("llama_api_key")
         key = (settings.model_dump_json(), api_key)
         if key not in self._servers:
