@@ -18,7 +18,7 @@ from tests.processes import wait_until
 PROJECT = Path(__file__).parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agent-gateway-tests"
 PACKAGES = (
-    "systemd,systemd-sysv,dbus,polkitd,sudo,procps,python3,python3-venv,git,make,bubblewrap,ripgrep,"
+    "systemd,systemd-sysv,dbus,polkitd,sudo,procps,python3,python3-venv,git,make,bubblewrap,"
     "ca-certificates,tzdata,openssh-client,openssh-server"
 )
 _CLONE_NEWNET = 0x40000000
