@@ -14,7 +14,7 @@ from gateway.orchestrator.chats import Chats
 from gateway.orchestrator.commands.status import status_of
 from gateway.orchestrator.hub import Hub
 from gateway.v1 import orchestrator_pb2 as pb
-from gateway.v1.events_pb2 import File, MessageReceived
+from gateway.v1.events_pb2 import Event, File, MessageReceived
 from gateway.v1.orchestrator_pb2_grpc import OrchestratorServicer
 from gateway.v1.toolrunner_pb2 import FileChunk
 
@@ -56,8 +56,12 @@ class Servicer(OrchestratorServicer):
         return await self._chats.get(request.chat).submit(message)
 
     async def Watch(self, request: pb.WatchRequest, context: Context) -> None:  # type: ignore[override]
+        async def send(update: pb.Update) -> None:
+            if not (request.skip_steps and _is_bare_step(update.event)):
+                await context.write(update)
+
         async with _status_codes(context):
-            await self._chats.get(request.chat).log.watch(request.after_seq, request.deltas, context.write)
+            await self._chats.get(request.chat).log.watch(request.after_seq, request.deltas, send)
 
     async def GetStatus(self, request: pb.GetStatusRequest, context: Context) -> pb.Status:
         async with _status_codes(context):
@@ -89,6 +93,11 @@ class Servicer(OrchestratorServicer):
             await context.abort(grpc.StatusCode.NOT_FOUND, "That file is no longer kept.")
         for data in self._hub.blobs.read(request.id):
             yield FileChunk(data=data)
+
+
+def _is_bare_step(event: Event) -> bool:
+    is_step = event.WhichOneof("body") in ("model_replied", "tool_finished")
+    return is_step and not event.HasField("display") and not event.tool_finished.result.sources
 
 
 @asynccontextmanager

@@ -99,21 +99,25 @@ class WatchRequest(_message.Message):
     CHAT_FIELD_NUMBER: _builtins.int
     AFTER_SEQ_FIELD_NUMBER: _builtins.int
     DELTAS_FIELD_NUMBER: _builtins.int
+    SKIP_STEPS_FIELD_NUMBER: _builtins.int
     chat: _builtins.str
     after_seq: _builtins.int
     """The last event already seen; 0 for all."""
     deltas: _builtins.bool
     """Whether to send tokens as they are generated."""
+    skip_steps: _builtins.bool
+    """Leave out the model's replies and the tools' results, unless they have a display or sources."""
     def __init__(
         self,
         *,
         chat: _builtins.str = ...,
         after_seq: _builtins.int = ...,
         deltas: _builtins.bool = ...,
+        skip_steps: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_seq", b"after_seq", "chat", b"chat", "deltas", b"deltas"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after_seq", b"after_seq", "chat", b"chat", "deltas", b"deltas", "skip_steps", b"skip_steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -16,7 +16,8 @@ from gateway.web.backend import Backend
 async def _follow(backend: Backend, chat: str, seq: int) -> AsyncGenerator[Update, None]:
     """The chat's updates after `seq`, through restarts of the orchestrator."""
     while True:
-        updates = backend.orchestrator.Watch(WatchRequest(chat=chat, after_seq=seq), wait_for_ready=True)
+        request = WatchRequest(chat=chat, after_seq=seq, skip_steps=True)
+        updates = backend.orchestrator.Watch(request, wait_for_ready=True)
         try:
             async for update in updates:
                 seq = update.event.seq or seq

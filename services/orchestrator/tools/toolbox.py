@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import PurePath
 
-import structlog
-
 from gateway.common.errors import GatewayError
 from gateway.common.language import escape_markdown
 from gateway.common.rules import policy_action
@@ -23,8 +21,6 @@ from gateway.orchestrator.tools.tool import Confirmation, LocalCall, LocalTool, 
 from gateway.v1 import toolrunner_pb2 as pb
 from gateway.v1.events_pb2 import ApprovalAnswered, Event, Permission, ToolCall, ToolFinished
 from gateway.v1.toolrunner_pb2 import ApprovalRequest, ToolResult
-
-log = structlog.get_logger()
 
 _PUT_ASIDE = (
     "Not run: it needs the owner's approval, and the owner is away. It was put aside for them. "
@@ -155,7 +151,6 @@ class Toolbox:
             result.content = content[:limit].decode(errors="ignore") + "\n[cut: too long]"
         result.content = neutralise(result.content) or "(no output)"
         outcome = ToolResult.Outcome.Name(result.outcome).removeprefix("OUTCOME_").lower()
-        log.info("tool finished", tool=call.name, call=call.id, outcome=outcome)
         trace = f"[TOOL] {call.name} {outcome}: {shorten(' '.join(result.content[:400].split()), 200)}"
         return [*effects, Event(tool_finished=ToolFinished(call=call, result=result), trace=trace)]
 
