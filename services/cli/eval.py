@@ -12,6 +12,7 @@ from gateway.cli.scratch_gateway import ScratchGateway, scratch_gateway
 from gateway.cli.terminal.screen import printable
 from gateway.common.config import Config, ModelConfig
 from gateway.common.config_file import load_config
+from gateway.common.enum_words import reason_word
 from gateway.common.errors import GatewayError
 from gateway.common.files import MAX_OWNER_FILE_BYTES
 from gateway.local_model.main import is_needed
@@ -32,7 +33,7 @@ class Outcome:
         replies = [event.model_replied for event in self.events if event.HasField("model_replied")]
         tokens = sum(reply.usage.generated_tokens for reply in replies)
         reason = self.events[-1].turn_ended.reason
-        ending = TurnEnded.Reason.Name(reason).removeprefix("REASON_").replace("_", " ").lower()
+        ending = reason_word(reason).replace("_", " ")
         note = "; ".join(filter(None, [self.fault, "" if reason == TurnEnded.REASON_ANSWERED else ending]))
         result = "FAIL" if self.fault else "pass"
         return _ROW.format(self.task.name, result, len(replies), tokens, round(self.seconds), note).rstrip()

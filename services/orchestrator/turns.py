@@ -7,6 +7,7 @@ from difflib import get_close_matches
 
 import structlog
 
+from gateway.common.enum_words import reason_word
 from gateway.common.errors import GatewayError
 from gateway.common.language import escape_markdown, inline_code
 from gateway.orchestrator import approvals, metrics, texts
@@ -130,7 +131,7 @@ async def end_turn(hub: Hub, log: ChatLog, turn: Turn, ending: TurnEnded, said: 
         note = quote_exchange(started.agent, turn.request, ending.answer)
         events.append(Event(note_left=pb.NoteLeft(content=note)))
     log.append(*events)
-    reason = TurnEnded.Reason.Name(ending.reason).removeprefix("REASON_").lower()
+    reason = reason_word(ending.reason)
     metrics.TURNS.labels(reason).inc()
     metrics.TURN_SECONDS.observe((ended.time_ms - started.time_ms) / 1000)
     logger.info("turn ended", turn=turn.id, reason=reason, steps=turn.steps)

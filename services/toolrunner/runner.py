@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import structlog
 
 from gateway.common.config import Config
+from gateway.common.enum_words import outcome_word
 from gateway.common.tool_names import BUILTIN_TOOLS
 from gateway.common.tool_schema import BadArgumentsError
 from gateway.toolrunner import metrics
@@ -93,7 +94,7 @@ class Runner:
             return RunToolResponse(ask=answer)
         response = RunToolResponse(result=answer)
         self._finish(request, response.result)
-        outcome = ToolResult.Outcome.Name(answer.outcome).removeprefix("OUTCOME_").lower()
+        outcome = outcome_word(answer.outcome)
         metrics.TOOL_CALLS.labels(_label(request), outcome).inc()
         log.info(
             "tool ended", tool=request.tool, outcome=outcome, ms=round((time.perf_counter() - began) * 1000)

@@ -10,8 +10,8 @@ from gateway.cli.scenarios.folder import Check, Scenario
 from gateway.cli.scenarios.script_server import RAN_OUT, ScriptServer, script_server
 from gateway.cli.scratch_gateway import ScratchGateway, agent_settings, scratch_gateway
 from gateway.common.config import Config
+from gateway.common.enum_words import outcome_word
 from gateway.v1.events_pb2 import Event, TurnEnded
-from gateway.v1.toolrunner_pb2 import ToolResult
 
 _TURN_SECONDS = 600
 
@@ -54,11 +54,7 @@ def player(owner: Config | None = None) -> Iterator[Player]:
 
 def _calls(events: list[Event]) -> deque[str]:
     finished = [event.tool_finished for event in events if event.HasField("tool_finished")]
-    outcome = ToolResult.Outcome.Name
-    return deque(
-        f"{each.call.name} {outcome(each.result.outcome).removeprefix('OUTCOME_').lower()}"
-        for each in finished
-    )
+    return deque(f"{each.call.name} {outcome_word(each.result.outcome)}" for each in finished)
 
 
 def _fault(check: Check, answer: str, calls: deque[str], workdir: Path) -> str:

@@ -6,6 +6,7 @@ from functools import partial
 
 from pydantic import AliasChoices, Field
 
+from gateway.common.enum_words import reason_word
 from gateway.common.tool_schema import ToolParams
 from gateway.orchestrator.agents import Agent
 from gateway.orchestrator.displays import shorten
@@ -86,7 +87,7 @@ async def _delegate(call: LocalCall, params: TaskParams) -> ToolResult:
     )
     ending = await work(child)
     if ending.reason != TurnEnded.REASON_ANSWERED and not child.thread.verdict:
-        why = TurnEnded.Reason.Name(ending.reason).removeprefix("REASON_").lower().replace("_", " ")
+        why = reason_word(ending.reason).replace("_", " ")
         return failed(f"{agent.name} stopped without an answer ({why}). Its work may be half done.")
     if not agent.settings.review:
         return ok(ending.answer)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import PurePath
 
+from gateway.common.enum_words import outcome_word
 from gateway.common.errors import GatewayError
 from gateway.common.language import escape_markdown
 from gateway.common.rules import policy_action
@@ -150,7 +151,7 @@ class Toolbox:
         if len(content) > limit + 500:  # The toolrunner's own results are already within it.
             result.content = content[:limit].decode(errors="ignore") + "\n[cut: too long]"
         result.content = neutralise(result.content) or "(no output)"
-        outcome = ToolResult.Outcome.Name(result.outcome).removeprefix("OUTCOME_").lower()
+        outcome = outcome_word(result.outcome)
         trace = f"[TOOL] {call.name} {outcome}: {shorten(' '.join(result.content[:400].split()), 200)}"
         return [*effects, Event(tool_finished=ToolFinished(call=call, result=result), trace=trace)]
 
