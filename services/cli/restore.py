@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from gateway.cli import state
 from gateway.cli.installation import layout
+from gateway.cli.installation.machine import call
 from gateway.common.config_file import load_config
 from gateway.common.database import check_database
 from gateway.common.errors import ConfigError, GatewayError
@@ -26,6 +27,8 @@ def run(args: argparse.Namespace) -> int:
     folder = config.state_dir
     installed = folder == layout.STATE_DIR
     stop = f"Run `sudo systemctl stop {layout.TARGET}`" if installed else "Stop `gateway run`"
+    if installed:
+        _wait_for_stopping_services()
     try:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         with (
@@ -44,6 +47,12 @@ def run(args: argparse.Namespace) -> int:
     print("The config was left as it is; the archive has the saved one under config/.")
     print(f"Start the gateway: {f'sudo systemctl start {layout.TARGET}' if installed else 'gateway run'}")
     return 0
+
+
+def _wait_for_stopping_services() -> None:
+    """`systemctl stop` returns as soon as a target is down, which is before its services are."""
+    if call("systemctl", "show", "--value", "--property=ActiveState", layout.TARGET).strip() == "inactive":
+        call("systemctl", "stop", layout.unit("*"))
 
 
 def _unpack(archive: Path, scratch: Path) -> None:

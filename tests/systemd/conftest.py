@@ -41,5 +41,7 @@ def pytest_runtest_makereport(item, call):
     if report.failed and (server := item.funcargs.get("installed_server")):
         journal = server.run("journalctl --unit 'gateway*' --lines 60 --no-hostname", check=False)
         report.sections.append(("journal", journal.stdout))
-        server.vk.say("/stop")  # A question left waiting would hold up every later test.
+        # A stopped gateway, or a question left waiting, would hold up every later test.
+        server.run("systemctl start gateway.target", check=False)
+        server.vk.say("/stop")
     return report

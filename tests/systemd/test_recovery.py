@@ -59,13 +59,16 @@ def test_a_backup_mends_a_damaged_database(server):
     assert "systemctl stop" in server.run("sudo gateway restore saved.tar.gz", OWNER, check=False).stdout
     server.assert_answered_once(lost := server.ping())
 
-    server.run(f"systemctl stop gateway.target; for db in {STATE}/orchestrator/*.db; do shred -n1 $db; done")
+    server.run(f"systemctl stop gateway.target 'gateway-*'; shred -n1 {STATE}/orchestrator/*.db")
     server.run("systemctl start gateway.target")
     assert server.show("orchestrator", "ActiveState") == "failed"  # And not restarting in vain.
     assert journal_has(server, "orchestrator", "is damaged.*gateway restore", "--priority err")
 
+    slow_to_stop = "/run/systemd/system/gateway-web.service.d/slow.conf"
+    server.write(slow_to_stop, "[Service]\nExecStop=/bin/sleep 5\n")
+    server.run("systemctl daemon-reload")
     server.run("sudo systemctl stop gateway.target; sudo gateway restore saved.tar.gz", OWNER)
-    server.run("systemctl start gateway.target")
+    server.run(f"rm {slow_to_stop}; systemctl daemon-reload; systemctl start gateway.target")
     server.assert_answered_once(saved, lost, server.ping())
     assert saved in str(server.llama.requests[-1]["messages"])
     assert lost not in str(server.llama.requests[-1]["messages"])
