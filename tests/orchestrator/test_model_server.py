@@ -1,5 +1,6 @@
 """A model server that is down, slow, shared or limited."""
 
+import base64
 import json
 import threading
 from itertools import pairwise
@@ -67,6 +68,20 @@ def test_a_wrong_key_names_the_setting_and_a_right_one_stays_out_of_the_log(stac
 
     assert chat.reply("continue") == "In."
     assert "sesame" not in stack.installation.log("orchestrator")
+
+
+def test_a_login_in_the_address_goes_to_the_server_and_not_to_the_chat(stack, chat, other_model):
+    llama = other_model(api_key="Basic " + base64.b64encode(b"proxy:sesame").decode())
+    stack.reload(llama_server_url=llama.url.replace("//", "//proxy:sesame@"), llama_api_key="unused")
+    llama.stop()
+
+    seq = chat.say("Hi")
+    notice = chat.wait_for(lambda event: "does not answer" in event.display.markdown).display.markdown
+    llama.script("In.")
+    llama.start()
+
+    assert chat.settled(seq).display.markdown == "In."
+    assert "sesame" not in notice + stack.installation.log("orchestrator")
 
 
 def test_prefill_shows_its_progress(chat, llama):

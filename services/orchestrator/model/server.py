@@ -1,18 +1,18 @@
 """One llama-server: what it can do, and one try at a request."""
 
 import asyncio
-import socket
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from http import HTTPStatus
 
-import httpx
+import aiohttp
 
 from gateway.common.config import ModelConfig
 from gateway.orchestrator import metrics
 from gateway.orchestrator.log.thread import encode
 from gateway.orchestrator.model.errors import ModelAwayError, ModelError, ModelFaultError, error_from
+from gateway.orchestrator.model.http import ServerHttp, json_object
 from gateway.orchestrator.model.slots import Slots
 from gateway.orchestrator.model.stream import Listener, RawReply, chunks
 
@@ -21,9 +21,6 @@ _INFO_SECONDS = 300
 # On a CPU, one batch of prefill takes minutes, and it also holds up the other slots' tokens.
 _FIRST_TOKEN_SECONDS = 3600
 _NEXT_TOKEN_SECONDS = 900
-# Those waits are long, so let TCP notice a machine that went to sleep.
-_KEEPALIVE = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1), (socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 10)]
-_KEEPALIVE += [(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 30)]
 
 
 @dataclass(frozen=True)
@@ -51,30 +48,24 @@ class ModelServer:
         self.slots = slots
         self.known_info: ModelInfo | None = None
         self._info_expires = 0.0
-        # Reused connections fail on many of llama-server's streams.
-        headers = {"Connection": "close"} | ({"Authorization": f"Bearer {api_key}"} if api_key else {})
-        # Loading certificates takes 100 ms and 3 MiB, and a plain HTTP server has no use for them.
-        transport = httpx.AsyncHTTPTransport(
-            verify=settings.host.startswith("https"), socket_options=_KEEPALIVE
-        )
-        self._http = httpx.AsyncClient(base_url=settings.host, headers=headers, transport=transport)
+        self._http = ServerHttp(settings.host, api_key)
 
     @property
     def address(self) -> str:
-        """For people: without any password in the URL."""
-        return self._http.base_url.netloc.decode()
+        return self._http.address
 
     async def info(self, *, fresh: bool = False, timeout: float = 30) -> ModelInfo:
         if self.known_info and not fresh and time.monotonic() < self._info_expires:
             return self.known_info
         try:
-            response = await self._http.get("/props", timeout=timeout)
-        except httpx.HTTPError:
+            async with asyncio.timeout(timeout), self._http.request("GET", "/props") as response:
+                body = await json_object(response)
+        except (aiohttp.ClientError, TimeoutError):
             raise self._noted(ModelAwayError(loading=False)) from None
-        if response.status_code in (401, 403, 502, 503, 504):
-            raise self._noted(error_from(response.status_code, _json(response)))
+        if response.status in (401, 403, 502, 503, 504):
+            raise self._noted(error_from(response.status, body))
         # A proxy or another OpenAI-compatible server has no /props.
-        props = _json(response) if response.is_success else {}
+        props = body if response.status == HTTPStatus.OK else {}
         served = props.get("default_generation_settings", {}).get("n_ctx", 0)
         abilities = props.get("chat_template_caps", {})
         self.slots.count = props.get("total_slots") or 1
@@ -97,9 +88,9 @@ class ModelServer:
                 listener.started()
             try:
                 reply = await self._stream(self._body(request, slot), listener)
-            except (httpx.ConnectError, httpx.ConnectTimeout):
+            except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
                 raise self._noted(ModelAwayError(loading=False)) from None
-            except (httpx.HTTPError, TimeoutError) as error:
+            except (aiohttp.ClientError, TimeoutError) as error:
                 raise self._noted(ModelFaultError(f"the stream broke off ({type(error).__name__})")) from None
             except ModelError as error:
                 raise self._noted(error) from None
@@ -124,18 +115,11 @@ class ModelServer:
         sent = loop.time()
         async with (
             asyncio.timeout(_FIRST_TOKEN_SECONDS) as patience,
-            self._http.stream(
-                "POST",
-                "/v1/chat/completions",
-                content=body,
-                headers={"Content-Type": "application/json"},
-                timeout=httpx.Timeout(None, connect=10),
-            ) as response,
+            self._http.request("POST", "/v1/chat/completions", body) as response,
         ):
-            if not response.is_success:
-                await response.aread()
-                raise error_from(response.status_code, _json(response))
-            async for chunk in chunks(response.aiter_bytes()):
+            if response.status != HTTPStatus.OK:
+                raise error_from(response.status, await json_object(response))
+            async for chunk in chunks(response.content.iter_any()):
                 had_begun = reply.has_begun
                 reply.add(chunk, listener)
                 if reply.has_begun and not had_begun:
@@ -152,11 +136,3 @@ class ModelServer:
         metrics.MODEL_ERRORS.labels(error.kind).inc()
         metrics.MODEL_UP.set(not isinstance(error, ModelAwayError))
         return error
-
-
-def _json(response: httpx.Response) -> dict[str, Any]:
-    try:
-        body = response.json()
-    except ValueError:
-        return {}
-    return body if isinstance(body, dict) else {}
