@@ -41,10 +41,10 @@ class Servicer(OrchestratorServicer):
             raise GatewayError("The message is empty.")
         if max(len(request.text), len(request.quoted)) > MAX_MESSAGE_CHARS:
             raise GatewayError(self._hub.say(texts.TOO_LONG, limit=MAX_MESSAGE_CHARS))
-        if len(request.attachments) > MAX_ATTACHMENTS or not all(
-            self._hub.blobs.has(f.id) for f in request.attachments
-        ):
-            raise GatewayError(f"Attach at most {MAX_ATTACHMENTS} files, each stored with UploadFile.")
+        if len(request.attachments) > MAX_ATTACHMENTS:
+            raise GatewayError(self._hub.say(texts.TOO_MANY_FILES, count=MAX_ATTACHMENTS))
+        if not all(self._hub.blobs.has(file.id) for file in request.attachments):
+            raise GatewayError(self._hub.say(texts.ATTACHMENT_GONE))
         message = MessageReceived(
             text=request.text,
             sender=request.sender,
@@ -90,7 +90,7 @@ class Servicer(OrchestratorServicer):
         self, request: pb.DownloadFileRequest, context: Context
     ) -> AsyncIterator[FileChunk]:
         if not self._hub.blobs.has(request.id):
-            await context.abort(grpc.StatusCode.NOT_FOUND, "That file is no longer kept.")
+            await context.abort(grpc.StatusCode.NOT_FOUND, self._hub.say(texts.FILE_GONE))
         for data in self._hub.blobs.read(request.id):
             yield FileChunk(data=data)
 

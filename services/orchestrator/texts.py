@@ -109,9 +109,15 @@ TOO_LONG = Text(
     "The message is over {limit} characters. Send it as a file.",
     "Сообщение длиннее {limit} знаков. Отправьте его файлом.",
 )
+TOO_MANY_FILES = Text("Attach at most {count} files.", "Приложите не больше {count} файлов.")
+FILE_GONE = Text("That file is no longer kept.", "Этот файл больше не хранится.")
+ATTACHMENT_GONE = Text(
+    "An attached file was not uploaded, or is no longer kept. Attach it again.",
+    "Приложенный файл не загружен или больше не хранится. Приложите его снова.",
+)
 AFTER_APPROVAL = Text(
-    "A request still waits for your answer. Your message will be read right after.",
-    "Запрос всё ещё ждёт вашего ответа. Ваше сообщение будет прочитано сразу после.",
+    "A request still waits for your answer: /allow or /deny. Your message will be read right after.",
+    "Запрос всё ещё ждёт вашего ответа: /allow или /deny. Ваше сообщение будет прочитано сразу после.",
 )
 TOLD_TO_NIGHT = Text(
     "Night work is running; it will take your message into account. /stop ends it.",

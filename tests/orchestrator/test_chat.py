@@ -27,8 +27,16 @@ def test_text_that_starts_with_a_slash_never_reaches_the_model(chat, llama, text
     assert not llama.requests
 
 
-def test_a_mistyped_command_gets_a_suggestion(chat):
-    assert "Did you mean /status?" in chat.reply("/staus")
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("/staus", "Did you mean /status?"),
+        ("/stat", "Did you mean /status?"),
+        ("/etc/hosts?", "a word before"),
+    ],
+)
+def test_a_mistyped_command_gets_a_suggestion(chat, text, advice):
+    assert advice in chat.reply(text)
 
 
 def test_quoted_text_is_context_and_never_a_command(chat, llama):

@@ -64,6 +64,9 @@ async def _handle(invocation: Invocation, name: str) -> list[Event]:
     commands = {each: command for command in invocation.hub.commands for each in command.names}
     if name in commands:
         return await commands[name].handler(invocation)
-    close = get_close_matches(name[:40], commands, n=1, cutoff=0.7)
+    cut_short = [each for each in commands if len(name) > 2 and each.startswith(name)]
+    close = cut_short or get_close_matches(name[:40], commands, n=1, cutoff=0.7)
     hint = invocation.say(texts.DID_YOU_MEAN, name=close[0]) if close else ""
+    if "/" in name:
+        hint = invocation.say(texts.PATH_FIRST)
     raise GatewayError(invocation.say(texts.UNKNOWN, name=inline_code(shorten(f"/{name}", 60)), hint=hint))

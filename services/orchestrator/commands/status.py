@@ -129,7 +129,7 @@ async def _models(call: Invocation) -> list[Event]:
         return [notice(call.say(texts.MODEL_SWITCHED, name=inline_code(alias)))]
     current = hub.models.alias(hub.config)
     lines = (
-        f"{inline_code(alias)} {escape_markdown(model.name)}"
+        f"{inline_code(alias)} {escape_markdown(model.name)}".strip()
         + f" ({call.say(texts.IN_USE)})" * (alias == current)
         for alias, model in models.items()
     )

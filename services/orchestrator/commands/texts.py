@@ -6,6 +6,10 @@ UNKNOWN = Text(
     "There is no command {name}.{hint} /help lists them.", "Команды {name} нет.{hint} Список: /help."
 )
 DID_YOU_MEAN = Text(" Did you mean /{name}?", " Может быть, /{name}?")
+PATH_FIRST = Text(
+    " To tell the agent about a path, put a word before it.",
+    " Чтобы написать агенту о пути, поставьте перед ним любое слово.",
+)
 USAGE = Text("Write it like this: {usage}", "Напишите так: {usage}")
 BUSY = Text(
     "The agent is working here. Wait for it, or /stop it first.",
@@ -115,8 +119,8 @@ JOBS = Text(
 JOB_NEXT = Text("next {time}", "следующий запуск {time}")
 JOB_PAUSED = Text("paused", "на паузе")
 NOTHING_TO_RECORD = Text(
-    "There is no turn to record: it must run from your message to an answer, as a resumed night does not.",
-    "Нечего записывать: нужен ход от вашего сообщения до ответа, а продолженная ночная работа не подходит.",
+    "There is nothing to record. Give the agent a task and wait for its answer; a resumed night does not count.",
+    "Нечего записывать. Дайте агенту задачу и дождитесь ответа; продолженная ночная работа не подходит.",
 )
 NAME_TAKEN = Text(
     "A scenario {name} exists already. Choose another name.", "Сценарий {name} уже есть. Выберите другое имя."
