@@ -9,7 +9,7 @@ from gateway.toolrunner.checkpoints.snapshot import Entries
 
 _MAX_READ_BYTES = 1_000_000
 _COMMIT = re.compile(
-    r"^[0-9a-f]{40,64} ([0-9a-f]{7})[0-9a-f]+ [^\t\n]*\t"
+    r"^[0-9a-f]{40,64} ([0-9a-f]{7})[0-9a-f]+ [^\t\n]* (\d+) [-+]\d+\t"
     r"(?:(?:commit(?: \(\w+\))?|cherry-pick|revert|am): (.*)|((?:merge|pull)\b[^:\n]*): Merge made .*)$",
     re.MULTILINE,
 )
@@ -19,12 +19,13 @@ def reflog_sizes(workdir: Path, entries: Entries) -> dict[str, int]:
     return {str(log): log.stat().st_size for log in _reflogs(workdir, entries)}
 
 
-def commits_since(sizes: Mapping[str, int], workdir: Path, entries: Entries) -> list[str]:
+def commits_since(started: float, sizes: Mapping[str, int], workdir: Path, entries: Entries) -> list[str]:
     """Oldest first in each repository, as `HASH subject`."""
     return [
         f"{commit} {subject or merge}"
         for log in _reflogs(workdir, entries)
-        for commit, subject, merge in _COMMIT.findall(_read(log, sizes.get(str(log), 0)))
+        for commit, time, subject, merge in _COMMIT.findall(_read(log, sizes.get(str(log), 0)))
+        if str(log) in sizes or int(time) >= int(started)  # One that was moved here brings its past along.
     ]
 
 

@@ -23,9 +23,8 @@ def ended(walker: Walker, turn: Turn, only: set[str] | None = None) -> Turn:
         after = walker.take(keep, only_kept=only is not None)
     except TooLargeError:
         after = walker.take(keep, only_kept=True)  # What was there before can still be restored.
-    return replace(
-        turn, after=after, commits=commits_since(turn.reflogs, walker.workdir, walker.entries(after))
-    )
+    commits = commits_since(turn.started, turn.reflogs, walker.workdir, walker.entries(after))
+    return replace(turn, after=after, commits=commits)
 
 
 def difference_of(walker: Walker, turns: list[Turn]) -> Difference:

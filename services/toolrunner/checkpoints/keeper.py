@@ -137,14 +137,13 @@ class Checkpoints:
     async def _find(self, chat: str, checkpoint: str) -> tuple[list[Turn], Difference]:
         """That checkpoint, else the chat's latest that changed something. An open turn counts up to now."""
         latest_first = dict.fromkeys(turn.checkpoint for turn in reversed(self._ledger.turns(chat=chat)))
-        for name in latest_first:
-            if checkpoint in ("", name):
-                turns = [await self._ended(turn) for turn in self._ledger.turns(chat=chat, checkpoint=name)]
-                found = await asyncio.to_thread(
-                    folder.difference_of, self._shelf.walker(turns[0].workdir), turns
-                )
-                if found.changes or found.lost or any(turn.commits or turn.problem for turn in turns):
-                    return turns, found
+        for name in (each for each in latest_first if checkpoint in ("", each)):
+            turns = [await self._ended(turn) for turn in self._ledger.turns(chat=chat, checkpoint=name)]
+            found = await asyncio.to_thread(folder.difference_of, self._shelf.walker(turns[0].workdir), turns)
+            # One with nothing to put back, such as a lone commit, bars the way to earlier ones only once.
+            has_news = found.lost or any(turn.commits or turn.problem for turn in turns)
+            if found.changes or (has_news and (checkpoint or not self._ledger.was_undone(chat, name))):
+                return turns, found
         raise NoChangesError(texts.NO_CHANGES(self._language))
 
     async def _changes(self, chat: str, checkpoint: str) -> Changes:

@@ -1,6 +1,7 @@
 """Which snapshots belong to which checkpoint, in SQLite."""
 
 import json
+import sqlite3
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,6 +40,7 @@ class Turn:
     """`after` was taken as the turn ended, so it holds no later edit."""
     reflogs: dict[str, int] = field(default_factory=dict)
     commits: list[str] = field(default_factory=list)
+    started: float = field(default_factory=time.time)
     id: int | None = None
 
 
@@ -55,7 +57,7 @@ class Ledger:
             "INSERT INTO turns (id, started, chat, checkpoint, workdir, is_open, details)"
             " VALUES (?, ?, ?, ?, ?, ?, ?)"
             " ON CONFLICT (id) DO UPDATE SET is_open = excluded.is_open, details = excluded.details RETURNING id",
-            (turn.id, time.time(), turn.chat, turn.checkpoint, turn.workdir, turn.is_open, details),
+            (turn.id, turn.started, turn.chat, turn.checkpoint, turn.workdir, turn.is_open, details),
         ).fetchall()[0][0]
 
     def delete(self, turn: Turn) -> None:
@@ -64,20 +66,8 @@ class Ledger:
     def turns(self, **equal: str | bool) -> list[Turn]:
         """Oldest first."""
         condition = " AND ".join(f"{column} = :{column}" for column in equal)
-        turns = []
-        for row in self._database.execute(f"SELECT * FROM turns WHERE {condition} ORDER BY id", equal):
-            details = {name: value for name, value in json.loads(row["details"]).items() if name in _DETAILS}
-            turns.append(
-                Turn(
-                    row["chat"],
-                    row["checkpoint"],
-                    row["workdir"],
-                    bool(row["is_open"]),
-                    id=row["id"],
-                    **details,
-                )
-            )
-        return turns
+        rows = self._database.execute(f"SELECT * FROM turns WHERE {condition} ORDER BY id", equal)
+        return list(map(_turn, rows))
 
     def workdirs(self) -> list[str]:
         return [workdir for (workdir,) in self._database.execute("SELECT DISTINCT workdir FROM turns")]
@@ -87,6 +77,10 @@ class Ledger:
         query = "SELECT target, response FROM undos WHERE chat = ? AND request = ?"
         row = self._database.execute(query, (chat, request)).fetchone()
         return (row["target"], row["response"]) if row else ("", None)
+
+    def was_undone(self, chat: str, checkpoint: str) -> bool:
+        query = "SELECT 1 FROM undos WHERE chat = ? AND target = ? AND response IS NOT NULL"
+        return self._database.execute(query, (chat, checkpoint)).fetchone() is not None
 
     def save_undo(self, chat: str, request: str, target: str, response: bytes | None = None) -> None:
         self._database.execute(
@@ -110,3 +104,9 @@ class Ledger:
             " GROUP BY 1, 2 ORDER BY max(id) DESC LIMIT -1 OFFSET ?)",
             (workdir, count),
         )
+
+
+def _turn(row: sqlite3.Row) -> Turn:
+    columns = {name: row[name] for name in ("id", "started", "chat", "checkpoint", "workdir")}
+    details = {name: value for name, value in json.loads(row["details"]).items() if name in _DETAILS}
+    return Turn(is_open=bool(row["is_open"]), **columns, **details)

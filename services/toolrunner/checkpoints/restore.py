@@ -91,12 +91,14 @@ def _create(folder: int, name: str, entry: Entry, read_blob: Callable[[str], byt
         if stat.S_ISLNK(entry.mode):
             os.symlink(data, temporary, dir_fd=folder)
         else:
-            with open(
-                os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb"
-            ) as file:
+            descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+            with open(descriptor, "wb") as file:
                 file.write(data)
                 file.flush()
-                os.fchmod(file.fileno(), stat.S_IMODE(entry.mode))
+                with suppress(OSError):  # A service may read the file through its owner or group.
+                    replaced = os.lstat(name, dir_fd=folder)
+                    os.fchown(descriptor, replaced.st_uid, replaced.st_gid)
+                os.fchmod(descriptor, stat.S_IMODE(entry.mode))
         os.replace(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
     finally:
         with suppress(FileNotFoundError):

@@ -17,6 +17,9 @@ KEPT_PER_FOLDER = 100
 MAX_STORE_BYTES = 2_000_000_000
 MAX_PACKS = 100
 _REMEMBERED_FOLDERS = 3
+_IGNORED = ("node_modules/", ".venv/")
+# Programs keep caches and live databases here: too much for a snapshot, and harmful to roll back.
+_IGNORED_AT_HOME = ("/.*/", "!/.config/", "/go/pkg/", "/snap/")
 
 
 class Shelf:
@@ -65,7 +68,9 @@ class Shelf:
             await asyncio.to_thread(store.keep_only, wanted)
 
     def _store(self, workdir: str) -> Store:
-        return Store(self._folder / hashlib.sha256(os.fsencode(workdir)).hexdigest()[:16])
+        name = hashlib.sha256(os.fsencode(workdir)).hexdigest()[:16]
+        is_home = workdir == os.path.realpath(Path.home())
+        return Store(self._folder / name, _IGNORED + _IGNORED_AT_HOME if is_home else _IGNORED)
 
 
 def _relative(paths: Iterable[Path], root: Path) -> set[str]:

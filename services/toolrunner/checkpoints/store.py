@@ -17,12 +17,11 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from gateway.toolrunner.checkpoints.snapshot import Entries, Entry, differing
 
 GIT_SECONDS = 60
-ALWAYS_IGNORED = ("node_modules/", ".venv/")
 
 _SETTINGS = (
     "core.compression=1",
@@ -40,15 +39,18 @@ class StoreError(Exception):
 
 
 class Store:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, always_ignored: Iterable[str]) -> None:
         self.path = path
+        self._always_ignored = always_ignored
 
-    def create(self) -> None:
-        # Written last, so that a creation cut short is done again.
-        if not (exclude := self.path / "info/exclude").exists():
-            exclude.parent.mkdir(parents=True, exist_ok=True)
-            self._run("init", "--quiet", "--bare", "--template=", "--object-format=sha1")
-            exclude.write_text("\n".join(ALWAYS_IGNORED))
+    def create(self) -> bool:
+        """Whether it had to be created."""
+        if (exclude := self.path / "info/exclude").exists():
+            return False
+        exclude.parent.mkdir(parents=True, exist_ok=True)
+        self._run("init", "--quiet", "--bare", "--template=", "--object-format=sha1")
+        exclude.write_text("\n".join(self._always_ignored))  # Last, so that a creation cut short is redone.
+        return True
 
     def ignored(self, workdir: Path, paths: list[str], seconds: float) -> set[str]:
         """Those that the folder's `.gitignore` files exclude."""
@@ -141,21 +143,11 @@ class Store:
         for leftover in (*self.path.glob("objects/pack/tmp_*"), *self.path.glob("fast_import_crash_*")):
             leftover.unlink()
 
-    def _run(
-        self,
-        *arguments: str,
-        given: bytes = b"",
-        cwd: Path | None = None,
-        seconds: float = GIT_SECONDS,
-        statuses: tuple[int, ...] = (0,),
-    ) -> bytes:
+    def _run(self, *arguments: str, given: bytes = b"", **options: Any) -> bytes:
         with tempfile.TemporaryFile(dir=self.path) as source:
             source.write(given)
             source.seek(0)
-            with self._git(*arguments, source=source, cwd=cwd, seconds=seconds, statuses=statuses) as (
-                _,
-                printed,
-            ):
+            with self._git(*arguments, source=source, **options) as (_, printed):
                 return printed.read()
 
     @contextmanager
@@ -197,9 +189,8 @@ class Store:
                 timer.cancel()
             if git.wait() not in statuses:
                 complaints.seek(0)
-                raise StoreError(
-                    complaints.readline(300).decode(errors="replace").strip() or "git took too long"
-                )
+                complaint = complaints.readline(300).decode(errors="replace").strip()
+                raise StoreError(complaint or "git took too long")
 
 
 def _tree_names(path: str, entry: Entry) -> Iterator[tuple[str, str]]:

@@ -69,7 +69,8 @@ class Walker:
 
     def take(self, keep: Collection[str] = (), *, only_kept: bool = False) -> str:
         """`keep` is covered even if it has come to be ignored. With `only_kept`, nothing new is read."""
-        self.store.create()
+        if self.store.create():
+            self._last = _Memory()  # The owner may have deleted the store to free its space.
         walk = _Walk(self, self._last, keep, only_kept)
         walk.list_everything()
         if walk.unread or walk.now.entries != self._last.entries or not self._last.snapshot:
@@ -116,12 +117,9 @@ class _Walk:
                 raise
             self.now.entries[folder.prefix[:-1]] = Entry("unreadable")
             return []
-        ignore_file = listing.get(".gitignore")
-        rules = (
-            hash((folder.rules, _stamp(ignore_file, self._started_ns) or self._started_ns))
-            if ignore_file
-            else folder.rules
-        )
+        rules = folder.rules
+        if ignore_file := listing.get(".gitignore"):
+            rules = hash((rules, _stamp(ignore_file, self._started_ns) or self._started_ns))
         self.now.rules[folder.prefix] = rules
         stamps = self._last.stamps if self._last.rules.get(folder.prefix) == rules else {}
         unfamiliar = []
@@ -164,7 +162,7 @@ class _Walk:
         path, status, rules = found
         is_folder = stat.S_ISDIR(status.st_mode)
         if gap := self._gap(found):
-            is_marked = not is_folder and gap not in ("git", "private")
+            is_marked = not is_folder and gap != "private"
             self.now.entries[path] = Entry(
                 f"{gap}:{status.st_size}:{status.st_mtime_ns}" if is_marked else gap
             )
@@ -178,7 +176,8 @@ class _Walk:
 
     def _gap(self, found: _Found) -> Gap | None:
         path, status, _ = found
-        if os.path.basename(path) == ".git":
+        # In a submodule or a worktree it is a file that only names the repository, and is kept as any other.
+        if os.path.basename(path) == ".git" and stat.S_ISDIR(status.st_mode):
             return "git"
         if path in self._walker.private:
             return "private"

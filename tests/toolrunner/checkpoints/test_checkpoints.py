@@ -49,9 +49,9 @@ class Owner:
     def read(self, name):
         return (self.work / name).read_text()
 
-    def git(self, *arguments, folder="."):
+    def git(self, *arguments, folder=".", **variables):
         identity = ["-c", "user.name=a", "-c", "user.email=a@example.com"]
-        environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+        environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", **variables}
         command = ["git", *identity, *arguments]
         return subprocess.check_output(command, cwd=self.work / folder, env=environment, text=True).strip()
 
@@ -248,6 +248,70 @@ async def test_repositories_are_read_but_never_touched_or_run(owner):
     assert (owner.work / "a.txt").read_bytes() == (owner.work / "nested/a.txt").read_bytes() == b"one\r\n"
     assert {path: state for path, state in owner.picture().items() if ".git" in path.parts} == repositories
     assert not (owner.root / "ran").exists()
+
+
+async def test_a_deleted_submodule_works_again_and_a_moved_repository_made_no_commits(owner):
+    owner.write("lib/a")
+    owner.git("init", "-q")
+    owner.git("init", "-q", folder="lib")
+    owner.git("add", "a", folder="lib")
+    owner.git("commit", "-qm", "Earlier", folder="lib", GIT_COMMITTER_DATE="2020-01-01T00:00")
+    owner.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(owner.work / "lib"), "sub")
+    async with owner.turn():
+        shutil.rmtree(owner.work / "sub")
+        (owner.work / "lib").rename(owner.work / "moved")
+        owner.git("commit", "-q", "--allow-empty", "-m", "New", folder="moved")
+
+    assert [each[8:] for each in (await owner.changes()).commits] == ["New"]
+    await owner.undo()
+    assert owner.git("log", "--format=%s", folder="sub") == "Earlier"
+
+
+async def test_a_turn_with_nothing_to_put_back_stops_one_undo_only(owner):
+    owner.write(".gitignore", "*.log")
+    async with owner.turn():
+        owner.write("a")
+    async with owner.turn("tests"):
+        owner.write("test.log")
+
+    assert (await owner.undo()).not_covered[0] == "Changed, and cannot be restored: test.log"
+    assert list((await owner.undo()).restored) == ["a"]
+    assert (await owner.changes("tests")).not_covered
+
+
+async def test_at_home_the_data_of_programs_is_left_alone(owner, monkeypatch):
+    monkeypatch.setenv("HOME", str(owner.work))
+    async with owner.turn():
+        for name in (".bashrc", ".cache/pip/a", ".config/app.ini", ".local/share/app.db", "app/.github/ci"):
+            owner.write(name)
+
+    undone = await owner.undo()
+
+    assert list(undone.restored) == [".bashrc", ".config/app.ini", "app/.github/ci"]
+    assert "Ignored files: .cache, .local" in undone.not_covered
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a file away")
+async def test_a_restored_file_keeps_its_owner(owner):
+    os.chown(path := owner.write("a", "old"), 33, 33)
+    async with owner.turn():
+        owner.write("a", "new")
+
+    await owner.undo()
+
+    assert (path.read_text(), path.stat().st_uid, path.stat().st_gid) == ("old", 33, 33)
+
+
+async def test_snapshots_go_on_after_the_stores_are_deleted(owner):
+    async with owner.turn():
+        owner.write("a", "old")
+    shutil.rmtree(owner.root / "state/stores")
+    async with owner.turn():
+        owner.write("a", "new")
+
+    await owner.undo()
+
+    assert owner.read("a") == "old"
 
 
 async def test_what_is_not_covered_is_said_and_left_alone(owner):
