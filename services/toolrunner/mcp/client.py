@@ -2,25 +2,37 @@
 
 import asyncio
 import json
+import logging
 import os
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from http import HTTPStatus
 from typing import Any, TextIO
 from urllib.parse import urlsplit
 
 import httpx2
 from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp.client import Transport
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from pydantic import SecretStr, ValidationError
 
 from gateway.common.config import McpServerConfig
-from gateway.toolrunner.mcp.listing import MAX_TOOLS, Listed
+from gateway.toolrunner.mcp.listing import MAX_TOOLS, Listed, Reply
 from gateway.toolrunner.sandbox import Sandbox, SandboxError
 from gateway.toolrunner.sandbox.environment import without_credentials
 
 _CONNECT_SECONDS = 15
 _QUIET_STREAM_SECONDS = 24 * 3600  # Calls have a timeout of their own.
+_MAX_EVENT_BYTES = 16_000_000  # The SDK's own limit is less than a screenshot.
+
+# The SDK logs what it cannot parse, and a server may print its own secrets.
+for _logger in ("mcp", "client"):
+    logging.getLogger(_logger).setLevel(logging.CRITICAL)
+
+Listener = Callable[[bytes], None]
+"""Takes what a server says besides its messages, to explain a failure with."""
 
 
 class Session:
@@ -43,18 +55,22 @@ class Session:
             for each in found[:MAX_TOOLS]
         ]
 
-    async def call(self, name: str, arguments: dict[str, Any]) -> tuple[bool, str]:
-        """Whether it went well, and the text. Raises only if the session is of no more use."""
+    async def call(self, name: str, arguments: dict[str, Any]) -> Reply | None:
+        """None if the server has forgotten the session, and so ran nothing. Raises if the session broke."""
         try:
             result = await self._client.call_tool(name, arguments)
-        except (ConnectionClosedError, SessionNotFoundError):
+        except SessionNotFoundError:
+            return None
+        except ConnectionClosedError:
             raise
         except MCPError as error:
-            return False, str(error)
+            return Reply(False, str(error))
+        except ValidationError:
+            return Reply(False, "The server's reply is not valid MCP. The call may have run all the same.")
         text = "\n".join(map(_as_text, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
-        return not result.is_error, text
+        return Reply(not result.is_error, text)
 
 
 def _as_text(block: types.ContentBlock) -> str:
@@ -71,49 +87,64 @@ def _as_text(block: types.ContentBlock) -> str:
 
 
 @asynccontextmanager
-async def open_session(
-    entry: McpServerConfig, sandbox: Sandbox, on_stderr: Callable[[bytes], None]
-) -> AsyncIterator[Session]:
+async def open_session(entry: McpServerConfig, sandbox: Sandbox, hear: Listener) -> AsyncIterator[Session]:
     """Enter and leave in one task."""
+    if entry.url and sandbox.offline:
+        raise SandboxError("a scenario has no network")
     async with AsyncExitStack() as stack:
-        headers = {name: value.get_secret_value() for name, value in entry.headers.items()}
-        if not entry.url:
-            env = without_credentials(await sandbox.environment())
-            env |= {name: value.get_secret_value() for name, value in entry.env.items()}
-            (program, *arguments), env = stack.enter_context(sandbox.alone(_command(entry, sandbox), env))
-            parameters = StdioServerParameters(
-                command=program, args=arguments, env=env, cwd=sandbox.default_cwd
-            )
-            transport = stdio_client(parameters, stack.enter_context(_pipe_to(on_stderr)))
-        elif sandbox.offline:
-            raise SandboxError("a scenario has no network")
-        elif entry.type == "sse" or (
-            not entry.type and urlsplit(entry.url).path.rstrip("/").endswith("/sse")
-        ):
-            transport = sse_client(entry.url, headers, _CONNECT_SECONDS, _QUIET_STREAM_SECONDS)
+        if entry.url:
+            transport = await _remote(entry, entry.url, hear, stack)
         else:
-            timeout = httpx2.Timeout(_CONNECT_SECONDS, read=_QUIET_STREAM_SECONDS)
-            http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=timeout))
-            transport = streamable_http_client(entry.url, http_client=http)
+            transport = await _local(entry, sandbox, hear, stack)
         client = Client(transport, validate_tool_results=False, cache=None)
         yield Session(await stack.enter_async_context(client))
 
 
-def _command(entry: McpServerConfig, sandbox: Sandbox) -> list[str]:
+async def _local(
+    entry: McpServerConfig, sandbox: Sandbox, hear: Listener, stack: AsyncExitStack
+) -> Transport:
     program, *arguments = map(os.path.expanduser, (entry.command, *entry.args))
-    return [str(sandbox.config.folder / program) if "/" in program else program, *arguments]
+    command = [str(sandbox.config.folder / program) if "/" in program else program, *arguments]
+    env = without_credentials(await sandbox.environment()) | _revealed(entry.env)
+    (program, *arguments), env = stack.enter_context(sandbox.alone(command, env))
+    parameters = StdioServerParameters(command=program, args=arguments, env=env, cwd=sandbox.default_cwd)
+    return stdio_client(parameters, stack.enter_context(_pipe_to(hear)))
+
+
+async def _remote(entry: McpServerConfig, url: str, hear: Listener, stack: AsyncExitStack) -> Transport:
+    headers = _revealed(entry.headers)
+    if entry.type == "sse" or (not entry.type and urlsplit(url).path.rstrip("/").endswith("/sse")):
+        return sse_client(
+            url, headers, _CONNECT_SECONDS, _QUIET_STREAM_SECONDS, max_sse_event_size=_MAX_EVENT_BYTES
+        )
+
+    async def check(response: httpx2.Response) -> None:
+        status = response.status_code
+        if status == HTTPStatus.BAD_REQUEST and "mcp-session-id" in response.request.headers:
+            # The protocol says 404 for a forgotten session, but many servers say 400.
+            response.status_code = HTTPStatus.NOT_FOUND
+        elif status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) or response.is_server_error:
+            hear(f"HTTP {status} {response.reason_phrase}\n".encode())  # The SDK's error omits it.
+
+    timeout = httpx2.Timeout(_CONNECT_SECONDS, read=_QUIET_STREAM_SECONDS)
+    http = httpx2.AsyncClient(headers=headers, timeout=timeout, event_hooks={"response": [check]})
+    await stack.enter_async_context(http)
+    return streamable_http_client(url, http_client=http, max_sse_event_size=_MAX_EVENT_BYTES)
+
+
+def _revealed(values: Mapping[str, SecretStr]) -> dict[str, str]:
+    return {name: value.get_secret_value() for name, value in values.items()}
 
 
 @contextmanager
-def _pipe_to(receive: Callable[[bytes], None]) -> Iterator[TextIO]:
-    """A server may print its own secrets, so what it says stays out of our log."""
+def _pipe_to(hear: Listener) -> Iterator[TextIO]:
     reading, writing = os.pipe()
     os.set_blocking(reading, False)
     loop = asyncio.get_running_loop()
     with open(reading, "rb", buffering=0) as outlet, open(writing, "w") as inlet:
 
         def read() -> None:
-            receive(outlet.read(65_536) or b"")
+            hear(outlet.read(65_536) or b"")
 
         loop.add_reader(reading, read)
         try:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import structlog
 from pydantic import BaseModel, ValidationError
@@ -22,6 +22,7 @@ MAX_TOOLS = 500
 _MAX_NAME_CHARACTERS = 60  # Chat APIs take 64, and a clash adds a number.
 _MAX_DESCRIPTION_CHARACTERS = 2000
 _MAPS_OF_NAMES = ("properties", "$defs", "definitions", "patternProperties")
+_SCHEMAS = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
 
 
 class Listed(BaseModel, frozen=True, defer_build=True):
@@ -29,6 +30,11 @@ class Listed(BaseModel, frozen=True, defer_build=True):
     description: str
     parameters: dict[str, Any]
     only_reads: bool
+
+
+class Reply(NamedTuple):
+    went_well: bool
+    text: str
 
 
 class _File(BaseModel, defer_build=True):
@@ -97,6 +103,8 @@ def _without_titles(schema: Any) -> Any:
     for key, value in kept.items():
         if key in _MAPS_OF_NAMES and isinstance(value, dict):
             kept[key] = {name: _without_titles(each) for name, each in value.items()}
-        elif key == "items":
-            kept[key] = _without_titles(value)
+        elif key in _SCHEMAS:
+            kept[key] = (
+                list(map(_without_titles, value)) if isinstance(value, list) else _without_titles(value)
+            )
     return kept

@@ -3,13 +3,14 @@
 import asyncio
 import re
 from collections.abc import Callable
+from contextvars import Context
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import structlog
 
 from gateway.common.config import McpServerConfig
-from gateway.toolrunner.mcp.listing import Listed
+from gateway.toolrunner.mcp.listing import Listed, Reply
 from gateway.toolrunner.mcp.metrics import STARTS
 from gateway.toolrunner.sandbox import Sandbox
 
@@ -46,7 +47,8 @@ class Server:
         """Does nothing if it is running or on its way."""
         if not self._life or self._life.done() or self._life.cancelling():
             self._session = asyncio.Future()
-            self._life = asyncio.create_task(self._live(self._session, self._life))
+            # It outlives the call that starts it, so it takes none of that call's log fields.
+            self._life = asyncio.create_task(self._live(self._session, self._life), context=Context())
 
     async def ready(self) -> "tuple[Session, asyncio.Task[str]]":
         self.start()
@@ -58,7 +60,13 @@ class Server:
             raise ServerError(f"did not start: {_cause(life)}")
         return session.result(), life
 
-    async def call(self, tool: str, arguments: dict[str, Any]) -> tuple[bool, str]:
+    async def call(self, tool: str, arguments: dict[str, Any]) -> Reply:
+        """A remote server forgets a session that was idle for long, which need not cost a call."""
+        if reply := await self._attempt(tool, arguments) or await self._attempt(tool, arguments):
+            return reply
+        raise ServerError("refused the session that it had just opened")
+
+    async def _attempt(self, tool: str, arguments: dict[str, Any]) -> Reply | None:
         session, life = await self.ready()
         call = asyncio.create_task(session.call(tool, arguments))
         try:
@@ -66,7 +74,9 @@ class Server:
         finally:
             call.cancel()
         if call.done() and not call.cancelled() and not call.exception():
-            return call.result()
+            if not (reply := call.result()):
+                _cancel_once(life)
+            return reply
         problem = f"gave no answer in {self._timeout:g} s"
         if life.done():
             problem = f"stopped: {_cause(life)}"

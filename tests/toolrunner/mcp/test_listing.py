@@ -19,8 +19,12 @@ def test_names_are_safe_distinct_and_never_a_builtins():
 
 
 def test_titles_are_dropped_but_an_argument_named_title_is_not():
-    tool = listed("new", title="New", properties={"title": {"title": "Title", "type": "string"}})
+    title = {"title": "Title", "anyOf": [{"title": "Text", "type": "string"}]}
+    tool = listed("new", title="New", properties={"title": title})
 
     ((spec, _),) = specs({"issues": [tool]})
 
-    assert json.loads(spec.parameters_json) == {"type": "object", "properties": {"title": {"type": "string"}}}
+    assert json.loads(spec.parameters_json) == {
+        "type": "object",
+        "properties": {"title": {"anyOf": [{"type": "string"}]}},
+    }

@@ -17,7 +17,11 @@ from tests.toolrunner.client import OK
 
 SAMPLE = [sys.executable, str(Path(__file__).with_name("sample_server.py"))]
 GIT_SERVER = {"command": str(Path(sys.executable).with_name("mcp-server-git"))}
-BROKEN = {"command": "sh", "args": ["-c", "echo bad key $KEY >&2"], "env": {"KEY": "secret-key-value"}}
+BROKEN = {
+    "command": "sh",
+    "args": ["-c", "echo $KEY; echo bad key $KEY >&2"],
+    "env": {"KEY": "secret-key-value"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -124,6 +128,7 @@ def test_a_reload_adds_a_remote_server_whose_loss_fails_calls_only(trusting, too
             wait_until(lambda: path in {each.mcp_server for each in external(trusting)}, "the tools")
 
             assert trusting.ok(f"{path}_header", name="x-key") == "k1"
+            assert trusting.ok(f"{path}_flood").startswith("яя")
             assert "stopped" in trusting.error(f"{path}_die")
             assert "did not start" in trusting.error(f"{path}_identity")
         finally:
