@@ -98,7 +98,8 @@ def _storable(text: str) -> str:
 
 def _own_words(text: str, group_id: int) -> str:
     mention = rf"\[(?:club|public){group_id}\|[^\]]*\]"
-    text = re.sub(rf"^\s*{mention}[,:]?|{mention}\s*$", "", text).strip()
+    # The comma that sets a name off goes with it: "@bot, go", "go, @bot", "now, @bot, go".
+    text = re.sub(rf"(?m)^ *{mention}[,:]? *|, ?{mention}(?! *\w)| ?{mention}", "", text).strip()
     # VK's apps turn a typed -- into a dash. In prose it may be meant; before an option's name it is not.
     return re.sub(r"(?<=\s)—(?=\w)", "--", text) if text.startswith("/") else text
 
