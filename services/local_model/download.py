@@ -12,6 +12,8 @@ from rich.console import Console
 from rich.filesize import decimal
 
 from gateway.common.errors import GatewayError
+from gateway.common.language import Language
+from gateway.local_model import texts
 from gateway.local_model.catalog import HubFile
 
 _TIMEOUT = httpx.Timeout(120, connect=15)
@@ -26,32 +28,41 @@ def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def require_space(folder: Path, needed: int) -> None:
+def require_space(folder: Path, needed: int, language: Language) -> None:
     if (free := shutil.disk_usage(folder).free) < needed:
-        raise DownloadError(f"it needs {decimal(needed)} in {folder}, and {decimal(free)} is free")
+        raise DownloadError(
+            texts.NO_SPACE(language, needed=decimal(needed), folder=folder, free=decimal(free))
+        )
 
 
-def download(file: HubFile, folder: Path) -> Path:
+def download(file: HubFile, folder: Path, language: Language = "en") -> Path:
     """The file's path in `folder`. It has that name only once it is whole."""
     target, partial = folder / file.name, folder / f"{file.name}.part"
     if target.exists():
         return target
     folder.mkdir(parents=True, exist_ok=True)
-    have = _size(partial)
-    resuming = f", resuming at {decimal(have)}" if have else ""
-    say(f"Downloading {file.name} ({decimal(file.size)}{resuming}) from {file.repository}.")
-    require_space(folder, file.size - have)
+    say(texts.DOWNLOADING(language, name=file.name, size=decimal(file.size), repository=file.repository))
+    if have := _size(partial):
+        say(texts.RESUMING(language, size=decimal(have)))
+    require_space(folder, file.size - have, language)
     try:
         _fetch_with_retries(file, partial)
+    except httpx.HTTPStatusError as error:
+        status = f"{error.response.status_code} {error.response.reason_phrase}"
+        raise DownloadError(
+            texts.HOST_REFUSED(language, host=error.request.url.host, status=status)
+        ) from None
     except httpx.HTTPError as error:
-        raise DownloadError(f"{httpx.URL(file.url).host} failed: {error or type(error).__name__}") from None
+        cause = str(error) or type(error).__name__
+        raise DownloadError(texts.HOST_FAILED(language, host=error.request.url.host, cause=cause)) from None
     except OSError as error:
-        raise DownloadError(f"cannot write {partial}: {error.strerror}") from None
+        raise DownloadError(texts.CANNOT_WRITE(language, path=partial, cause=error.strerror)) from None
     if file.sha256:
+        say(texts.CHECKING(language))
         with partial.open("rb") as content:
             if hashlib.file_digest(content, "sha256").hexdigest() != file.sha256:
                 partial.unlink()
-                raise DownloadError("its checksum was wrong, so it was deleted")
+                raise DownloadError(texts.DAMAGED(language))
     return partial.rename(target)
 
 
@@ -75,10 +86,7 @@ def _fetch_rest(file: HubFile, partial: Path) -> None:
     with httpx.stream("GET", file.url, headers=headers, timeout=_TIMEOUT, follow_redirects=True) as response:
         if response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE and partial.exists():
             return  # It was whole already.
-        if not response.is_success:
-            raise DownloadError(
-                f"{response.url.host} answered {response.status_code} {response.reason_phrase}"
-            )
+        response.raise_for_status()
         resumed = response.status_code == httpx.codes.PARTIAL_CONTENT
         console = Console(stderr=True)
         columns = (progress.BarColumn(), progress.DownloadColumn(), progress.TransferSpeedColumn())
@@ -93,7 +101,7 @@ def _fetch_rest(file: HubFile, partial: Path) -> None:
                 bar.advance(task, len(chunk))
                 if bar.disable and time.monotonic() > reported + 10:  # A log gets lines, not a bar.
                     reported = time.monotonic()
-                    say(f"  {decimal(output.tell())} of {decimal(file.size)}")
+                    say(f"  {decimal(output.tell())} / {decimal(file.size)}")
 
 
 def _size(path: Path) -> int:

@@ -35,9 +35,9 @@ def prepare(config: Config) -> None:
         fcntl.flock(lock, fcntl.LOCK_EX)
         model = find_model(config)
         if not find_server(config):
-            install.install_server(folder)
+            install.install_server(folder, config.language)
         if model in (None, folder / FALLBACK_NAME):
-            install.install_model(folder)
+            install.install_model(folder, config.language)
 
 
 def find_server(config: Config) -> Path | None:
