@@ -26,6 +26,7 @@ from gateway.cli.installation.takeover import Takeover, read_credentials, take_o
 from gateway.common.config import Config
 from gateway.common.config_file import load_config
 from gateway.common.errors import GatewayError
+from gateway.local_model.main import is_needed
 from gateway.restarter.build import install_running
 from gateway.restarter.origin import installed_from
 
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> int:
     config = _owners_config(args.config, owner)
     origin = installed_from()
     taken = take_over(config, origin.remote, origin.branch, read_credentials(layout.CONFIG_DIR))
-    services = _wanted_services(config, taken)
+    services = wanted_units(config, taken)
     print(f"Installing for {owner.pw_name}, from {config.path if config.path.exists() else 'the defaults'}.")
     for warning in config.warnings:
         print(f"Warning: {warning}")
@@ -68,13 +69,18 @@ def _owners_config(explicit: Path | None, owner: struct_passwd) -> Config:
     return load_config(explicit)
 
 
-def _wanted_services(config: Config, taken: Takeover) -> list[str]:
+def wanted_units(config: Config, taken: Takeover) -> list[str]:
     optional = {
         "vk_bridge": bool(taken.credentials["token_vk"]),
         "web": config.web.enabled,
-        "local_model": not config.names_model_server,
+        # What listens on its port is the owner's server, unless an earlier installation put ours there.
+        "local_model": not config.names_model_server and (_is_enabled("local_model") or is_needed(config)),
     }
     return [service for service in layout.ALL_SERVICES if optional.get(service, True)]
+
+
+def _is_enabled(service: str) -> bool:
+    return (layout.UNIT_DIR / f"{layout.TARGET}.wants" / layout.unit(service)).is_symlink()
 
 
 def _steps(config: Config, owner: struct_passwd, taken: Takeover, services: list[str]) -> Iterator[Step]:

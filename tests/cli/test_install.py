@@ -6,11 +6,13 @@ import re
 
 import pytest
 
+from gateway.cli import install
 from gateway.cli.installation import layout
 from gateway.cli.installation.system_files import system_files
 from gateway.cli.installation.takeover import take_over
 from gateway.common.config_file import load_config
 from gateway.common.errors import ConfigError
+from tests.fakes.llama import FakeLlama
 
 
 @pytest.fixture
@@ -155,6 +157,17 @@ def test_a_dry_run_lists_the_steps_and_changes_nothing(installation):
     assert "start gateway.target: vk_bridge, orchestrator, toolrunner, restarter, web\n" in done.stdout
     assert "SECRET" not in done.stdout
     assert {path: path.read_bytes() for path in installation.root.rglob("*") if path.is_file()} == before
+
+
+@pytest.mark.parametrize("is_ours", [False, True])
+def test_a_server_on_the_default_port_is_not_rivalled_by_a_unit(home, monkeypatch, is_ours):
+    monkeypatch.setattr(layout, "UNIT_DIR", home)
+    if is_ours:
+        (home / "gateway.target.wants").mkdir()
+        (home / "gateway.target.wants/gateway-local_model.service").symlink_to(home)
+    with FakeLlama() as llama:
+        config = load_config(write(home / "config.json", {"local_model": {"port": llama.port}}))
+        assert ("local_model" in install.wanted_units(config, take_over(config, "", "", {}))) == is_ours
 
 
 @pytest.mark.parametrize("owner", ["root", "no-such-account"])
