@@ -10,6 +10,8 @@ from contextlib import closing, suppress
 from datetime import datetime
 from pathlib import Path
 
+from rich.filesize import decimal
+
 from gateway.cli import state
 from gateway.cli.installation.takeover import files_beside
 from gateway.common.config import Config
@@ -20,14 +22,14 @@ from gateway.common.errors import GatewayError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "destination", nargs="?", type=Path, default=Path(), help="a file or a folder; default: this folder"
+        "destination", nargs="?", default=".", help="a file or a folder; default: this folder"
     )
 
 
 def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
-    archive: Path = args.destination.absolute()
-    if archive.is_dir():
+    archive = Path(args.destination).absolute()
+    if archive.is_dir() or str(args.destination).endswith("/"):
         archive /= f"gateway-backup-{datetime.now(config.zone):%Y%m%d-%H%M%S}.tar.gz"
     if archive.exists():
         raise GatewayError(f"{archive} exists. Name another file, or a folder.")
@@ -39,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
         raise GatewayError(
             f"No backup was made: {error}. Check the free space and the permissions."
         ) from None
-    print(f"Saved {archive} ({archive.stat().st_size / 1e6:.1f} MB).")
+    print(f"Saved {archive} ({decimal(archive.stat().st_size)}).")
     print("It holds your chats and tokens: keep it outside the agent's folders.")
     return 0
 

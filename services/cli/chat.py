@@ -3,14 +3,17 @@
 import argparse
 import asyncio
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
+from gateway.cli.output import command_line
 from gateway.cli.terminal import texts
 from gateway.cli.terminal.connection import Connection
 from gateway.cli.terminal.one_turn import EXIT_WAITING, OneTurn
 from gateway.common.config import Config
 from gateway.common.config_file import load_config
 from gateway.common.errors import GatewayError
+from gateway.common.language import Language
 from gateway.common.rpc import connect
 
 _DEFAULT_NAME = "default"
@@ -38,7 +41,7 @@ async def _chat(config: Config, args: argparse.Namespace) -> int:
     if args.message is not None and not (args.message.strip() or args.file):
         raise GatewayError(texts.EMPTY_MESSAGE(config.language))
     async with connect(config, "orchestrator") as channel:
-        connection = Connection(config, channel, f"cli:{args.name}")
+        connection = Connection(config, channel, f"cli:{args.name or _DEFAULT_NAME}")
         if args.file:
             await connection.status()
         attachments = [await connection.upload(path) for path in args.file]
@@ -47,16 +50,22 @@ async def _chat(config: Config, args: argparse.Namespace) -> int:
 
             await InteractiveChat(connection, config.language, attachments).run()
             return 0
-        command = ["gateway", "chat"]
-        command += ["--config", str(config.path)] if args.config else []
-        command += ["--name", args.name] if args.name != _DEFAULT_NAME else []
-        turn = OneTurn(
-            connection, config.language, command, can_ask=sys.stdin.isatty() and sys.stderr.isatty()
-        )
-        status = 0
-        for text in filter(str.strip, sys.stdin) if args.message is None else [args.message]:
+        naming = ["--name", args.name] if args.name != _DEFAULT_NAME else []
+        can_ask = sys.stdin.isatty() and sys.stderr.isatty()
+        turn = OneTurn(connection, config.language, command_line(config, "chat", *naming), can_ask)
+        status = None
+        for text in _piped_lines(config.language) if args.message is None else [args.message]:
             status = await turn.run(text.strip(), attachments)
             attachments = []
             if status not in (0, EXIT_WAITING):  # After a prompt, the next line may be its answer.
                 break
+        if status is None:
+            raise GatewayError(texts.NO_INPUT(config.language))
         return status
+
+
+def _piped_lines(language: Language) -> Iterator[str]:
+    try:
+        yield from filter(str.strip, (line.decode("utf-8-sig") for line in sys.stdin.buffer))
+    except UnicodeDecodeError:
+        raise GatewayError(texts.NOT_UTF8(language)) from None

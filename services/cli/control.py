@@ -9,6 +9,7 @@ from pathlib import Path
 
 import grpc
 
+from gateway.cli.output import printable
 from gateway.common.config import Config
 from gateway.common.config_file import load_config
 from gateway.common.errors import GatewayError
@@ -34,7 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     action("status", "services, branch, commit and the last update")
     logs = action("logs", "the end of a service's log")
     logs.add_argument("name", nargs="?", default="", metavar="SERVICE", help="default: orchestrator")
-    logs.add_argument("-n", "--lines", default="", metavar="N", help="default: 30")
+    logs.add_argument("lines", nargs="?", default=argparse.SUPPRESS, metavar="N", help="lines; default: 30")
+    logs.add_argument("-n", "--lines", default="", metavar="N", help="the same")
     restart = action("restart", "restart without rebuilding")
     restart.add_argument("name", nargs="?", default="", metavar="SERVICE", help="default: all")
     action("update", "fetch, build, check and switch to the newest commit")
@@ -84,8 +86,7 @@ def _show(message: Report | RunCommandResponse, failed: bool) -> None:
         return f"`gateway control {'branch' if command[1] == 'b' else command[1]}"
 
     text = _CHAT_COMMAND.sub(as_typed_here, message.markdown).replace("**", "")
-    # A commit's subject or a log line must not steer the terminal.
-    shown = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", f"{text}\n{message.verbatim}".rstrip())
+    shown = printable(f"{text}\n{message.verbatim}".rstrip())
     print(shown, file=sys.stderr if failed else sys.stdout, flush=True)
 
 

@@ -3,22 +3,22 @@
 import argparse
 import asyncio
 import json
-import os
 import shutil
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Literal
 
 from rich.console import Console
 from rich.filesize import decimal
-from rich.text import Text
 
-from gateway.cli.installation.takeover import read_credentials
+from gateway.cli import doctor_texts as texts
+from gateway.cli.folders import obstacle_to_writing
 from gateway.cli.model_server import NO_TOOLS, USE_TOOL_TEMPLATE, ModelServer, ServerError
-from gateway.cli.terminal.screen import printable
-from gateway.common.config import SERVICES, Config, SecretName
+from gateway.cli.output import command_line, printable
+from gateway.cli.run import wanted_services
+from gateway.common.config import Config
 from gateway.common.config_file import load_config
 from gateway.common.errors import GatewayError
+from gateway.common.language import Language, Text
 from gateway.common.rpc import is_serving
 from gateway.local_model import main as local_model
 from gateway.local_model.catalog import FALLBACK_NAME, Memory, model_for
@@ -29,15 +29,28 @@ from gateway.v1.toolrunner_pb2 import ToolSpec
 from gateway.vk_bridge.pairing import read_pairing
 from gateway.vk_bridge.setup import check_community
 
+Level = Literal["ok", "warn", "FAIL"]
+
 _MIN_CONTEXT = 8192  # The tool list alone takes about 2,000 tokens.
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "bold red"}
 
 
-@dataclass(frozen=True)
 class Finding:
-    level: Literal["ok", "warn", "FAIL"]
-    text: str
-    fix: str = ""
+    """`values` fill in both the text and the fix."""
+
+    def __init__(self, level: Level, text: Text | str, fix: Text | str = "", **values: object) -> None:
+        self.level = level
+        self._parts = (text, fix)
+        self._values = values
+
+    def show(self, topic: Text, language: Language) -> None:
+        text, fix = (
+            each if isinstance(each, str) else each(language, **self._values) for each in self._parts
+        )
+        lines = [*text.splitlines(), *([texts.FIX(language, fix=fix)] if fix else [])]
+        console = Console()
+        console.out(f"{self.level:6}", style=_COLOURS[self.level], end="")
+        print(f"{topic(language):10}" + f"\n{'':16}".join(map(printable, lines)), flush=True)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,24 +58,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    console = Console(soft_wrap=True)
     try:
         config = load_config(args.config)
     except GatewayError as error:
-        _show(console, "Config", Finding("FAIL", str(error)))
+        Finding("FAIL", str(error)).show(texts.CONFIG, "en")
         return 1
-    checks: dict[str, Callable[[Config], Iterator[Finding]]] = {
-        "Config": _config,
-        "VK": _vk,
-        "Model": _models,
-        "Sandbox": _sandbox,
-        "MCP": _mcp,
-        "Services": _services,
+    checks = {
+        texts.CONFIG: _config,
+        texts.VK: _vk,
+        texts.MODEL: _models,
+        texts.SANDBOX: _sandbox,
+        texts.MCP: _mcp,
+        texts.SERVICES: _services,
     }
     failed = False
     for topic, check in checks.items():
         for finding in _guarded(check(config)):
-            _show(console, topic, finding)
+            finding.show(topic, config.language)
             failed |= finding.level == "FAIL"
     return int(failed)
 
@@ -73,18 +85,7 @@ def _guarded(findings: Iterator[Finding]) -> Iterator[Finding]:
     except GatewayError as error:
         yield Finding("FAIL", str(error))
     except PermissionError as error:
-        yield Finding("FAIL", f"This account may not read {error.filename}.", "Run `sudo gateway doctor`.")
-
-
-def _show(console: Console, topic: str, finding: Finding) -> None:
-    lines = [*finding.text.splitlines(), *([f"Fix: {finding.fix}"] if finding.fix else [])]
-    text = f"{topic:10}" + f"\n{'':16}".join(map(printable, lines))
-    console.print(Text.assemble((f"{finding.level:6}", _COLOURS[finding.level]), text))
-
-
-def _secret(config: Config, name: SecretName) -> str:
-    """Installation moves secrets out of the config, into files beside it."""
-    return config.secret(name) or read_credentials(config.folder).get(name, "").strip()
+        yield Finding("FAIL", texts.MAY_NOT_READ, texts.USE_SUDO, path=error.filename)
 
 
 def _is_installed(config: Config) -> bool:
@@ -93,83 +94,75 @@ def _is_installed(config: Config) -> bool:
 
 def _config(config: Config) -> Iterator[Finding]:
     exists = config.path.is_file()
-    yield Finding("ok", f"{config.path} is valid." if exists else "There is no file, so the defaults apply.")
+    yield Finding("ok", texts.VALID if exists else texts.NO_FILE, path=config.path)
     yield from (Finding("warn", warning) for warning in config.warnings)
     if exists and (config.token_vk or config.llama_api_key) and config.path.stat().st_mode & 0o044:
-        yield Finding("warn", "It holds a secret that other accounts can read.", f"chmod 600 {config.path}")
+        yield Finding("warn", texts.OPEN_SECRET, texts.CHMOD, path=config.path)
     for key, folder in (("workdir", config.workdir), ("state_dir", config.state_dir)):
-        nearest = next(each for each in (folder, *folder.parents) if each.exists())
-        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-            fix = "Run `sudo gateway doctor`." if _is_installed(config) else f'Correct "{key}".'
-            yield Finding("FAIL", f"{nearest} is not a folder that this account can write to.", fix)
+        if obstacle := obstacle_to_writing(folder):
+            fix = texts.USE_SUDO if _is_installed(config) else texts.CORRECT_KEY
+            yield Finding("FAIL", texts.NOT_WRITABLE, fix, path=obstacle, key=key)
     for folder in config.allowed_dirs:
         if not folder.exists():
-            yield Finding("warn", f"{folder} does not exist.", 'Create it, or correct "allowed_dirs".')
-    yield Finding("ok", f"Agents: {', '.join(load_agents(config))}.")
+            yield Finding("warn", texts.NO_FOLDER, texts.CREATE_FOLDER, path=folder)
+    yield Finding("ok", texts.AGENTS, names=", ".join(load_agents(config)))
 
 
 def _vk(config: Config) -> Iterator[Finding]:
-    if not (token := _secret(config, "token_vk")):
-        yield Finding("ok", "Off: there is no token_vk. `gateway init` sets it up.")
+    init = command_line(config, "init")
+    if not (token := config.secret("token_vk")):
+        yield Finding("ok", texts.VK_OFF, init=init)
         return
-    for found in check_community(token, config.vk_api_url):
+    for found in check_community(token, config.vk_api_url, config.language):
         yield Finding("FAIL" if found.fatal else "warn" if found.fix else "ok", found.text, found.fix)
-    if config.peer_id:
+    if config.peer_id or config.allowed_users:
         return
-    pairing = read_pairing(config)
-    if pairing and pairing.peer_id:
-        yield Finding("ok", f"Paired with user {pairing.user_id}.")
+    if not (pairing := read_pairing(config)):
+        yield Finding("warn", texts.NO_OWNER, texts.PAIR, init=init)
+    elif pairing.code:
+        yield Finding("warn", texts.NO_OWNER, texts.SEND_CODE, code=pairing.code)
     else:
-        fix = f"Send it this code: {pairing.code}" if pairing else "Run `gateway init`, or set peer_id."
-        yield Finding("warn", "The bot has no owner yet.", fix)
+        yield Finding("ok", texts.PAIRED, user=pairing.user_id)
 
 
 def _models(config: Config) -> Iterator[Finding]:
     if not config.names_model_server:
         yield from _own_server(config)
         if local_model.is_needed(config):
-            yield Finding("warn", "The gateway's own llama-server is not running.", _start_advice(config))
+            yield Finding("warn", texts.OWN_SERVER_DOWN, texts.START, command=_start_command(config))
             return
     for number, (alias, model) in enumerate(config.models.items()):
         label = f"{alias}: " if len(config.models) > 1 else ""
         # Only the default must work: the others may be asleep until the owner switches to them.
-        fault: Literal["warn", "FAIL"] = "warn" if number else "FAIL"
+        fault: Level = "warn" if number else "FAIL"
         try:
-            facts = ModelServer(model.host, _secret(config, "llama_api_key")).describe()
+            facts = ModelServer.of(config, model).describe()
         except ServerError as error:
             yield Finding(fault, label + error.cause, error.fix)
             continue
-        sight = "with" if facts.vision else "no"
-        details = f"context {facts.context:,} tokens, slots {facts.slots}, {sight} vision"
-        yield Finding("ok", f"{label}{model.host} runs {facts.model} ({details}).")
+        sight = (texts.VISION if facts.vision else texts.NO_VISION)(config.language)
+        yield Finding("ok", texts.RUNS, label=label, host=model.host, sight=sight, **vars(facts))
         if not facts.supports_tools:
-            yield Finding(fault, label + NO_TOOLS.en, USE_TOOL_TEMPLATE.en)
+            yield Finding(fault, label + NO_TOOLS(config.language), USE_TOOL_TEMPLATE)
         if facts.context < _MIN_CONTEXT:
-            fix = f"Start llama-server with --ctx-size {_MIN_CONTEXT} or more for each slot."
-            yield Finding("warn", f"{label}That context leaves little room for work.", fix)
+            yield Finding("warn", texts.SMALL_CONTEXT, texts.MORE_CONTEXT, label=label, size=_MIN_CONTEXT)
 
 
 def _own_server(config: Config) -> Iterator[Finding]:
-    model, server = local_model.find_model(config), local_model.find_server(config)
+    model = local_model.find_model(config)
     best = model_for(Memory.of_this_machine())
     if not model and local_model.is_needed(config):
-        yield Finding("ok", f"The first start downloads {best.name} ({decimal(best.size)}).")
+        yield Finding("ok", texts.WILL_DOWNLOAD, name=best.name, size=decimal(best.size))
     elif model and model.name == FALLBACK_NAME and not config.local_model.gguf:
-        fix = f'Download {best.url} and name the file in "local_model.gguf".'
-        yield Finding("warn", "The fallback model is in use, and manages only simple tasks.", fix)
-    if server and not shutil.which("llama-server"):
-        yield Finding(
-            "warn",
-            "llama-server is conda-forge's build, which does not use AVX and is several times slower.",
-            "Put a faster one on PATH: a release from https://github.com/ggml-org/llama.cpp/releases "
-            "(llama-*-bin-ubuntu-x64, or ubuntu-vulkan-x64 for a GPU).",
-        )
+        yield Finding("warn", texts.FALLBACK, texts.GET_MODEL, url=best.url)
+    if local_model.find_server(config) and not shutil.which("llama-server"):
+        yield Finding("warn", texts.SLOW_BUILD, texts.GET_BUILD)
 
 
 def _sandbox(config: Config) -> Iterator[Finding]:
     check = check_sandbox(config)
     if check.works:
-        yield Finding("ok", "bubblewrap confines commands.")
+        yield Finding("ok", texts.CONFINED)
     else:
         yield Finding("FAIL" if config.sandbox == "required" else "warn", check.problem, check.fix)
 
@@ -180,8 +173,8 @@ def _mcp(config: Config) -> Iterator[Finding]:
         if report.problem:
             yield Finding("FAIL", f"{report.name} {report.problem}", report.fix)
         else:
-            cost = _prompt_cost(config, report.tools)
-            yield Finding("ok", f"{report.name}: {len(report.tools)} tools, {cost} prompt tokens.")
+            tokens = _prompt_cost(config, report.tools)
+            yield Finding("ok", texts.MCP_COST, name=report.name, tools=len(report.tools), tokens=tokens)
 
 
 def _prompt_cost(config: Config, tools: list[ToolSpec]) -> str:
@@ -190,27 +183,26 @@ def _prompt_cost(config: Config, tools: list[ToolSpec]) -> str:
         for tool in tools
     ]
     text = "\n".join(json.dumps({"type": "function", "function": f}, ensure_ascii=False) for f in functions)
-    server = ModelServer(next(iter(config.models.values())).host, _secret(config, "llama_api_key"))
     try:
-        return f"{server.count_tokens(text):,}"
+        return str(ModelServer.of(config).count_tokens(text))
     except ServerError:
-        return f"about {len(text.encode()) * 2 // 7:,}"
+        return f"~{len(text.encode()) * 2 // 7}"
 
 
 def _services(config: Config) -> Iterator[Finding]:
-    off = {"vk_bridge": not _secret(config, "token_vk"), "web": not config.web.enabled}
-    wanted = [name for name in SERVICES if not off.get(name)]
+    wanted = wanted_services(config)
     up = [
         name for name in wanted if config.socket_path(name).exists() and asyncio.run(is_serving(config, name))
     ]
     if not up:
-        yield Finding("FAIL", "The gateway is not running.", _start_advice(config))
+        yield Finding("FAIL", texts.NOT_RUNNING, texts.START, command=_start_command(config))
         return
-    yield Finding("ok", f"Serving: {', '.join(up)}.")
+    yield Finding("ok", texts.SERVING, names=", ".join(up))
     for name in (name for name in wanted if name not in up):
-        log = f"journalctl -u gateway-{name}" if _is_installed(config) else f"gateway control logs {name}"
-        yield Finding("FAIL", f"{name} does not answer.", f"`{log}` shows why.")
+        journal = f"sudo journalctl -u gateway-{name}"
+        command = journal if _is_installed(config) else command_line(config, "control", "logs", name)
+        yield Finding("FAIL", texts.NO_ANSWER, texts.SEE_LOG, name=name, command=command)
 
 
-def _start_advice(config: Config) -> str:
-    return f"Start it: `{'sudo systemctl start gateway.target' if _is_installed(config) else 'gateway run'}`."
+def _start_command(config: Config) -> str:
+    return "sudo systemctl start gateway.target" if _is_installed(config) else command_line(config, "run")

@@ -1,21 +1,26 @@
 """`gateway eval`: scores a model on twenty small tasks, through the real loop and tools."""
 
 import argparse
+import signal
+import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from gateway.cli.evaluation.tasks import TASKS, Task
 from gateway.cli.model_server import NO_TOOLS, USE_TOOL_TEMPLATE, ModelServer
+from gateway.cli.output import printable
 from gateway.cli.scratch_gateway import ScratchGateway, scratch_gateway
-from gateway.cli.terminal.screen import printable
 from gateway.common.config import Config, ModelConfig
 from gateway.common.config_file import load_config
 from gateway.common.enum_words import reason_word
 from gateway.common.errors import GatewayError
 from gateway.common.files import MAX_OWNER_FILE_BYTES
-from gateway.local_model.main import is_needed
+from gateway.local_model import main as local_model
+from gateway.restarter.supervisor.process import die_with_parent
 from gateway.v1.events_pb2 import Event, TurnEnded
 
 _MAX_STEPS = 8
@@ -50,10 +55,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
-    model = _choose_model(config, args.model)
-    facts = ModelServer(model.host, config.secret("llama_api_key")).describe()
+    if args.model and args.model not in config.models:
+        raise GatewayError(f'There is no model "{args.model}". Use one of: {", ".join(config.models)}.')
+    with _own_server(config) if local_model.is_needed(config) else nullcontext():
+        _score_model(config, config.models[args.model or next(iter(config.models))], args)
+    return 0
+
+
+@contextmanager
+def _own_server(config: Config) -> Iterator[None]:
+    """Run the server that `gateway run` would."""
+    local_model.prepare(config)
+    command = [sys.executable, "-P", "-m", "gateway", "serve", local_model.NAME]
+    command += ["--config", str(config.path)] if config.path.is_file() else []
+    log = config.service_dir(local_model.NAME) / "eval.log"
+    with log.open("wb") as output:
+        server = subprocess.Popen(
+            command, stdout=output, stderr=output, preexec_fn=die_with_parent(signal.SIGKILL)
+        )
+    try:
+        print("Loading the model.", file=sys.stderr)
+        while not ModelServer.of(config).is_ready():
+            if server.poll() is not None:
+                raise GatewayError(f"llama-server did not start. {log} says why.")
+            time.sleep(0.2)
+        yield
+    finally:
+        server.kill()
+        server.wait()
+
+
+def _score_model(config: Config, model: ModelConfig, args: argparse.Namespace) -> None:
+    facts = ModelServer.of(config, model).describe()
     if not facts.supports_tools:
-        raise GatewayError(f"{NO_TOOLS.en} {USE_TOOL_TEMPLATE.en}")
+        raise GatewayError(f"{NO_TOOLS(config.language)} {USE_TOOL_TEMPLATE(config.language)}")
     recover = config.recover_text_calls and not args.no_recovery
     settings = config.model_dump(include={"max_tokens", "temperature"}) | {
         "llama_server_url": model.host,
@@ -76,18 +111,6 @@ def run(args: argparse.Namespace) -> int:
                     print(f"    {printable(text)}", file=sys.stderr)
     parts = (f"{name} {_score(outcomes, prefix)}" for name, prefix in (("English", "en"), ("Russian", "ru")))
     print(f"\nPassed {_score(outcomes, '')} ({', '.join(parts)}).")
-    return 0
-
-
-def _choose_model(config: Config, alias: str | None) -> ModelConfig:
-    if alias and alias not in config.models:
-        raise GatewayError(f'There is no model "{alias}". Use one of: {", ".join(config.models)}.')
-    if is_needed(config):
-        raise GatewayError(
-            'No model server is running. Set "llama_server_url", or start the gateway\'s own in another '
-            "terminal with `gateway serve local_model`."
-        )
-    return config.models[alias or next(iter(config.models))]
 
 
 def _attempt(gateway: ScratchGateway, task: Task, timeout: float) -> Outcome:

@@ -8,12 +8,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from prompt_toolkit import prompt
 from pydantic import ValidationError
 from rich.filesize import decimal
 
 from gateway.cli import init_texts as texts
+from gateway.cli.folders import obstacle_to_writing
+from gateway.cli.installation import layout
 from gateway.cli.model_server import NO_TOOLS, USE_TOOL_TEMPLATE, ModelServer, ServerError
-from gateway.cli.terminal.screen import printable
+from gateway.cli.output import command_line, printable
 from gateway.common.config import Config
 from gateway.common.config_file import find_config, load_config, read_json_object
 from gateway.common.errors import GatewayError
@@ -24,7 +27,7 @@ from gateway.vk_bridge.errors import KeyRejectedError, VkError
 from gateway.vk_bridge.pairing import new_code
 from gateway.vk_bridge.setup import check_community, wait_for_owner
 
-_LANGUAGES: dict[str, Language] = {"en": "en", "english": "en", "ru": "ru", "russian": "ru", "русский": "ru"}
+_LANGUAGES: dict[str, Language] = {"en": "en", "ан": "en", "ru": "ru", "ру": "ru"}  # By the first letters.
 _YES_OR_NO = dict.fromkeys(["y", "yes", "д", "да"], True) | dict.fromkeys(["n", "no", "н", "нет"], False)
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
@@ -36,16 +39,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     path = find_config(args.config)
     config = load_config(path) if path.is_file() else Config()
+    if obstacle := obstacle_to_writing(path.resolve().parent):
+        raise GatewayError(texts.READ_ONLY(config.language, path=obstacle))
+    if path.is_dir():
+        raise GatewayError(texts.IS_A_FOLDER(config.language, path=path))
     interview = _Interview(config, read_json_object(path))
     try:
         interview.conduct(path)
     except EOFError:
-        raise GatewayError("\n" + texts.INPUT_ENDED(interview.language)) from None
+        raise GatewayError(texts.INPUT_ENDED(interview.language)) from None
     try:
         _save(path.resolve(), interview.settings)
     except OSError as error:
         raise GatewayError(texts.CANNOT_WRITE(interview.language, path=path, cause=error.strerror)) from None
-    print("\n" + texts.DONE(interview.language, path=path))
+    saved = load_config(path)
+    commands = {"run": command_line(saved, "run", "--chat"), "doctor": command_line(saved, "doctor")}
+    done = texts.DONE_INSTALLED if path == layout.CONFIG else texts.DONE
+    print("\n" + done(interview.language, path=path, **commands))
     return 0
 
 
@@ -67,8 +77,8 @@ class _Interview:
         self.language: Language = config.language
 
     def conduct(self, path: Path) -> None:
-        while (answer := _ask(texts.LANGUAGE, self.language).lower()) not in _LANGUAGES:
-            pass
+        while (answer := _ask(texts.LANGUAGE, self.language).lower()[:2]) not in _LANGUAGES:
+            print(texts.EN_OR_RU)
         self.settings["language"] = self.language = _LANGUAGES[answer]
         self._say(texts.INTRO, path=path)
         steps = (
@@ -84,7 +94,7 @@ class _Interview:
     def _vk(self) -> None:
         present = self._config.secret("token_vk")
         while True:
-            typed = _ask_secret((texts.NEW_TOKEN if present else texts.TOKEN)(self.language))
+            typed = _read((texts.NEW_TOKEN if present else texts.TOKEN)(self.language), hidden=True)
             if not (token := typed or present):
                 return
             works = self._check_token(token)
@@ -112,7 +122,7 @@ class _Interview:
             self._say(texts.SEND_CODE, code=code)
             pairing = wait_for_owner(token, self._config.vk_api_url, code)
         except (VkError, KeyRejectedError, KeyboardInterrupt) as error:
-            print(error)
+            print(printable(str(error)))
         if not pairing:
             self._say(texts.PAIR_LATER)
             return
@@ -126,7 +136,7 @@ class _Interview:
             self._say(texts.MODELS_FILE)
             return
         present = self.settings.get("llama_server_url") or self._config.local_model.gguf or "auto"
-        while (answer := _ask(texts.SERVER(self.language), str(present))).lower() != "auto":
+        while (answer := _ask(texts.SERVER(self.language), str(present))).lower() not in ("auto", "авто"):
             if not answer.lower().endswith(".gguf"):
                 if self._use_server(answer):
                     return
@@ -159,7 +169,7 @@ class _Interview:
                 facts = ModelServer(url, key, self.language).describe()
             except ServerError as error:
                 print(error.cause)
-                if error.needs_key and (key := _ask_secret(texts.API_KEY(self.language))):
+                if error.needs_key and (key := _read(texts.API_KEY(self.language), hidden=True)):
                     continue
                 if not self._confirm(texts.KEEP_SERVER, default=url == self._config.llama_server_url):
                     return False
@@ -174,7 +184,10 @@ class _Interview:
 
     def _work(self) -> None:
         present = self.settings.get("workdir") or "~/agent-workspace"
-        answer = _ask(texts.WORKDIR(self.language), present)
+        while (answer := _ask(texts.WORKDIR(self.language), present)) != present:
+            if not (obstacle := obstacle_to_writing(Path(os.path.expanduser(answer)).absolute())):
+                break
+            self._say(texts.NOT_WRITABLE, path=obstacle)
         # In the file a relative path would count from the file's folder, not from where it was typed.
         self.settings["workdir"] = (
             answer if answer == present or answer[0] == "~" else os.path.abspath(answer)
@@ -193,7 +206,7 @@ class _Interview:
 
     def _confirm(self, question: Text, default: bool) -> bool:
         hint = (texts.YES if default else texts.NO)(self.language)
-        while answer := input(f"{question(self.language)} [{hint}] ").strip().lower():
+        while answer := _read(f"{question(self.language)} [{hint}] ").lower():
             if answer in _YES_OR_NO:
                 return _YES_OR_NO[answer]
             self._say(texts.YES_OR_NO)
@@ -204,12 +217,14 @@ class _Interview:
 
 
 def _ask(question: str, default: str) -> str:
-    return _unquote(input(f"{question} [{default}]: ")) or default
+    return _read(f"{question} [{default}]: ") or default
 
 
-def _ask_secret(question: str) -> str:
-    return _unquote((getpass.getpass if sys.stdin.isatty() else input)(f"{question}: "))
-
-
-def _unquote(pasted: str) -> str:
-    return pasted.strip().strip("'\"")
+def _read(question: str, hidden: bool = False) -> str:
+    """In a terminal the line can be edited, and a paste of several lines is one answer."""
+    in_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    if in_terminal:
+        typed = prompt(question, is_password=hidden)
+    else:
+        typed = (getpass.getpass if hidden and sys.stdin.isatty() else input)(question)
+    return " ".join(typed.strip().splitlines()).strip("'\"")

@@ -3,6 +3,7 @@
 from gateway.common.language import Text
 
 LANGUAGE = "Language / Язык (en, ru)"
+EN_OR_RU = "Answer en or ru. Ответьте en или ru."
 INTRO = Text(
     "This writes {path}. Enter takes the value in brackets; Ctrl-C leaves the file as it is.",
     "Настройки будут записаны в {path}. Enter — значение в скобках; Ctrl-C — выйти без изменений.",
@@ -28,12 +29,12 @@ VK_STEPS = Text(
     "  в. Создайте ключ с правами на сообщения, управление, фотографии и документы.",
 )
 TOKEN = Text(
-    "Paste the key (it stays hidden), or press Enter to go without VK",
-    "Вставьте ключ (он не отобразится) или нажмите Enter, чтобы обойтись без ВКонтакте",
+    "Paste the key (it stays hidden), or press Enter to go without VK: ",
+    "Вставьте ключ (он не отобразится) или нажмите Enter, чтобы обойтись без ВКонтакте: ",
 )
 NEW_TOKEN = Text(
-    "Paste a new key (it stays hidden), or press Enter to keep the present one",
-    "Вставьте новый ключ (он не отобразится) или нажмите Enter, чтобы оставить прежний",
+    "Paste a new key (it stays hidden), or press Enter to keep the present one: ",
+    "Вставьте новый ключ (он не отобразится) или нажмите Enter, чтобы оставить прежний: ",
 )
 REPAIR = Text(
     "Turn on messages, bot buttons and Long Poll in the community?",
@@ -61,7 +62,7 @@ SERVER = Text(
     "The address of your llama-server, the path of a .gguf file, or auto to have a model downloaded",
     "Адрес вашего llama-server, путь к файлу .gguf или auto, чтобы модель скачалась сама",
 )
-API_KEY = Text("Its API key (it stays hidden)", "Его ключ API (он не отобразится)")
+API_KEY = Text("Its API key (it stays hidden): ", "Его ключ API (он не отобразится): ")
 SERVER_WORKS = Text(
     "It runs {model}, with {context} tokens of context.", "Модель {model}, контекст {context}."
 )
@@ -75,6 +76,9 @@ WILL_DOWNLOAD = Text(
 
 WORK = Text("3. Work", "3. Работа")
 WORKDIR = Text("The folder that the agent works in", "Папка, в которой работает агент")
+NOT_WRITABLE = Text(
+    "{path} is not a folder that you can write to.", "{path} — не папка или закрыта для записи."
+)
 SKIP_ASKING = Text(
     "File commands inside that folder never ask. Also stop asking about other commands that name no file\n"
     "outside it (curl, pip, adb, ssh)? That suits night work, and trusts the model more.",
@@ -83,14 +87,23 @@ SKIP_ASKING = Text(
 )
 PAGE = Text("4. The web page", "4. Веб-страница")
 OPEN_TO_LAN = Text(
-    "Open it to your home network, for a phone? It needs a login link, but travels as plain HTTP.",
-    "Открыть её для домашней сети, чтобы заходить с телефона? Вход по ссылке, но без шифрования (HTTP).",
+    "Open it to your home network, for a phone? /web sends a login link; the page is plain HTTP.",
+    "Открыть её для домашней сети, чтобы заходить с телефона? Ссылку для входа даёт /web; шифрования нет.",
 )
-CANNOT_WRITE = Text(
-    "Cannot write {path}: {cause}. Use sudo, or name another file with --config.",
-    "Не удалось записать {path}: {cause}. Используйте sudo или укажите другой файл в --config.",
+READ_ONLY = Text(
+    "This account cannot write to {path}. Use sudo, or name another file with --config.",
+    "Этой учётной записи нельзя писать в {path}. Используйте sudo или укажите другой файл в --config.",
 )
+IS_A_FOLDER = Text(
+    "{path} is a folder. Name a file, such as {path}/config.json.",
+    "{path} — папка. Укажите файл, например {path}/config.json.",
+)
+CANNOT_WRITE = Text("Cannot write {path}: {cause}.", "Не удалось записать {path}: {cause}.")
 DONE = Text(
-    "Saved {path}. Start with `gateway run` or `make run`; `gateway doctor` checks everything.",
-    "Сохранено в {path}. Запуск: `gateway run` или `make run`; проверка: `gateway doctor`.",
+    "Saved {path}.\nStart the gateway, or start it anew: {run}\nWhile it runs, check it: {doctor}",
+    "Сохранено в {path}.\nЗапустите или перезапустите шлюз: {run}\nПока он работает, проверьте: {doctor}",
+)
+DONE_INSTALLED = Text(
+    "Saved {path}.\nApply it now: sudo gateway install\nThen check it: {doctor}",
+    "Сохранено в {path}.\nПримените сейчас: sudo gateway install\nЗатем проверьте: {doctor}",
 )

@@ -5,10 +5,13 @@ because every service starts through here and then idles all day.
 """
 
 import argparse
+import os
+import signal
 import sys
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from types import ModuleType
 
 from gateway.common.errors import EXIT_CONFIG, ConfigError, GatewayError
 
@@ -31,29 +34,41 @@ COMMANDS = {
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # For ASCII locales.
-    parser = argparse.ArgumentParser(prog="gateway", description="A self-hosted agent for a home server.")
-    parser.add_argument("--version", action="version", version=version("agent-gateway"))
-    config_help = "default: ./config.json, else ~/.config/ai-agent/config.json"
-    parser.add_argument("--config", type=Path, metavar="PATH", help=config_help)
-    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    chosen = next((word for word in arguments if word in COMMANDS), None)
-    for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=summary, description=summary)
-        if name == chosen:
-            subparser.add_argument(
-                "--config", type=Path, metavar="PATH", default=argparse.SUPPRESS, help=config_help
-            )
-            command = import_module(f"gateway.cli.{name}")
-            command.add_arguments(subparser)
-            subparser.set_defaults(run=command.run)
-    args = parser.parse_args(arguments or ["--help"])
+    command, args = _parse(sys.argv[1:] or ["--help"])
     try:
-        sys.exit(args.run(args))
+        status = command.run(args)
+        sys.stdout.flush()
     except GatewayError as error:
         print(error, file=sys.stderr)
         # Supervisors do not restart a service that only its owner can mend.
-        sys.exit(EXIT_CONFIG if chosen == "serve" and isinstance(error, ConfigError) else 1)
+        status = EXIT_CONFIG if args.chosen == "serve" and isinstance(error, ConfigError) else 1
+    except BrokenPipeError:  # As in `gateway doctor | head -1`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.
+        status = 128 + signal.SIGPIPE
+    except OSError as error:
+        if not error.filename:
+            raise
+        print(f"{error.filename}: {error.strerror}. Check its path and permissions.", file=sys.stderr)
+        status = 1
     except KeyboardInterrupt:
-        sys.exit(130)
+        print(file=sys.stderr)
+        status = 128 + signal.SIGINT
+    sys.exit(status)
+
+
+def _parse(arguments: list[str]) -> tuple[ModuleType, argparse.Namespace]:
+    config_help = "default: ./config.json, else ~/.config/ai-agent/config.json"
+    parser = argparse.ArgumentParser(prog="gateway", description="A self-hosted agent for a home server.")
+    parser.add_argument("--version", action="version", version=version("agent-gateway"))
+    parser.add_argument("--config", type=Path, metavar="PATH", help=config_help)
+    names = parser.add_subparsers(dest="chosen", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        names.add_parser(name, help=summary, add_help=False)
+    args, rest = parser.parse_known_args(arguments)
+
+    parser = argparse.ArgumentParser(prog=f"gateway {args.chosen}", description=COMMANDS[args.chosen])
+    parser.add_argument("--config", type=Path, metavar="PATH", help=config_help)
+    command = import_module(f"gateway.cli.{args.chosen}")
+    command.add_arguments(parser)
+    return command, parser.parse_args(rest, args)

@@ -1,10 +1,12 @@
-"""Asks a llama-server about itself, for `init`, `doctor` and `eval`."""
+"""Asks a llama-server about itself, for `run`, `init`, `doctor` and `eval`."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import httpx
 
+from gateway.common.config import Config, ModelConfig
 from gateway.common.errors import GatewayError
 from gateway.common.language import Language, Text
 
@@ -55,6 +57,12 @@ class ModelServer:
     key: str = ""
     language: Language = "en"
 
+    @classmethod
+    def of(cls, config: Config, model: ModelConfig | None = None) -> "ModelServer":
+        """The server of that model, or of the default one."""
+        host = (model or next(iter(config.models.values()))).host
+        return cls(host, config.secret("llama_api_key"), config.language)
+
     def describe(self) -> ServerFacts:
         props = self._request("GET", "/props")
         if "default_generation_settings" not in props:
@@ -67,6 +75,11 @@ class ModelServer:
             supports_tools=all(abilities.get(key, True) for key in ("supports_tools", "supports_tool_calls")),
             vision=props.get("modalities", {}).get("vision", False),
         )
+
+    def is_ready(self) -> bool:
+        with suppress(ServerError):
+            return bool(self._request("GET", "/health"))
+        return False
 
     def count_tokens(self, text: str) -> int:
         return len(self._request("POST", "/tokenize", {"content": text}).get("tokens", []))

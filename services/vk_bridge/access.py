@@ -9,7 +9,7 @@ from gateway.common.config import Config
 from gateway.common.language import Text
 from gateway.vk_bridge import texts
 from gateway.vk_bridge.incoming import Incoming
-from gateway.vk_bridge.pairing import Pairing, is_code, new_code, read_pairing, save_pairing
+from gateway.vk_bridge.pairing import Pairing, is_code, save_pairing, start_pairing
 
 log = structlog.get_logger()
 
@@ -22,10 +22,7 @@ class Access:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._guesses: Counter[int] = Counter()
-        if config.peer_id:
-            self._pairing = Pairing(peer_id=config.peer_id)
-        else:
-            self._pairing = read_pairing(config) or save_pairing(config, Pairing(code=new_code()))
+        self._pairing = start_pairing(config)
         if self._pairing.code:
             log.warning(
                 f"No peer_id is set. To become the owner, send the bot this code: {self._pairing.code}"

@@ -42,6 +42,14 @@ def read_pairing(config: Config) -> Pairing | None:
         raise ConfigError(f"{path} is damaged. Delete it and pair again, or set peer_id.") from None
 
 
+def start_pairing(config: Config) -> Pairing:
+    """Who is served or, while nobody is, the code: the same one for the bridge and for `gateway run`."""
+    if config.peer_id:
+        return Pairing(peer_id=config.peer_id)
+    return read_pairing(config) or save_pairing(config, Pairing(code=new_code()))
+
+
 def save_pairing(config: Config, pairing: Pairing) -> Pairing:
+    pairing_path(config).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     write_atomically(pairing_path(config), pairing.model_dump_json().encode())
     return pairing

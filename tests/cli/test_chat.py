@@ -79,7 +79,7 @@ def test_standard_output_holds_only_the_answer(home, llama):
     llama.script(says("Reading.") + calls("file_read", path="list.txt"), f"It says **milk**.{HOSTILE}")
     result = home.command("chat", "--name", "plain", "-f", "list.txt", "-m", "read it", input="")
     assert (result.returncode, result.stdout) == (0, "It says **milk**.\\x1b]0;title\\x07\\x1b[2J\\u202e\n")
-    assert "file_read" in result.stderr
+    assert "file_read" in result.stderr and "[TOKENS]" not in result.stderr
     assert "milk" in llama.requests[-1]["messages"][-1]["content"]
 
 
@@ -104,10 +104,16 @@ def test_a_reset_in_place_of_an_answer_succeeds(home, llama):
 
 def test_piped_lines_are_messages_answers_and_commands(home, llama):
     llama.script(calls("question", question="Which?", options=["Tea", "Coffee"]), "Noted.")
-    result = home.command("chat", "--name", "piped", input="order\n\n2\n/help\n")
+    result = home.command("chat", "--name", "piped", input="\ufefforder\r\n\r\n2\r\n/help\r\n")
     assert result.returncode == 0
     assert result.stdout.startswith("Noted.\n") and "/status" in result.stdout
     assert "Coffee" in llama.requests[-1]["messages"][-1]["content"]
+
+
+def test_piped_text_in_another_encoding_is_refused(home, llama):
+    result = home.command("chat", input="удали всё".encode("cp1251"), text=False)
+    assert result.returncode == 1 and b"not UTF-8" in result.stderr
+    assert not llama.requests
 
 
 def test_a_turn_without_an_answer_fails(home, llama):

@@ -72,6 +72,13 @@ def test_a_server_that_cannot_do_the_work_is_named(examine, server, expected):
         assert expected in examine(llama_server_url=llama.url)[1]
 
 
+def test_the_report_is_in_the_owners_language(examine):
+    with FakeVk() as vk, FakeLlama(context=2048) as llama:
+        _, report = examine(**vk.settings | {"peer_id": 0}, llama_server_url=llama.url, language="ru")
+    assert "FAIL Службы Шлюз не запущен. Что делать: Запустите: `gateway run`" in report
+    assert not re.search(r"\b(the|is|has|Fix)\b", report, re.I)
+
+
 def test_another_program_on_the_models_port_is_named(examine):
     with FakeVk() as other:
         port = int(other.url.rpartition(":")[2])
@@ -96,5 +103,5 @@ def test_mcp_servers_are_listed_with_their_cost(examine):
     }
     with FakeLlama() as llama:
         _, report = examine(llama_server_url=llama.url, mcp_servers=servers)
-    assert int(re.search(r"ok MCP git: \d+ tools, ([\d,]+) prompt tokens", report)[1].replace(",", "")) > 200
+    assert int(re.search(r"ok MCP git: \d+ tools, (\d+) prompt tokens", report)[1]) > 200
     assert "FAIL MCP gone" in report

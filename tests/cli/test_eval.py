@@ -1,10 +1,14 @@
 import re
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from gateway.cli.evaluation.tasks import TASKS
+from gateway.local_model.main import is_needed
 from tests.fakes.llama import FakeLlama, calls
+from tests.processes import free_port
 
 SOLUTIONS = {
     "en-write": "echo 'Hello, world' > hello.txt",
@@ -63,3 +67,18 @@ def test_the_table_judges_files_not_claims(installation, options, score):
     assert re.search(r"^en-edit +FAIL .* app.ini is unchanged$", result.stdout, re.M)
     assert f"Passed {score} (English 1 of 2" in result.stdout
     assert not list(installation.workdir.iterdir())
+
+
+def test_with_no_server_it_runs_the_gateways_own_for_the_while(installation):
+    port, program = free_port(), installation.home / "llama-server"
+    program.write_text(
+        f"#!{sys.executable}\nimport sys, signal\nsys.path.append({str(Path(__file__).parents[2])!r})\n"
+        f"from tests.fakes.llama import FakeLlama\nFakeLlama(port={port}, supports_tools=False).start()\nsignal.pause()"
+    )
+    program.chmod(0o755)
+    (installation.home / "m.gguf").write_text("GGUF")
+    installation.env["PATH"] = str(installation.home)
+    installation.configure(llama_server_url=None, local_model={"port": port, "gguf": "~/m.gguf"})
+
+    assert "has no tool support" in installation.command("eval").stderr
+    assert is_needed(installation.config)

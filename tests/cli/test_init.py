@@ -20,6 +20,8 @@ def path(tmp_path):
 
 @pytest.fixture
 def answer(path, monkeypatch):
+    monkeypatch.setenv("HOME", str(path.parents[1]))
+
     def answer(*lines, existing=None):
         if existing:
             path.parent.mkdir()
@@ -53,7 +55,18 @@ def test_the_whole_walk_in_russian(answer, monkeypatch, capsys):
         vk_answers = ["mistyped", "н", f' "{vk.token}" ', "да", "д"]
         model_answers = ["not an address", f"127.0.0.1:{free_port()}", "", f"{llama.url}/v1", "k3y"]
         existing = {"vk_api_url": vk.settings["vk_api_url"], "web": {"port": 9000}}
-        saved = answer("RU", *vk_answers, *model_answers, "~/дела", "может", "д", "д", existing=existing)
+        saved = answer(
+            "кг",
+            "Rus",
+            *vk_answers,
+            *model_answers,
+            "/dev/null/дела",
+            "~/дела",
+            "может",
+            "д",
+            "д",
+            existing=existing,
+        )
 
     assert saved == existing | {
         "language": "ru",
@@ -90,6 +103,12 @@ def test_a_model_file_replaces_the_server(answer, tmp_path):
     files = [tmp_path / "absent.gguf", tmp_path / "m.gguf"]
     saved = answer("", "", *files, "", "", "", existing={"llama_server_url": f"127.0.0.1:{free_port()}"})
     assert saved["local_model"] == {"gguf": str(files[1])} and "llama_server_url" not in saved
+
+
+def test_a_folder_in_the_files_place_is_refused_before_the_first_question(answer, path):
+    path.mkdir(parents=True)
+    with pytest.raises(GatewayError, match="is a folder"):
+        answer()
 
 
 def test_input_that_ends_early_writes_nothing(answer, path):

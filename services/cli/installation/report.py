@@ -28,13 +28,13 @@ def describe(config: Config, taken: Takeover) -> str:
     if config.web.enabled:
         rows["Web page"] = f"{command} chat -m /web (prints a login link)"
     table = [f"{name:<9} {value}" for name, value in rows.items()]
-    return "\n".join(["", *table, *(f"\nNote: {note}" for note in _notes(config, taken))])
+    return "\n".join(["", *table, *(f"\nNote: {note}" for note in _notes(config, taken, command))])
 
 
-def _notes(config: Config, taken: Takeover) -> Iterator[str]:
+def _notes(config: Config, taken: Takeover, command: str) -> Iterator[str]:
     again = f"in {layout.CONFIG} and install again"
     if not taken.credentials["token_vk"]:
-        yield f'VK is off. To turn it on, set "token_vk" {again}.'
+        yield f"VK is off. To turn it on, run `{command} init` and install again."
     if not taken.remote:
         yield f'/update has no source. Set "update": {{"remote": URL}} {again}.'
     elif _SSH_REMOTE.match(taken.remote) and not taken.credentials["deploy_key"]:

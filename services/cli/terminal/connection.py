@@ -3,6 +3,7 @@
 import asyncio
 import mimetypes
 import os
+import sys
 import tempfile
 import uuid
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -36,7 +37,7 @@ class Connection:
         except PermissionError:
             raise GatewayError(texts.NOT_ALLOWED(self._config.language, socket=socket)) from None
         except FileNotFoundError:
-            pass
+            print(texts.WAITING_FOR_START(self._config.language), file=sys.stderr)
         try:
             request = pb.GetStatusRequest(chat=self._chat)
             return await self._stub.GetStatus(request, wait_for_ready=True, timeout=_START_SECONDS)

@@ -11,15 +11,17 @@ from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console
 
+from gateway.cli.output import printable
 from gateway.cli.terminal import texts
 from gateway.cli.terminal.connection import Connection
-from gateway.cli.terminal.screen import Screen, printable
+from gateway.cli.terminal.screen import Screen
 from gateway.common.errors import GatewayError
 from gateway.common.language import Language
 from gateway.v1.events_pb2 import File
 from gateway.v1.orchestrator_pb2 import Delta, Progress
 
 _DRAFT_CHARS = 8000  # More than a screen shows.
+_LEAVE = ("/exit", "/quit", "exit", "quit")
 _MUTED = "fg:ansibrightblack"
 
 
@@ -61,7 +63,7 @@ class InteractiveChat:
                 elif not self._session.default_buffer.text:
                     return
                 continue
-            if typed in ("/exit", "/quit"):
+            if typed.lower() in _LEAVE:
                 return
             if typed:
                 self._screen.note(f"> {typed}", "bold")
@@ -74,9 +76,7 @@ class InteractiveChat:
             command, _, rest = text.partition(" ")
             try:
                 if command == "/attach":
-                    file = await self._connection.upload(Path(os.path.expanduser(rest.strip().strip("'\""))))
-                    self._attachments.append(file)
-                    self._screen.note(texts.ATTACHED(self._language, name=file.name))
+                    await self._attach(rest.strip().strip("'\""))
                 elif text.startswith("/"):
                     await self._connection.submit(text)
                 else:
@@ -85,6 +85,12 @@ class InteractiveChat:
             except GatewayError as error:
                 self._screen.note(str(error), "red")
             self._outbox.task_done()
+
+    async def _attach(self, path: str) -> None:
+        if not path:
+            raise GatewayError(texts.NAME_A_FILE(self._language))
+        self._attachments.append(file := await self._connection.upload(Path(os.path.expanduser(path))))
+        self._screen.note(texts.ATTACHED(self._language, name=file.name))
 
     async def _follow(self, after_seq: int) -> None:
         async for update in self._connection.updates(after_seq, deltas=True):

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
+from gateway.cli.output import printable
 from gateway.cli.terminal import texts
 from gateway.cli.terminal.connection import Connection
-from gateway.cli.terminal.screen import Screen, printable, write_display
+from gateway.cli.terminal.screen import Screen, write_display
 from gateway.common.language import Language
 from gateway.v1.events_pb2 import ApprovalAnswered, Display, Event, File, TurnEnded
 from gateway.v1.orchestrator_pb2 import Progress
@@ -21,9 +22,7 @@ _LASTING_SECONDS = 2
 
 
 class OneTurn:
-    def __init__(
-        self, connection: Connection, language: Language, command: Sequence[str], can_ask: bool
-    ) -> None:
+    def __init__(self, connection: Connection, language: Language, command: str, can_ask: bool) -> None:
         """`command` is how to reach this chat again."""
         self._connection = connection
         self._language = language
@@ -102,7 +101,7 @@ class OneTurn:
         self._screen.note(texts.ANSWER_LATER(self._language), "")
         answers = [(button.command, f"  # {button.label}") for button in prompt.display.buttons]
         for answer, label in answers or [(texts.YOUR_ANSWER(self._language), "")]:
-            self._screen.note(f"  {shlex.join([*self._command, '-m', answer])}{label}", "")
+            self._screen.note(f"  {self._command} -m {shlex.quote(answer)}{label}", "")
         return False
 
 

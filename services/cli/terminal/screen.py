@@ -7,21 +7,16 @@ from rich.console import Console
 from rich.markdown import Markdown
 from rich.text import Text
 
+from gateway.cli.output import printable
 from gateway.cli.terminal import texts
 from gateway.cli.terminal.connection import Connection
 from gateway.common.errors import GatewayError
 from gateway.common.language import Language
 from gateway.v1.events_pb2 import Display, Event
 
-# Control characters, and those that reorder text: either could disguise a command that awaits approval.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_ACTIVITY = re.compile(r"\[(?!TOKENS\])")  # Reasoning has no tag, and /status has the token counts.
 _STYLES = {Display.KIND_ERROR: "red", Display.KIND_PROMPT: "yellow"}
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-
-
-def printable(text: str) -> str:
-    """The text with what a terminal would obey spelt out."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 class Screen:
@@ -39,8 +34,7 @@ class Screen:
         for closed in event.closes:
             self.waiting.pop(closed.seq, None)
         if not event.HasField("display"):
-            tagged = (line for line in event.trace.splitlines() if line.startswith("["))  # Not the reasoning.
-            for line in tagged:
+            for line in filter(_ACTIVITY.match, event.trace.splitlines()):
                 self._console.print(Text(printable(line), "dim"), no_wrap=True, overflow="ellipsis")
             return
         if with_text:

@@ -14,8 +14,18 @@ NOT_ALLOWED = Text(
     "This account may not use {socket}. Run the command with sudo.",
     "У этой учётной записи нет доступа к {socket}. Запустите команду через sudo.",
 )
+WAITING_FOR_START = Text("Waiting for the gateway to start…", "Жду запуска шлюза…")
 RECONNECTING = Text("The gateway is not answering. Reconnecting…", "Шлюз не отвечает. Переподключаюсь…")
 EMPTY_MESSAGE = Text("The message is empty.", "Сообщение пустое.")
+NO_INPUT = Text(
+    "There is no terminal and no input. Give the message with -m TEXT.",
+    "Нет ни терминала, ни ввода. Передайте сообщение через -m ТЕКСТ.",
+)
+NOT_UTF8 = Text(
+    "The input is not UTF-8 text. Save it as UTF-8, or attach it with --file.",
+    "На входе не текст в UTF-8. Сохраните его в UTF-8 или приложите через --file.",
+)
+NAME_A_FILE = Text("Name the file: /attach PATH", "Укажите файл: /attach ПУТЬ")
 CANNOT_ATTACH = Text("Cannot attach {path}: {cause}.", "Не удалось приложить {path}: {cause}.")
 TOO_LARGE = Text("it is over {megabytes} MB", "файл больше {megabytes} МБ")
 ATTACHED = Text("{name} goes with your next message.", "{name} уйдёт со следующим сообщением.")

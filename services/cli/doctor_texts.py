@@ -1,0 +1,81 @@
+"""What `gateway doctor` says."""
+
+from gateway.common.language import Text
+
+CONFIG = Text("Config", "Настройки")
+VK = Text("VK", "VK")
+MODEL = Text("Model", "Модель")
+SANDBOX = Text("Sandbox", "Песочница")
+MCP = Text("MCP", "MCP")
+SERVICES = Text("Services", "Службы")
+FIX = Text("Fix: {fix}", "Что делать: {fix}")
+
+MAY_NOT_READ = Text("This account may not read {path}.", "Этой учётной записи нельзя читать {path}.")
+USE_SUDO = Text("Run `sudo gateway doctor`.", "Запустите `sudo gateway doctor`.")
+VALID = Text("{path} is valid.", "В {path} нет ошибок.")
+NO_FILE = Text("There is no file, so the defaults apply.", "Файла нет, действуют значения по умолчанию.")
+OPEN_SECRET = Text("It holds a secret that other accounts can read.", "В нём секрет, доступный другим.")
+CHMOD = Text("chmod 600 {path}", "chmod 600 {path}")
+NOT_WRITABLE = Text(
+    "{path} is not a folder that this account can write to.", "{path} — не папка или закрыта для записи."
+)
+CORRECT_KEY = Text('Correct "{key}".', 'Исправьте "{key}".')
+NO_FOLDER = Text("{path} does not exist.", "{path} не существует.")
+CREATE_FOLDER = Text('Create it, or correct "allowed_dirs".', 'Создайте папку или исправьте "allowed_dirs".')
+AGENTS = Text("Agents: {names}.", "Агенты: {names}.")
+
+VK_OFF = Text(
+    "Off: there is no token_vk. `{init}` sets it up.", "Выключен: нет token_vk. Настроить: `{init}`."
+)
+PAIRED = Text("Paired with user {user}.", "Привязан к пользователю {user}.")
+NO_OWNER = Text("The bot has no owner yet.", "У бота пока нет владельца.")
+SEND_CODE = Text("Send it this code: {code}", "Отправьте ему код {code}")
+PAIR = Text("Run `{init}`, or set peer_id.", "Запустите `{init}` или укажите peer_id.")
+
+RUNS = Text(
+    "{label}{host} runs {model} (context {context:,} tokens, slots {slots}, {sight}).",
+    "{label}На {host} работает {model} (контекст {context}, слотов {slots}, {sight}).",
+)
+VISION = Text("with vision", "видит картинки")
+NO_VISION = Text("no vision", "не видит картинок")
+SMALL_CONTEXT = Text("{label}That context leaves little room for work.", "{label}Такого контекста мало.")
+MORE_CONTEXT = Text(
+    "Start llama-server with --ctx-size {size} or more for each slot.",
+    "Запустите llama-server с --ctx-size не меньше {size} на каждый слот.",
+)
+OWN_SERVER_DOWN = Text(
+    "The gateway's own llama-server is not running.", "Встроенный llama-server не запущен."
+)
+WILL_DOWNLOAD = Text(
+    "The first start downloads {name} ({size}).", "При первом запуске скачается {name} ({size})."
+)
+FALLBACK = Text(
+    "The fallback model is in use, and manages only simple tasks.",
+    "Работает запасная модель, ей по силам только простые задачи.",
+)
+GET_MODEL = Text(
+    'Download {url} and name the file in "local_model.gguf".',
+    'Скачайте {url} и укажите файл в "local_model.gguf".',
+)
+SLOW_BUILD = Text(
+    "llama-server is conda-forge's build, which does not use AVX and is several times slower.",
+    "llama-server взят из conda-forge: эта сборка не использует AVX и в несколько раз медленнее.",
+)
+GET_BUILD = Text(
+    "Put a faster one on PATH: a release from https://github.com/ggml-org/llama.cpp/releases "
+    "(llama-*-bin-ubuntu-x64, or ubuntu-vulkan-x64 for a GPU).",
+    "Добавьте в PATH быструю сборку с https://github.com/ggml-org/llama.cpp/releases "
+    "(llama-*-bin-ubuntu-x64, для видеокарты — ubuntu-vulkan-x64).",
+)
+
+CONFINED = Text("bubblewrap confines commands.", "Команды изолирует bubblewrap.")
+MCP_COST = Text(
+    "{name}: {tools} tools, {tokens} prompt tokens.",
+    "{name}: инструментов {tools}, токенов в запросе {tokens}.",
+)
+
+NOT_RUNNING = Text("The gateway is not running.", "Шлюз не запущен.")
+START = Text("Start it: `{command}`.", "Запустите: `{command}`.")
+SERVING = Text("Serving: {names}.", "Работают: {names}.")
+NO_ANSWER = Text("{name} does not answer.", "{name} не отвечает.")
+SEE_LOG = Text("`{command}` shows why.", "Причину покажет `{command}`.")

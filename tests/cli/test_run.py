@@ -1,0 +1,27 @@
+"""What `gateway run` says before it becomes the supervisor, which tests/restarter covers."""
+
+import argparse
+import os
+
+from gateway.cli import run
+from gateway.restarter.supervisor.plan import Plan
+from gateway.vk_bridge.access import Access
+from gateway.vk_bridge.incoming import Incoming
+from tests.fakes.vk import OWNER, FakeVk
+
+
+def test_it_shows_the_pairing_code_and_a_stranger_on_the_models_port(installation, monkeypatch, capsys):
+    plans = []
+    monkeypatch.setattr(Plan, "become_supervisor", lambda plan: plans.append(plan))
+    monkeypatch.setattr(os, "set_inheritable", lambda lock, _: os.close(lock))
+    with FakeVk() as vk:
+        port = int(vk.url.rpartition(":")[2])
+        settings = {"peer_id": 0, "language": "ru", "llama_server_url": None, "local_model": {"port": port}}
+        installation.configure(**vk.settings | settings)
+        run.run(argparse.Namespace(config=installation.config_path, chat=False))
+
+    assert "отвечает не llama-server" in capsys.readouterr().err
+    access = Access(installation.config)
+    code = plans[0].greeting.partition("Отправьте ему код ")[2]
+    access.try_pairing(Incoming(peer=OWNER, user=OWNER, key="1", text=code))
+    assert access.main_peer == OWNER
