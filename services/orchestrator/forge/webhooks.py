@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import httpx
-
 from gateway.common.language import escape_markdown
 from gateway.orchestrator.agents import Agent, split_address
 from gateway.orchestrator.forge import texts
@@ -88,8 +86,8 @@ class Webhooks:
     async def _ask(self, url: str, key: str, run: AgentRun) -> WebhookReply:
         reply = WebhookReply()
 
-        def receive(response: httpx.Response, piece: str) -> None:
-            reply.is_event_stream = "event-stream" in response.headers.get("content-type", "")
+        def receive(content_type: str, piece: str) -> None:
+            reply.is_event_stream = "event-stream" in content_type
             if fresh := reply.feed(piece):
                 run.stream(fresh)
 
@@ -139,12 +137,15 @@ class Webhooks:
 
 
 async def _post(
-    url: str, key: str, body: object, seconds: float, receive: Callable[[httpx.Response, str], None]
+    url: str, key: str, body: object, seconds: float, receive: Callable[[str, str], None]
 ) -> None:
     """Errors name the config key and never the URL, which is often the workflow's only secret."""
+    import httpx  # Only owners with a workflow pay for it.
+
+    is_plain = url.startswith("http://")  # Then the certificates, which are slow to load, are not needed.
     try:
         async with (
-            httpx.AsyncClient(verify=url.startswith("https"), trust_env=False) as client,
+            httpx.AsyncClient(verify=not is_plain, trust_env=False) as client,
             client.stream("POST", url, json=body, timeout=httpx.Timeout(seconds, connect=10)) as response,
         ):
             if not response.is_success:
@@ -153,6 +154,6 @@ async def _post(
             async for piece in response.aiter_text():
                 if (size := size + len(piece)) > MAX_SOURCE_BYTES:
                     raise UpstreamError(texts.WEBHOOK_TOO_LONG, key=key, megabytes=MAX_SOURCE_BYTES >> 20)
-                receive(response, piece)
+                receive(response.headers.get("content-type", ""), piece)
     except httpx.HTTPError as error:
         raise UpstreamError(texts.WEBHOOK_FAILED, key=key, cause=type(error).__name__) from None
