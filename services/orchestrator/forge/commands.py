@@ -164,7 +164,7 @@ class _ForgeCommand:
 
     async def _refine(self, draft: Draft, remark: str) -> Event:
         package = draft.package
-        parts = [f"The agent {package.display_name} has this systemPrompt:\n{package.system_prompt}"]
+        parts = [f"The agent {package.display_name} has these instructions:\n{package.system_prompt}"]
         parts += (
             f"It was asked: {trial.request}\nIt answered: {trial.answer[:_QUOTED_ANSWER_CHARS]}"
             for trial in draft.trials

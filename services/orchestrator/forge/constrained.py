@@ -5,8 +5,9 @@ from typing import Any
 from pydantic_core import from_json
 
 
-def text_schema(shortest: int, longest: int | None) -> dict[str, Any]:
-    return {"type": "string", "minLength": shortest} | ({"maxLength": longest} if longest else {})
+def text_schema(shortest: int, longest: int) -> dict[str, Any]:
+    """llama.cpp refuses a bound of 2,000 or more."""
+    return {"type": "string", "minLength": shortest, "maxLength": longest}
 
 
 def list_schema(items: dict[str, Any], fewest: int, most: int) -> dict[str, Any]:
@@ -28,9 +29,9 @@ def constrained_options(properties: dict[str, Any], max_tokens: int) -> dict[str
 
 
 def read_object(reply: str) -> dict[str, Any]:
-    """Empty if the reply was cut off, or the server ignored the schema. A code fence is let through."""
+    """As much as a reply holds, even one cut off or in a code fence. Empty if the server ignored the schema."""
     try:
-        found: dict[str, Any] = from_json(reply[reply.index("{") : reply.rindex("}") + 1])
+        found: dict[str, Any] = from_json(reply[reply.index("{") :], allow_partial="trailing-strings")
     except ValueError:
         return {}
     return found

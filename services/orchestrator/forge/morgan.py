@@ -16,7 +16,8 @@ from gateway.orchestrator.forge import texts
 from gateway.orchestrator.forge.cards import Cards, name_of
 from gateway.orchestrator.forge.constrained import constrained_options, list_schema, read_object, text_schema
 from gateway.orchestrator.forge.errors import ForgeError
-from gateway.orchestrator.forge.inbox import unanswered
+from gateway.orchestrator.forge.inbox import said_since_last_call, unanswered
+from gateway.orchestrator.forge.instructions import with_wishes, without_run_on
 from gateway.orchestrator.forge.library import MORGAN, MORGAN_ALIAS, Library
 from gateway.orchestrator.forge.package import TOOL_NAME, parse_package
 from gateway.orchestrator.hub import Hub
@@ -28,7 +29,7 @@ from gateway.orchestrator.model.requests import complete, model_info
 from gateway.orchestrator.model.thread_model import ask_model, thread_request
 from gateway.orchestrator.run import AgentRun
 from gateway.orchestrator.tools.tool import LocalCall, LocalTool, ok
-from gateway.v1.events_pb2 import ModelReplied
+from gateway.v1.events_pb2 import ModelReplied, ToolCall
 from gateway.v1.forge_pb2 import AgentPackage
 from gateway.v1.toolrunner_pb2 import ToolResult
 
@@ -37,36 +38,32 @@ DESIGN_NOW = "forge-design:"
 
 _SHOWN = "The owner now sees the agent's card."
 _WRITE_IT = (
-    "[Write the agent's package now, as JSON, in the owner's language. systemPrompt speaks to the new agent "
-    '("You are ...") and gives its role, the steps it follows, the form of its answers and its limits.]'
+    "[Write the agent's package now, as JSON, in the owner's language. The instructions speak to the new agent "
+    '("You are ...") and give its role, the steps it follows, the form of its answers and its limits.]'
 )
-_ICONS = "🤖🔬📚💻🧪📝🌍🎓🍳💰📊🗓🧭🎨🎵🏠🌱💪🛠🔒📰💬"
-# The first try leaves the prompt's length free. If the model runs on to the token limit, the second
-# bounds every field, so that it must end. llama.cpp refuses a bound of 2,000 or more.
-_PROMPT_BOUNDS = (None, 1500)
+_ICONS = "🤖🔬📚💻🧪📝🌍🎓🍳💰📊🧭🎨🎵🏠🌱💪🔒📰💬"
 _MAX_PACKAGE_TOKENS = 2000
+# Only the last field is unbounded, so a reply that is cut off still makes a package.
+_PACKAGE_SCHEMA = {
+    "displayName": text_schema(3, 40),
+    "summary": text_schema(10, 200),
+    "tags": list_schema(text_schema(2, 24), 1, 4),
+    "recommendedIcon": {"type": "string", "enum": list(_ICONS)},
+    "whenToUse": text_schema(10, 200),
+    "instructions": {"type": "string"},
+}
 
 
 class PackageParams(ToolParams, extra="allow", frozen=True):
-    """What the model is offered. `parse_package` is the judge, and also takes `agentId` and `hints`."""
+    """What the model is offered. `parse_package` is the judge, and also takes a whole payload."""
 
     displayName: str = Field(description="Two or three words.")
     summary: str = Field(description="One sentence.")
     tags: list[str]
-    systemPrompt: str = Field(description='The new agent\'s full instructions, starting "You are".')
+    # Asked for a `systemPrompt`, a small model writes a question that a user might put.
+    instructions: str = Field(description='The new agent\'s full instructions, starting "You are".')
     recommendedIcon: str = Field(description="One emoji.")
     whenToUse: str
-
-
-def _package_schema(longest_prompt: int | None) -> dict[str, Any]:
-    return {
-        "displayName": text_schema(3, 40),
-        "summary": text_schema(10, 200),
-        "tags": list_schema(text_schema(2, 24), 1, 4),
-        "systemPrompt": text_schema(80, longest_prompt),
-        "recommendedIcon": {"type": "string", "enum": list(_ICONS)},
-        "whenToUse": text_schema(10, 200),
-    }
 
 
 class Morgan:
@@ -121,38 +118,49 @@ class Morgan:
         if not calls:
             return await self._design(run) if reply.fault.endswith("_call") else reply
         try:
-            package = self.package_from(json.loads(restore(calls[0].arguments_json)))
+            call = self._call(run, json.loads(restore(calls[0].arguments_json)))
         except ForgeError:
             return await self._design(run)
         del reply.tool_calls[:]
-        reply.tool_calls.append(new_call(TOOL_NAME, _as_arguments(package)))
+        reply.tool_calls.append(call)
         return reply
 
     async def _design(self, run: AgentRun, agent_id: str = "") -> ModelReplied:
+        """Has the package written under a schema."""
         info = await model_info(run)
         await Compactor(run, info).make_room()
         run.stream(restart=True)
-        for bound in _PROMPT_BOUNDS:
-            # The thread's own request with one more message, so that the prompt cache serves it.
-            request = thread_request(run, info)
-            request.messages = [*request.messages, encode({"role": "user", "content": _WRITE_IT})]
-            request.options |= constrained_options(_package_schema(bound), _MAX_PACKAGE_TOKENS)
-            try:
-                raw = await complete(run, request, activity=texts.DESIGNING)
-                package = self.package_from(read_object(raw.content) | {"agentId": agent_id})
-            except (ForgeError, ContextOverflowError):
-                continue
-            return ModelReplied(tool_calls=[new_call(TOOL_NAME, _as_arguments(package))], usage=raw.usage)
-        raise GatewayError(self._hub.say(texts.NO_PACKAGE))
+        # The thread's own request with one more message, so that the prompt cache serves it.
+        request = thread_request(run, info)
+        request.messages = [*request.messages, encode({"role": "user", "content": _WRITE_IT})]
+        max_tokens = min(self._hub.config.max_tokens or _MAX_PACKAGE_TOKENS, _MAX_PACKAGE_TOKENS)
+        request.options |= constrained_options(_PACKAGE_SCHEMA, max_tokens)
+        try:
+            raw = await complete(run, request, activity=texts.DESIGNING)
+            written = read_object(raw.content)
+            instructions = str(written.get("instructions", "")).strip()
+            if raw.finish == "length":
+                instructions = without_run_on(instructions)
+            if not instructions and (name := written.get("displayName")):
+                instructions = self._hub.say(texts.YOU_ARE, name=name)
+            call = self._call(run, written | {"instructions": instructions, "agentId": agent_id})
+        except (ForgeError, ContextOverflowError):
+            raise GatewayError(self._hub.say(texts.NO_PACKAGE)) from None
+        return ModelReplied(tool_calls=[call], usage=raw.usage)
 
-
-def _as_arguments(package: AgentPackage) -> dict[str, Any]:
-    return {
-        "displayName": package.display_name,
-        "summary": package.summary,
-        "tags": list(package.tags),
-        "systemPrompt": package.system_prompt,
-        "recommendedIcon": package.recommended_icon,
-        "whenToUse": package.when_to_use,
-        "agentId": package.agent_id,
-    }
+    def _call(self, run: AgentRun, written: dict[str, Any]) -> ToolCall:
+        """A well-formed call, from whatever the model wrote."""
+        package = self.package_from(written)
+        instructions = package.system_prompt
+        if "instructions" in written:  # Else it is a finished payload, such as one that the owner pasted.
+            instructions = with_wishes(instructions, said_since_last_call(run), self._hub.config.language)
+        arguments = {
+            "displayName": package.display_name,
+            "summary": package.summary,
+            "tags": list(package.tags),
+            "instructions": instructions,
+            "recommendedIcon": package.recommended_icon,
+            "whenToUse": package.when_to_use,
+            "agentId": package.agent_id,
+        }
+        return new_call(TOOL_NAME, arguments)

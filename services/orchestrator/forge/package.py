@@ -7,7 +7,7 @@ import re
 import zlib
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError
 from pydantic.alias_generators import to_camel
 from pydantic_core import from_json
 
@@ -44,7 +44,9 @@ class _Fields(BaseModel, alias_generator=to_camel, coerce_numbers_to_str=True, d
     tags: Annotated[
         list[Annotated[str, Field(max_length=100)]], Field(max_length=30), BeforeValidator(_tag_list)
     ] = Field(default_factory=list)
-    system_prompt: Annotated[str, Field(max_length=MAX_PROMPT_CHARS)] = ""
+    system_prompt: str = Field(
+        "", max_length=MAX_PROMPT_CHARS, validation_alias=AliasChoices("systemPrompt", "instructions")
+    )
     recommended_icon: _Line = ""
     when_to_use: Annotated[_Line, Field(max_length=1000)] = ""
     created_at: Annotated[_Line, Field(max_length=100)] = ""
@@ -70,7 +72,8 @@ def read_package(source: bytes) -> Parsed:
     try:
         return parse_package(from_json(_unpack(text.partition(_LINK_MARK)[2]) if is_link else text))
     except ValueError as error:
-        raise ForgeError(texts.NOT_JSON, cause=error) from None
+        line = re.search(r"line (\d+)", str(error))
+        raise ForgeError(texts.NOT_JSON, cause=error, line=line[1] if line else 1) from None
 
 
 def _unpack(fragment: str) -> bytes:
@@ -101,7 +104,9 @@ def parse_package(document: object, *, make_id: bool = False) -> Parsed:
         fields = _Fields.model_validate(flat)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise ForgeError(texts.BAD_FIELD, field=fault["loc"][0], fault=fault["msg"]) from None
+        limit = fault.get("ctx", {}).get("max_length")
+        text = texts.FIELD_TOO_LONG if limit else texts.FIELD_NOT_TEXT
+        raise ForgeError(text, field=fault["loc"][0], limit=limit) from None
     if not fields.system_prompt.strip():
         raise ForgeError(texts.MISSING_FIELD, field="systemPrompt")
     if not _ID.fullmatch(fields.agent_id):

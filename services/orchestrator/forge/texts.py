@@ -9,7 +9,8 @@ NOT_UTF8 = Text(
 )
 NOT_JSON = Text(
     "This is neither a share link nor valid JSON ({cause}). Use the link or the file that Share gave.",
-    "Это не ссылка на агента и не корректный JSON ({cause}). Возьмите ссылку или файл из «Поделиться».",
+    "Это не ссылка на агента и не корректный JSON (ошибка в строке {line}). "
+    "Возьмите ссылку или файл из «Поделиться».",
 )
 BROKEN_LINK = Text(
     "The link is cut short, damaged or too large. Copy all of it, or use the file.",
@@ -22,7 +23,14 @@ NOT_AN_OBJECT = Text(
     "A package is one JSON object, with agentId and systemPrompt.",
     "Пакет агента — это один объект JSON с полями agentId и systemPrompt.",
 )
-BAD_FIELD = Text("Correct the package's {field}: {fault}.", "Исправьте поле {field} в пакете: {fault}.")
+FIELD_TOO_LONG = Text(
+    "Shorten the package's {field}: its length is limited to {limit}.",
+    "Сократите поле {field} в пакете: его длина — не больше {limit}.",
+)
+FIELD_NOT_TEXT = Text(
+    "The package's {field} must hold text in quotes.",
+    "Поле {field} в пакете должно содержать текст в кавычках.",
+)
 MISSING_FIELD = Text(
     "The package's {field} is missing or empty.", "В пакете нет поля {field}, или оно пустое."
 )
@@ -90,6 +98,8 @@ WITH_MORGAN = Text(
     "Your messages go to Morgan until the agent is designed.",
     "Пока агент не готов, ваши сообщения получает Морган.",
 )
+YOU_ARE = Text("You are {name}.", "Ты — {name}.")
+OWNERS_WORDS = Text("The user described your job in these words:", "Пользователь описал твою работу так:")
 HELP_ME = Text("Help me create an agent.", "Помоги мне создать агента.")
 IMPROVE_IT = Text("Improve the agent, given these answers.", "Улучши агента с учётом этих ответов.")
 USUAL_SAMPLES = Text(

@@ -19,7 +19,7 @@ WRITTEN = {
     "displayName": "Повар Петя",
     "summary": "Plans a week of dinners",
     "tags": ["food"],
-    "systemPrompt": "You are a cook. " * 6,
+    "instructions": "You are a cook.",
     "recommendedIcon": "🍳",
     "whenToUse": "Before shopping",
 }
@@ -101,28 +101,62 @@ def test_morgan_keeps_the_chat_only_for_the_interview(home, chat, ending):
     assert "file_write" in offered(home.llama.requests[-1])
 
 
+def proposed_prompt(chat):
+    return json.loads(chat.events("agent_proposed")[-1].agent_proposed.package_json)["systemPrompt"]
+
+
 @pytest.mark.parametrize(
-    "faults",
+    "fault",
     [
-        pytest.param([calls("create_agent_package", displayName="Cook")], id="no prompt"),
-        pytest.param([cut_off("create_agent_package", '{"systemPrompt": "You ar')], id="cut off"),
-        pytest.param(
-            [calls("create_agent_package", tags=7), says('{"displayName": "Co', finish="length")],
-            id="runs on",
-        ),
+        pytest.param(calls("create_agent_package", displayName="Cook"), id="no prompt"),
+        pytest.param(cut_off("create_agent_package", '{"instructions": "You ar'), id="cut off"),
     ],
 )
-def test_a_spoilt_call_is_written_again_under_the_schema(home, chat, faults):
-    home.llama.script(*faults, json.dumps(WRITTEN))
+def test_a_spoilt_call_is_written_again_under_the_schema(home, chat, fault):
+    home.llama.script(fault, json.dumps(WRITTEN))
 
     chat.ask("#morgan A cook")
 
     (proposed,) = chat.events("agent_proposed")
-    first, *_, last = home.llama.requests
-    bounds = last["response_format"]["json_schema"]["schema"]["properties"]["systemPrompt"]
+    first, last = home.llama.requests
     assert json.loads(proposed.agent_proposed.package_json)["agentId"] == "custom-повар-петя"
-    assert ("maxLength" in bounds) == (len(faults) == 2)
-    assert last["messages"][:-1] == first["messages"]
+    assert last["messages"][:-1] == first["messages"] and "response_format" in last
+
+
+@pytest.mark.parametrize(
+    ("written", "prompt"),
+    [
+        ('{"displayName": "Cook", "instructions": "Cook.' + " Be brief." * 50 + " Be", "Cook. Be brief."),
+        ('{"displayName": "Cook", "summary": "Plans din', "You are Cook."),
+    ],
+    ids=["going in circles", "before the instructions"],
+)
+def test_a_package_cut_off_under_the_schema_is_still_usable(home, chat, written, prompt):
+    home.llama.script(says(written, finish="length"))
+
+    chat.say("/forge build")
+
+    chat.wait_for("turn_ended")
+    assert proposed_prompt(chat) == prompt
+
+
+def test_the_owners_words_follow_thin_instructions_but_not_thorough_ones(home, chat):
+    def redesigned(remark, instructions):
+        home.llama.script(calls("create_agent_package", **WRITTEN | {"instructions": instructions}))
+        chat.ask(remark)
+        return proposed_prompt(chat)
+
+    home.llama.script("Any diet?", "Sure?")
+    chat.ask("#morgan Plan my dinners")
+    chat.ask("No meat,\never")
+    first = redesigned("Yes", "You are a cook.")
+    second = redesigned("#morgan Add a shopping list", first)
+    thorough = "You are a cook. " * 40
+
+    wishes = '- "Plan my dinners"\n- "No meat, ever"'
+    assert first == f"You are a cook.\n\nThe user described your job in these words:\n{wishes}"
+    assert second == f'{first}\n- "Add a shopping list"'
+    assert redesigned("#morgan Say it at length", thorough) == thorough
 
 
 def test_a_model_that_never_finishes_a_package_is_reported(home, chat):

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import textwrap
 import zlib
 
@@ -68,8 +69,10 @@ def test_a_registration_is_forwarded_as_it_came():
     ],
 )
 def test_a_refusal_names_the_cause(source, named):
-    with pytest.raises(ForgeError, match=named):
+    with pytest.raises(ForgeError, match=named) as refusal:
         read_package(source)
+
+    assert not re.search("[a-z]{2} [a-z]{2}", refusal.value.say("ru"))
 
 
 @given(st.text(min_size=1).filter(str.strip), st.text(max_size=100))
