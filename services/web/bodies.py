@@ -68,5 +68,10 @@ def read_query(request: Request, shape: type[BodyT]) -> BodyT:
 
 
 def _refusal(error: ValidationError) -> RefusedError:
-    faults = [f"{'.'.join(map(str, each['loc'])) or 'body'}: {each['msg']}" for each in error.errors()[:5]]
-    return RefusedError(400, texts.BAD_REQUEST, faults="; ".join(faults))
+    fault = error.errors()[0]
+    field, limit = ".".join(map(str, fault["loc"])), fault.get("ctx", {}).get("max_length")
+    if not field:
+        return RefusedError(400, texts.NOT_AN_OBJECT, cause=fault["msg"])
+    if limit:
+        return RefusedError(400, texts.FIELD_TOO_LONG, field=field, limit=limit)
+    return RefusedError(400, texts.BAD_FIELD, field=field, cause=fault["msg"])

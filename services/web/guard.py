@@ -81,8 +81,9 @@ def _intercept(request: Request) -> Response | None:
         return error_response(403, texts.BAD_ORIGIN(backend.language))
     if path == "/" and "token" in request.query_params:
         return login.follow_link(request)
-    if path == "/api/login" or login.is_signed_in(request):
+    if path == "/api/login" or (path != "/login" and login.is_signed_in(request)):
         return None
-    response = login.page(request) if path == "/" else error_response(401, texts.SIGN_IN(backend.language))
+    is_page = path in ("/", "/login")
+    response = login.page(request) if is_page else error_response(401, texts.SIGN_IN(backend.language))
     response.headers["www-authenticate"] = "Bearer"
     return response

@@ -1,4 +1,8 @@
-"""Exchanges the token, or a one-time code, for a signed cookie."""
+"""Exchanges the token, or a one-time code, for a signed cookie and a key.
+
+Browsers send a cookie to every port of a host, so a server that an agent started gets it too. The API
+therefore also wants the key, which the page keeps in storage that only its own port can read.
+"""
 
 import base64
 import hashlib
@@ -31,9 +35,17 @@ def _same(given: str, right: str) -> bool:
     return hmac.compare_digest(given.encode(), right.encode())
 
 
+def _signed(token: str, text: str) -> str:
+    """Changing the token therefore signs every browser out."""
+    return hmac.new(token.encode(), text.encode(), "sha256").hexdigest()
+
+
 def session_cookie(token: str, expires: str) -> str:
-    """Signed with the token, so that changing the token signs every browser out."""
-    return f"{expires}.{hmac.new(token.encode(), expires.encode(), 'sha256').hexdigest()}"
+    return f"{expires}.{_signed(token, f'cookie {expires}')}"
+
+
+def page_key(token: str) -> str:
+    return _signed(token, "key")
 
 
 def _cookie_name(request: Request) -> str:
@@ -46,9 +58,17 @@ def is_signed_in(request: Request) -> bool:
     scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return _same(bearer.strip(), token)
+    if _needs_key(request) and not _same(request.headers.get("x-gateway-key", ""), page_key(token)):
+        return False
     cookie = request.cookies.get(_cookie_name(request), "")
     expires = cookie.partition(".")[0]
     return _same(cookie, session_cookie(token, expires)) and int(expires) > time.time()
+
+
+def _needs_key(request: Request) -> bool:
+    """A browser adds no header when it loads the page or a file. A file's address is a secret in itself."""
+    path = request.scope["path"]
+    return request.method != "GET" or not (path in ("/", "/api/files") or path.startswith("/static/"))
 
 
 def with_cookie(request: Request, response: Response) -> Response:
@@ -66,8 +86,9 @@ def with_cookie(request: Request, response: Response) -> Response:
 
 def follow_link(request: Request) -> Response:
     """`/?token=`: the redirect takes the token out of the address bar."""
-    if _same(request.query_params["token"], backend_of(request).token):
-        return with_cookie(request, RedirectResponse("/", 303))
+    token = backend_of(request).token
+    if _same(request.query_params["token"], token):
+        return with_cookie(request, RedirectResponse(f"/#key={page_key(token)}", 303))
     return page(request)
 
 
@@ -78,7 +99,7 @@ async def sign_in(request: Request) -> Response:
         await call(backend.forge.RedeemLoginCode, RedeemLoginCodeRequest(code=given.code))
     elif not _same(given.token.strip(), backend.token):
         raise RefusedError(401, texts.WRONG_TOKEN)
-    return with_cookie(request, JSONResponse({"success": True}))
+    return with_cookie(request, JSONResponse({"success": True, "key": page_key(backend.token)}))
 
 
 def page(request: Request) -> Response:

@@ -153,6 +153,7 @@ _CARD = {
     "save": Text("Save", "Сохранить"),
     "saved": Text("Saved", "Сохранено"),
     "discard": Text("Discard", "Отменить правки"),
+    "saveOrDiscard": Text("Save or discard your changes first.", "Сначала сохраните или отмените правки."),
     "tools": Text("Tools", "Инструменты"),
     "readOnly": Text("Read-only", "Только чтение"),
     "grantsIntro": Text(

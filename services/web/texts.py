@@ -7,7 +7,13 @@ TOO_LARGE = Text(
     "That is over the limit of {megabytes} MB. Send something smaller.",
     "Превышен предел в {megabytes} МБ. Отправьте что-нибудь поменьше.",
 )
-BAD_REQUEST = Text("The request is not valid. {faults}.", "Запрос составлен неверно. {faults}.")
+# The validator explains a `cause` in English only.
+NOT_AN_OBJECT = Text("Send one JSON object. {cause}.", "Отправьте один корректный объект JSON.")
+BAD_FIELD = Text("Correct {field}. {cause}.", "Исправьте поле {field}: его нет, или значение не подходит.")
+FIELD_TOO_LONG = Text(
+    "Shorten {field}: its length is limited to {limit}.",
+    "Сократите поле {field}: его длина — не больше {limit}.",
+)
 EMPTY_MESSAGE = Text("The message is empty.", "Сообщение пустое.")
 BAD_IMAGE = Text(
     "Image {number} is not a PNG, JPEG, GIF or WebP data URL, such as data:image/png;base64,iVBOR…",

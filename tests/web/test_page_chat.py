@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.fakes.llama import calls, held, says
-from tests.processes import PATIENCE
-from tests.web.site import PHONE, package, pasted, press, running_site, say, stored
+from tests.processes import PATIENCE, wait_until
+from tests.web.site import LAN_NAME, PHONE, package, pasted, press, running_site, say, stored
 
 PIXEL = base64.b64decode("R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==")
 
@@ -45,7 +45,7 @@ def test_an_answer_streams_survives_a_reload_and_can_be_copied(site, visit):
 
 def test_an_approval_outlasts_a_reload_and_stop_ends_the_turn(site, visit):
     target = site.installation.home / "approved.txt"
-    endless = held(says("Never finished"))
+    endless = held(says("Never finished"), after_text=True)
     site.llama.script(calls("file_write", path=str(target), content="yes\n"), endless)
     page = visit()
 
@@ -58,10 +58,12 @@ def test_an_approval_outlasts_a_reload_and_stop_ends_the_turn(site, visit):
     expect(page.locator(".choices")).to_have_count(0)
     assert endless.started.wait(PATIENCE)
     assert target.read_text() == "yes\n"
+    expect(page.locator(".live")).to_have_text("Never finished")
     press(page, "Stop")
     assert endless.hung_up.wait(PATIENCE)
     expect(page.get_by_role("button", name="Stop")).to_be_hidden()
     expect(page.locator(".bubble")).to_have_text(["Write it"])
+    expect(page.locator(".unfinished")).to_have_text("Never finished")
 
     expect(page.locator(".step")).to_be_hidden()
     page.locator(".activity > summary").click()
@@ -87,6 +89,50 @@ def test_a_message_typed_while_a_service_is_down_is_answered_once(site, visit, s
     expect(page.locator(".timeline .message")).to_have_text(["One", "First.", "Two", "Second."])
     expect(page.get_by_text("Reconnecting")).to_be_hidden()
     assert len(site.llama.requests) == 2
+
+
+def test_two_tabs_keep_their_own_agents_and_each_others_waiting_messages(site, visit):
+    site.llama.respond = lambda body: "Received."
+    first = visit()
+    expect(first.locator(".hero")).to_be_visible()
+    second = first.context.new_page()
+    second.goto(first.url)
+    press(second, "+ Create new")
+    first.reload()
+    expect(first.locator("h1")).to_contain_text("Assistant")
+
+    first.context.route("**/api/chat", lambda route: route.abort())
+    say(first, "From the first")
+    wait_until(lambda: stored(second, "chat-outbox"), "the other tab to see the message")
+    say(second, "From the second")
+    wait_until(lambda: len(stored(first, "chat-outbox")) == 2, "both messages to be kept")
+    first.close()
+    second.context.unroute("**/api/chat")
+    second.reload()
+    second.get_by_label("Agent", exact=True).select_option("main")
+
+    expect(second.locator(".timeline .message")).to_have_text(["From the first", "Received."])
+    wait_until(lambda: len(site.llama.requests) == 2, "both messages to be answered")
+
+
+def test_a_small_scroll_up_stays_put_while_a_long_answer_arrives(site, visit):
+    more = held(says("More.\n\n" * 40))
+    site.llama.script("| a |\n|---|\n| b<br>c |\n\n- [x] done\n\n" + "Line.\n\n" * 40, more)
+    page = visit()
+    say(page, "One")
+    expect(page.locator("td")).to_have_js_property("innerText", "b\nc")
+    expect(page.locator(".task input")).to_be_checked()
+    say(page, "Two")
+    expect(page.locator(".progress")).to_be_in_viewport()
+
+    page.locator(".scroller").evaluate("element => element.scrollBy(0, -20)")
+    expect(page.get_by_label("Jump to the latest")).to_be_visible()
+    more.gate.set()
+
+    expect(page.locator(".answer")).to_have_count(2)
+    expect(page.locator(".bubble").last).to_be_in_viewport()
+    press(page, "Jump to the latest")
+    expect(page.locator(".answer p").last).to_be_in_viewport()
 
 
 def test_dropped_files_reach_the_folder_and_sent_ones_download(site, visit):
@@ -162,6 +208,14 @@ def test_a_phone_signs_in_with_the_one_time_link(site, visit):
     press(late, "Sign in")
     expect(late.locator(".hero")).to_be_visible()
 
+    # Safari empties an unvisited site's storage, and keeps its cookie.
+    late.evaluate("localStorage.clear(); sessionStorage.clear()")
+    late.goto("about:blank")
+    (link,) = re.findall(r"http\S+#code=\w+", site.chat("/web").json()["response"])
+    late.goto(link.replace("127.0.0.1", LAN_NAME))
+    expect(late.locator(".hero")).to_be_visible()
+    assert late.url == f"http://{LAN_NAME}:{site.port}/"
+
 
 def test_the_page_speaks_russian_and_shows_a_workflows_citations(tmp_path, browser, workflow):
     workflow.answer(
@@ -178,5 +232,6 @@ def test_the_page_speaks_russian_and_shows_a_workflows_citations(tmp_path, brows
 
         expect(page.locator(".citations li")).to_have_text(["1example.org", "2javascript:alert(1)"])
         expect(page.locator(".citations a")).to_have_count(1)
+        assert site.chat("Привет", images=[""] * 21).json()["error"].startswith("Сократите поле images")
         expect(page.locator("html")).to_have_attribute("lang", "ru")
         page.close()

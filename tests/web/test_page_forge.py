@@ -14,9 +14,7 @@ HOSTILE = '<img src=x onerror=alert(1)><script>alert(2)</script>"><svg onload=al
 
 def constrained(payload):
     fields = {key: payload[key] for key in ("displayName", "summary", "tags")} | payload["hints"]
-    return json.dumps(
-        fields | {"systemPrompt": payload["systemPrompt"].ljust(80, "."), "recommendedIcon": "🔬"}
-    )
+    return json.dumps(fields | {"instructions": payload["systemPrompt"], "recommendedIcon": "🔬"})
 
 
 def design(site, page, payload):
@@ -188,12 +186,15 @@ def test_by_keyboard_alone_an_agent_is_granted_a_tool_and_edited(site, visit):
     tab_to(page.get_by_label("System prompt"))
     page.keyboard.press("Control+A")
     page.keyboard.insert_text("You write files.")
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("Save or discard")).to_be_visible()
     tab_to(page.get_by_role("button", name="Save"))
     page.keyboard.press("Enter")
-    expect(page.locator(".toast")).to_have_text("Saved")
+    expect(page.locator(".toast").last).to_have_text("Saved")
     page.keyboard.press("Escape")
-    tab_to(page.locator("#message"))
-    page.keyboard.insert_text("Write it")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.keyboard.type("Write it")
+    expect(page.locator("#message")).to_have_value("Write it")
     page.keyboard.press("Enter")
 
     expect(page.locator(".answer")).to_have_text("Written.")

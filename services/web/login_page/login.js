@@ -4,8 +4,12 @@ const problem = form.querySelector("[role=alert]");
 async function signIn(credentials) {
   try {
     const response = await fetch("/api/login", { method: "POST", body: JSON.stringify(credentials) });
-    if (response.ok) location.reload();
-    else problem.textContent = (await response.json()).error;
+    const { key, error } = await response.json();
+    if (key) {
+      // The page takes its key from the address. A shared agent's link may follow it.
+      history.replaceState(null, "", `/#key=${key}${location.hash}`);
+      location.reload();
+    } else problem.textContent = error;
   } catch {
     problem.textContent = form.dataset.offline;
   }
@@ -26,5 +30,9 @@ form.addEventListener("submit", (event) => {
   signIn(kind ? { [kind]: decodeURIComponent(value) } : { token: typed });
 });
 addEventListener("hashchange", useCode);
-if (location.search) history.replaceState(null, "", `/${location.hash}`);
+// A link with the right token never gets here. Trying it gives the reason.
+const token = new URLSearchParams(location.search).get("token");
+if (token) signIn({ token });
+// A key here came with a cookie that the browser refused.
+history.replaceState(null, "", `/${location.hash.replace(/^#key=\w+/, "")}`);
 useCode();

@@ -4,7 +4,7 @@ import { emit, on } from "./bus.js";
 import { editor } from "./card_editor.js";
 import { grantsPanel } from "./card_grants.js";
 import { TryOut } from "./card_try_out.js";
-import { ask, closeDialogs, guarded, openDialog } from "./dialogs.js";
+import { ask, closeDialogs, guarded, openDialog, toast } from "./dialogs.js";
 import { avatar, button, field, fill, h, icon, pause, t, tagList } from "./dom.js";
 import { forgetHistory } from "./history.js";
 import { change, forgedAgent, pinOf, refresh, register, wholePackage } from "./library.js";
@@ -12,6 +12,7 @@ import { reveal } from "./scroller.js";
 import { openShare } from "./share.js";
 
 const STEP_MS = 450;
+const cardElement = () => h("article.card", { "aria-label": t("agentCard") });
 
 class Card {
   #head = h("div.card-head");
@@ -87,32 +88,15 @@ class Card {
   }
 
   #buttons() {
-    const afterSaving = (action) =>
-      guarded(async () => {
-        await this.saveEdits();
-        await action();
-      });
+    const afterSaving = (name, action, look) => {
+      const press = guarded(() => this.saveEdits().then(action));
+      return button(t(name), press, look);
+    };
     return [
-      button(
-        t("useNow"),
-        guarded(() => this.#use()),
-        { style: "primary" },
-      ),
-      button(
-        t("tryOut"),
-        afterSaving(() => this.tryOut.start()),
-        { iconName: "play" },
-      ),
-      button(
-        t("pin"),
-        afterSaving(() => this.#pin()),
-        { iconName: "bookmark" },
-      ),
-      button(
-        t("share"),
-        afterSaving(() => openShare(this.draft)),
-        { iconName: "share" },
-      ),
+      afterSaving("useNow", () => this.#use(), { style: "primary" }),
+      afterSaving("tryOut", () => this.tryOut.start(), { iconName: "play" }),
+      afterSaving("pin", () => this.#pin(), { iconName: "bookmark" }),
+      afterSaving("share", () => openShare(this.draft), { iconName: "share" }),
       button(t("delete"), () => this.#delete(), { style: "quiet", iconName: "trash" }),
     ];
   }
@@ -165,7 +149,7 @@ async function showLoadingSteps(element) {
 }
 
 export function proposalCard(payload, { animate, signal }) {
-  const element = h("article.card", { "aria-label": t("agentCard") });
+  const element = cardElement();
   async function load(withSteps) {
     try {
       const [draft] = await Promise.all([
@@ -176,15 +160,8 @@ export function proposalCard(payload, { animate, signal }) {
       fill(element, new Card(draft, signal).parts);
       if (withSteps) reveal(element);
     } catch (error) {
-      fill(
-        element,
-        h(
-          "div.card-head",
-          {},
-          h("p.warning", {}, error.message),
-          button(t("retry"), () => load(true)),
-        ),
-      );
+      const retry = button(t("retry"), () => load(true));
+      fill(element, h("div.card-head", {}, h("p.warning", {}, error.message), retry));
     }
   }
   load(animate);
@@ -195,8 +172,14 @@ export function proposalCard(payload, { animate, signal }) {
 export async function openCard(title, source) {
   const draft = await api("POST", "/drafts", source);
   const closing = new AbortController();
-  const card = h("article.card", { "aria-label": t("agentCard") }, new Card(draft, closing.signal).parts);
-  openDialog(".modal.wide", title, card).addEventListener("close", () => closing.abort());
+  const card = new Card(draft, closing.signal);
+  const dialog = openDialog(".modal.wide", title, fill(cardElement(), card.parts));
+  dialog.addEventListener("close", () => closing.abort());
+  dialog.addEventListener("cancel", (event) => {
+    if (!card.editor.edited()) return;
+    event.preventDefault();
+    toast(t("saveOrDiscard"));
+  });
 }
 
 export const editAgent = guarded(async (agentId) => openCard(t("editAgent"), await wholePackage(agentId)));

@@ -2,7 +2,7 @@
 import { api, follow } from "./api.js";
 import { emit } from "./bus.js";
 import { closeDialogs, guarded } from "./dialogs.js";
-import { button, fill, h, t } from "./dom.js";
+import { button, fill, h, instead, t } from "./dom.js";
 import { MORGAN } from "./library.js";
 import { markdown } from "./markdown.js";
 import { post } from "./outbox.js";
@@ -17,7 +17,7 @@ export class TryOut {
     this.path = `/drafts/${card.draft.id}`;
     const stop = guarded(async () => this.show(await api("DELETE", `${this.path}/try-out`)));
     this.stopButton = button(t("stop"), stop, { style: "quiet" });
-    const onsubmit = (event) => this.#refine(event);
+    const onsubmit = instead(() => this.#refine());
     this.refineForm = h("form.refine", { onsubmit }, this.#remark, h("button.button.plain", {}, t("refine")));
     const head = h("header", {}, h("h4", {}, t("trials")), h("small", {}, t("trialsAbout")), this.stopButton);
     this.element = h("section.card-section.try-out", {}, head, this.#trials, this.refineForm);
@@ -58,8 +58,7 @@ export class TryOut {
     }
   }
 
-  #refine(event) {
-    event.preventDefault();
+  #refine() {
     const remark = this.#remark.value.trim() || t("defaultRemark");
     this.#remark.value = "";
     closeDialogs();

@@ -2,7 +2,7 @@ import { api } from "./api.js";
 import { Attachments } from "./attachments.js";
 import { emit, on } from "./bus.js";
 import { guarded, toast } from "./dialogs.js";
-import { fill, h, icon, iconButton, onTouchScreen, t } from "./dom.js";
+import { fill, h, icon, iconButton, instead, onTouchScreen, t } from "./dom.js";
 import { agentById, allAgents } from "./library.js";
 import { isUnseen, post } from "./outbox.js";
 import { readText, writeText } from "./storage.js";
@@ -22,10 +22,7 @@ const input = h("textarea", {
 });
 const picker = h("input", { type: "file", multiple: true, hidden: true, onchange: picked });
 const visionNote = h("p.composer-note", { hidden: true }, t("noVision"));
-const agentMenu = h("select", {
-  "aria-label": t("agent"),
-  onchange: readdress,
-});
+const agentMenu = h("select", { "aria-label": t("agent"), onchange: readdress });
 const sendButton = h("button.round", { "aria-label": t("send"), title: t("send") }, icon("send"));
 const stopButton = iconButton("stop", t("stop"), () => post(agentId, "/stop", { unseen: true }));
 stopButton.className = "round stop";
@@ -39,12 +36,7 @@ const send = guarded(async () => {
 
 export const composer = h(
   "form.composer",
-  {
-    onsubmit: (event) => {
-      event.preventDefault();
-      send();
-    },
-  },
+  { onsubmit: instead(send) },
   attachments.element,
   visionNote,
   input,
@@ -131,24 +123,20 @@ export function setBusy(value) {
 }
 
 export function composeFor(id) {
+  if (id !== agentId) input.value = readText(unsentKey(id));
   agentId = id;
   input.placeholder = input.ariaLabel = t("messageTo", { name: agentById(id).name });
   fill(
     agentMenu,
     allAgents().map((agent) => h("option", { value: agent.id, selected: agent.id === id }, agent.name)),
   );
-  if (input.value !== readText(unsentKey())) input.value = readText(unsentKey());
   typed();
 }
 
 on("refused", (entry) => {
   toast(entry.cause, "error");
   if (isUnseen(entry.requestId)) return;
-  const restored = [
-    entry.message,
-    entry.agentId === agentId ? input.value : readText(unsentKey(entry.agentId)),
-  ];
-  const text = restored.filter(Boolean).join("\n");
-  if (entry.agentId === agentId) setText(text);
-  else writeText(unsentKey(entry.agentId), text);
+  const key = unsentKey(entry.agentId);
+  if (entry.agentId === agentId) setText(`${entry.message}\n${input.value}`.trim());
+  else writeText(key, `${entry.message}\n${readText(key)}`.trim());
 });

@@ -45,6 +45,7 @@ export class Conversation {
     follow(() => `/events?${new URLSearchParams({ session: this.sessionId, after: this.#seq })}`, {
       onFrame: (frame) => this.#receive(frame),
       onDrop: () => this.#setConnected(false),
+      isAtRest: () => this.feed.caughtUp && this.state === "idle" && !this.feed.awaitsAnswer,
       signal,
     });
   }

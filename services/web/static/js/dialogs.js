@@ -1,4 +1,4 @@
-import { button, h, iconButton, t } from "./dom.js";
+import { button, h, iconButton, instead, t } from "./dom.js";
 
 const toasts = h("div.toasts", { popover: "manual", role: "status" });
 
@@ -27,15 +27,16 @@ export function guarded(action) {
   };
 }
 
-/** Opens a modal dialog, which leaves the document when it closes. */
+/** Opens a modal dialog, which leaves the document when it closes. A `cancel` listener can keep it open. */
 export function openDialog(selector, title, ...children) {
-  const close = iconButton("close", t("close"), () => dialog.close());
+  const dismiss = () => dialog.dispatchEvent(new Event("cancel", { cancelable: true })) && dialog.close();
+  const close = iconButton("close", t("close"), dismiss);
   const dialog = h(
     `dialog${selector}`,
     {
       "aria-label": title,
       onclose: () => dialog.remove(),
-      onmousedown: (event) => event.target === dialog && dialog.close(),
+      onmousedown: (event) => event.target === dialog && dismiss(),
     },
     h("div.sheet", {}, h("header", {}, h("h2", {}, title), close), ...children),
   );
@@ -54,12 +55,8 @@ export function ask({ title, content, confirm, style = "primary", action }) {
     await action();
     dialog.close();
   });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    submit();
-  };
   const cancel = button(t("cancel"), () => dialog.close());
   const footer = h("footer", {}, cancel, h(`button.button.${style}`, {}, confirm));
-  const dialog = openDialog(".modal", title, h("form", { onsubmit }, content, footer));
+  const dialog = openDialog(".modal", title, h("form", { onsubmit: instead(submit) }, content, footer));
   return dialog;
 }

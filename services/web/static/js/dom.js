@@ -104,5 +104,11 @@ export function randomId() {
   return Array.from(crypto.getRandomValues(new Uint32Array(3)), (part) => part.toString(36)).join("");
 }
 
+/** An event handler that replaces what the browser would do. */
+export const instead = (action) => (event) => {
+  event.preventDefault();
+  action();
+};
+
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 export const onTouchScreen = () => matchMedia("(pointer: coarse)").matches;

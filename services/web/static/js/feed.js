@@ -38,6 +38,10 @@ export class Feed {
     return Boolean(this.#timeline.querySelector(":scope > :not(.card) + .answer:last-child"));
   }
 
+  get awaitsAnswer() {
+    return this.#pending.hasChildNodes() || Boolean(this.#timeline.lastChild?.matches(".user"));
+  }
+
   #add(element) {
     this.#activity = null;
     element.classList.toggle("fresh", this.caughtUp);
@@ -86,6 +90,7 @@ export class Feed {
     if (event.message) this.#addMessage(event);
     if (event.step) this.#addStep(event);
     if (event.result) this.#addResult(event.result);
+    if (event.ended && event.display?.kind !== "answer") this.#keepUnfinished();
     if (event.proposal)
       this.#add(proposalCard(event.proposal, { animate: this.caughtUp, signal: this.signal }));
     else if (event.reset) this.#add(marker(t("newConversation")));
@@ -140,6 +145,13 @@ export class Feed {
       message.classList.remove("fresh");
       this.messages.push(loggedMessage(event, "assistant", display.text));
     }
+  }
+
+  /** The log never gets an answer that was stopped or failed, but what was being read stays on screen. */
+  #keepUnfinished() {
+    if (!this.#live.hasChildNodes()) return;
+    const text = h("div.markdown", {}, [...this.#live.childNodes]);
+    this.#add(h("article.message.unfinished", {}, text)).classList.remove("fresh");
   }
 
   #endTurn() {

@@ -1,6 +1,6 @@
 // Each agent's session and messages in localStorage: taken in once, then kept as a copy.
 import { api } from "./api.js";
-import { readList, readText, storedKeys, writeList, writeText } from "./storage.js";
+import { readList, readText, writeList, writeText } from "./storage.js";
 
 const OURS = "gateway-"; // Starts the id of each message that came from the server's log.
 const COPIED_MESSAGES = 200;
@@ -32,8 +32,7 @@ export async function openSession(agentId, earlierThan) {
 
 /** Hands the server the histories that only this browser has, without waiting for each to be opened. */
 export function takeInHistories(agentIds) {
-  const keys = new Set(storedKeys());
-  const found = agentIds.filter((id) => keys.has(messagesKey(id)) && foundMessages(id).length > 0);
+  const found = agentIds.filter((id) => foundMessages(id).length > 0);
   return Promise.allSettled(found.map((id) => openSession(id)));
 }
 

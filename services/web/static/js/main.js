@@ -10,11 +10,12 @@ import { dropZone } from "./drop.js";
 import { hero } from "./hero.js";
 import { takeInHistories } from "./history.js";
 import { importFromAddress } from "./import.js";
+import { onKey } from "./keys.js";
 import { agentById, allAgents, library, MAIN, MORGAN, refresh, takeInPins } from "./library.js";
 import { flush } from "./outbox.js";
 import { column, followLatest, jumpButton, rememberPlace, scroller } from "./scroller.js";
 import { navigation } from "./sidebar.js";
-import { readText, writeText } from "./storage.js";
+import { recall, remember } from "./storage.js";
 
 const NAME = "Agent Forge";
 const ACTIVE_KEY = "active-agent";
@@ -28,18 +29,13 @@ const banner = h("p.banner", { role: "status", hidden: true }, h("span.spinner")
 const menuButton = iconButton("menu", t("menu"), () =>
   openDialog(".drawer.left", NAME, navigation(chat.agentId)),
 );
+menuButton.classList.add("menu");
 const editButton = iconButton("sliders", t("editAgent"), () => editAgent(chat.agentId));
 const pinsButton = iconButton("bookmark", t("pinnedAgents"), openDrawer);
 const pinCount = pinsButton.appendChild(h("span.count"));
 const newChatButton = button(t("newChat"), newChat, { iconName: "compose" });
-const earlierButton = button(
-  t("showEarlier"),
-  () => openAgent({ agentId: chat.agentId, earlierThan: chat.start }),
-  {
-    style: "quiet.earlier",
-  },
-);
-menuButton.classList.add("menu");
+const showEarlier = () => openAgent({ agentId: chat.agentId, earlierThan: chat.start });
+const earlierButton = button(t("showEarlier"), showEarlier, { style: "quiet.earlier" });
 const buildButton = button(t("createNow"), () => chat.command("/forge build"), { style: "plain.build" });
 
 function newChat() {
@@ -79,7 +75,7 @@ async function openAgent({ agentId, announce, earlierThan, keepFocus, ifElsewher
   chat?.close();
   const opened = new Conversation(agentId, () => chat === opened && showChat());
   chat = opened;
-  writeText(ACTIVE_KEY, agentId);
+  remember(ACTIVE_KEY, agentId);
   fill(column, earlierButton, heroSlot, chat.feed.element, buildButton);
   followLatest(true);
   showAgents();
@@ -130,6 +126,7 @@ document.addEventListener("visibilitychange", () => {
   refreshQuietly();
 });
 on("open-agent", openAgent);
+on("new-chat", newChat);
 on("library", showAgents);
 on("marker", (text) => chat.addMarker(text).catch((error) => toast(error.message, "error")));
 on("posted", () => {
@@ -138,13 +135,9 @@ on("posted", () => {
 });
 on("refused", () => queueMicrotask(showChat));
 addEventListener("hashchange", importFromAddress);
-addEventListener("keydown", (event) => {
-  if (!(event.ctrlKey || event.metaKey) || !event.shiftKey || event.code !== "KeyO") return;
-  event.preventDefault();
-  newChat();
-});
+addEventListener("keydown", onKey);
 
 await takeInHistories(allAgents().map((agent) => agent.id));
-await openAgent({ agentId: agentById(readText(ACTIVE_KEY))?.id ?? MAIN });
+await openAgent({ agentId: agentById(recall(ACTIVE_KEY))?.id ?? MAIN });
 importFromAddress();
 flush();

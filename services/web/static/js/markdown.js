@@ -2,6 +2,8 @@
 import { copyButton } from "./clipboard.js";
 import { h, t } from "./dom.js";
 
+const WORDY_CELL_CHARS = 40;
+
 export function build(node) {
   if (typeof node === "string") return node;
   const [tag, attributes, children] = node;
@@ -9,7 +11,24 @@ export function build(node) {
   if (tag === "pre") return codeBlock(attributes.language, content);
   if (tag === "a") return link(attributes.href, content);
   if (tag === "table") return h("div.table", { tabindex: 0 }, h("table", {}, content));
+  if (tag === "td") return cell(attributes, content);
+  if (tag === "li") return listItem(content);
   return h(tag, attributes, content);
+}
+
+function cell(attributes, content) {
+  // A row must stay on one line, so this is how models start a new one in a cell.
+  const lines = (part) => (typeof part === "string" ? part.replace(/<br ?\/?>/g, "\n") : part);
+  const element = h("td", attributes, content.map(lines));
+  element.classList.toggle("wordy", element.textContent.length > WORDY_CELL_CHARS);
+  return element;
+}
+
+function listItem([first, ...rest]) {
+  const [box, tick] = (typeof first === "string" && first.match(/^\[([ xX])\] /)) || [];
+  if (!box) return h("li", {}, first, rest);
+  const checkbox = h("input", { type: "checkbox", checked: tick !== " ", inert: true });
+  return h("li.task", {}, checkbox, first.slice(box.length), rest);
 }
 
 export const markdown = (blocks) => h("div.markdown", {}, blocks.map(build));

@@ -15,7 +15,7 @@ export const isUnseen = (requestId) => requestId.startsWith(UNSEEN);
 export function post(agentId, message, { files = [], unseen = false } = {}) {
   const entry = { agentId, message, files, requestId: (unseen ? UNSEEN : "") + randomId() };
   outbox.push(entry);
-  writeList(KEY, outbox);
+  writeList(KEY, [...readList(KEY), entry]); // Other tabs keep theirs there too.
   emit("posted", entry);
   flush();
 }
@@ -33,8 +33,9 @@ export async function flush() {
       }
       emit("refused", { ...outbox[0], cause: error.message });
     }
-    outbox.shift();
-    writeList(KEY, outbox);
+    const { requestId } = outbox.shift();
+    const others = readList(KEY).filter((entry) => entry.requestId !== requestId);
+    writeList(KEY, others);
   }
   sending = false;
 }

@@ -11,11 +11,13 @@ export const jumpButton = iconButton("down", t("jumpToLatest"), () => followLate
 jumpButton.classList.add("jump");
 jumpButton.hidden = true;
 
-const atEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_PIXELS;
+const distanceToEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+const atEnd = () => distanceToEnd() < 3;
 
 function scrolled() {
-  if (atEnd()) following = true;
-  else if (scroller.scrollTop < lastTop) following = false;
+  // The smallest move up lets go, or a growing answer would pull the text from under a finger.
+  if (scroller.scrollTop < lastTop) following = atEnd();
+  else if (scroller.scrollTop > lastTop) following ||= distanceToEnd() < NEAR_PIXELS;
   lastTop = scroller.scrollTop;
   jumpButton.hidden = following;
 }
@@ -30,6 +32,8 @@ export function followLatest(value) {
   following = value;
   keepUp();
 }
+
+export const scrollPages = (count) => scroller.scrollBy(0, count * 0.85 * scroller.clientHeight);
 
 /** Returns a function that comes back to this place, once earlier messages have been put above it. */
 export function rememberPlace() {

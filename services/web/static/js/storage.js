@@ -1,17 +1,17 @@
-// localStorage holds copies and conveniences, so a full or forbidden one breaks nothing.
+// The browser's storage holds copies and conveniences, so a full or forbidden one breaks nothing.
 
-export function readText(key) {
+export function readText(key, area = "localStorage") {
   try {
-    return localStorage.getItem(key) ?? "";
+    return window[area].getItem(key) ?? "";
   } catch {
     return "";
   }
 }
 
-export function writeText(key, text) {
+export function writeText(key, text, area = "localStorage") {
   try {
-    if (text) localStorage.setItem(key, text);
-    else localStorage.removeItem(key);
+    if (text) window[area].setItem(key, text);
+    else window[area].removeItem(key);
   } catch (error) {
     console.warn(`${key} was not saved in this browser`, error);
   }
@@ -28,10 +28,10 @@ export function readList(key) {
 
 export const writeList = (key, list) => writeText(key, JSON.stringify(list));
 
-export function storedKeys() {
-  try {
-    return Object.keys(localStorage);
-  } catch {
-    return [];
-  }
+/** For this tab, whatever other tabs do, and for tabs opened later. */
+export function remember(key, text) {
+  writeText(key, text, "sessionStorage");
+  writeText(key, text);
 }
+
+export const recall = (key) => readText(key, "sessionStorage") || readText(key);
