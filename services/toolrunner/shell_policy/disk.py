@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import islice
 
-from gateway.toolrunner.shell_policy.syntax import TooComplexError
+from gateway.toolrunner.shell_policy.limits import MAX_PATH, Budget
 
-MAX_WORK = 100_000
-MAX_PATH = 4096
+MAX_SEARCHED = 20_000
 _MAX_LINKS = 40
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 
@@ -18,13 +19,13 @@ def is_under(path: str, folder: str) -> bool:
 
 
 class Disk:
-    """Serves one decision, and bounds the work spent on it."""
+    """Serves one decision."""
 
-    def __init__(self, limit: int = MAX_WORK) -> None:
-        self._limit = limit
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
         self._link_targets: dict[str, str | None] = {}
+        self._nearest_links: dict[str, list[str]] = {}
         self._planned: dict[str, str] = {}
-        self._entries = 0
 
     def landings(self, path: str) -> list[str]:
         """Where an absolute path leads now, and where it will once earlier subcommands have run."""
@@ -52,7 +53,7 @@ class Disk:
     def land(self, path: str, *, planned: bool = False) -> str:
         """Follow symlinks and `..` in the kernel's order. The path need not exist."""
         landed, pending, links = "", path.split("/")[::-1], 0
-        self.spend(len(pending) // 8)
+        self.budget.spend(len(pending) // 8)
         while pending:
             name = pending.pop()
             if name == "..":
@@ -85,12 +86,21 @@ class Disk:
         return [match for match in matches if os.path.lexists(os.path.join(cwd, match))]
 
     def links_under(self, folder: str) -> Iterator[str]:
-        pending = [folder]
+        return (entry.path for entry in self._walk(folder) if entry.is_symlink())
+
+    def nearest_links_under(self, folder: str) -> list[str]:
+        """For work that is too common to ask about in a huge tree. The sandbox holds for the rest."""
+        if folder not in self._nearest_links:
+            entries = islice(self._walk(folder), MAX_SEARCHED)
+            self._nearest_links[folder] = [entry.path for entry in entries if entry.is_symlink()]
+        return self._nearest_links[folder]
+
+    def _walk(self, folder: str) -> Iterator[os.DirEntry[str]]:
+        pending = deque([folder])
         while pending:
-            for entry in self._list(pending.pop()):
-                if entry.is_symlink():
-                    yield entry.path
-                elif entry.is_dir():
+            for entry in self._list(pending.popleft()):
+                yield entry
+                if entry.is_dir(follow_symlinks=False):
                     pending.append(entry.path)
 
     def _matching_names(self, folder: str, pattern: str) -> list[str]:
@@ -100,26 +110,20 @@ class Disk:
         return [name for name in names if fnmatchcase(name, pattern)]
 
     def _list(self, folder: str) -> Iterator[os.DirEntry[str]]:
-        self.spend(1)
+        self.budget.spend(1)
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    self.spend(1)
+                    self.budget.spend(1)
                     yield entry
         except (OSError, ValueError):
             return
 
     def _link_target(self, path: str) -> str | None:
         if path not in self._link_targets:
-            self.spend(1)
+            self.budget.spend(1)
             try:
                 self._link_targets[path] = os.readlink(path)
             except (OSError, ValueError):
                 self._link_targets[path] = None
         return self._link_targets[path]
-
-    def spend(self, entries: int) -> None:
-        """Count work, in units of about one directory entry."""
-        self._entries += entries
-        if self._entries > self._limit:
-            raise TooComplexError

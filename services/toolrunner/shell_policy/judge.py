@@ -8,12 +8,12 @@ from gateway.common.language import Text
 from gateway.toolrunner.shell_policy import texts
 from gateway.toolrunner.shell_policy.context import Context, Decision
 from gateway.toolrunner.shell_policy.disk import Disk
+from gateway.toolrunner.shell_policy.limits import Budget
 from gateway.toolrunner.shell_policy.patterns import EVERYTHING, Matcher, always_pattern
 from gateway.toolrunner.shell_policy.places import Placed, Places
-from gateway.toolrunner.shell_policy.programs import PASSIVE_KINDS, Kind, Trait
-from gateway.toolrunner.shell_policy.scan import scan
-from gateway.toolrunner.shell_policy.scope import UNKNOWN
-from gateway.toolrunner.shell_policy.subcommand import Subcommand
+from gateway.toolrunner.shell_policy.subcommand import PASSIVE_KINDS, Kind, Subcommand, Trait
+from gateway.toolrunner.shell_policy.tracing.scan import scan
+from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 from gateway.toolrunner.shell_policy.verdict import Reason, Verdict
 
 MAX_FILES_READ = 100
@@ -41,7 +41,7 @@ class Ruling:
 
 
 def evaluate(command: str, context: Context) -> Verdict:
-    disk = Disk()
+    disk = Disk(Budget())
     places = Places(context, disk)
     found = [places.resolve(sub) for sub in scan(command, str(context.cwd), str(context.home), disk)]
     judge = _Judge(context, places, found)

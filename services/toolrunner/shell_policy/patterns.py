@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable
 
 from gateway.toolrunner.shell_policy.context import Decision, Rules
-from gateway.toolrunner.shell_policy.programs import Kind, Trait
-from gateway.toolrunner.shell_policy.scope import UNKNOWN
-from gateway.toolrunner.shell_policy.subcommand import Subcommand
+from gateway.toolrunner.shell_policy.subcommand import Kind, Subcommand, Trait
+from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
 EVERYTHING = "*"
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from gateway.toolrunner.shell_policy import texts
 from gateway.toolrunner.shell_policy.context import Context
-from gateway.toolrunner.shell_policy.describe import SYSTEM_FOLDERS
 from gateway.toolrunner.shell_policy.disk import Disk, is_under
-from gateway.toolrunner.shell_policy.programs import PASSIVE_KINDS, Kind, Trait, table, table_name
-from gateway.toolrunner.shell_policy.scope import UNKNOWN
-from gateway.toolrunner.shell_policy.subcommand import PathUse, Subcommand
-from gateway.toolrunner.shell_policy.syntax import TooComplexError
+from gateway.toolrunner.shell_policy.limits import TooComplexError
+from gateway.toolrunner.shell_policy.programs.describe import SYSTEM_FOLDERS
+from gateway.toolrunner.shell_policy.programs.table import table, table_name
+from gateway.toolrunner.shell_policy.subcommand import PASSIVE_KINDS, Kind, PathUse, Subcommand, Trait
+from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 from gateway.toolrunner.shell_policy.verdict import Reason
 
 _OUTSIDE = {"read": texts.READS, "write": texts.WRITES, "use": texts.USES, "run": texts.RUNS}

@@ -2,12 +2,64 @@
 
 import os
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import Literal
-
-from gateway.toolrunner.shell_policy.programs import Kind, Trait
 
 Access = Literal["read", "write", "use", "run"]
 """`use` is either of the first two."""
+
+
+class Kind(StrEnum):
+    """How a subcommand can pass when no rule allows it."""
+
+    FOLDER = auto()  # Always, and no pattern applies to it.
+    BUILTIN = auto()  # Always: it only sets up the shell.
+    WRAPPER = auto()  # Always: what it starts is judged instead.
+    NEUTRAL = auto()  # Beside a file command or a redirect, or by the flag.
+    FILE = auto()  # By folders.
+    SCRIPT = auto()  # By folders, in a sandbox.
+    TRANSFER = auto()  # By folders if it names a file of this machine, else by the flag.
+    OTHER = auto()  # By the flag.
+    RULES = auto()  # Never.
+
+
+class Trait(StrEnum):
+    # What it does.
+    WRITES = auto()
+    TESTS = auto()
+    SSH = auto()
+    ROOT = auto()
+    REMOTE = auto()  # Acts where Undo cannot reach.
+    DESTROYS = auto()  # Pushes, or throws work away.
+    HARMLESS = auto()  # Cancels a row's DESTROYS.
+    DEEP = auto()  # Reads or changes everything under a folder.
+    FOLLOWS = auto()  # The same, and through the symlinks there.
+    # What else it may run.
+    HOOKS = auto()  # The repository's hooks.
+    OPAQUE = auto()  # Code that is not read here.
+    STARTS = auto()  # A program that its arguments choose. Folders do not cover that.
+    STDIN = auto()  # Code from standard input.
+    UNKNOWN = auto()  # Anything: the text does not tell.
+    UNREADABLE = auto()  # Why it is UNKNOWN.
+    TOO_COMPLEX = auto()
+    # How its arguments are read.
+    STRICT = auto()  # An option that is not listed might shift the operands, and counts as STARTS.
+    WHOLE_WORDS = auto()  # `-name` is one option, not four.
+    HAS_VERBS = auto()
+    NAMES_VERB = auto()  # Its first operand belongs to the Always prefix.
+    OWN_OPTIONS = auto()  # Its verbs do not share its options.
+    ASSIGNS = auto()  # NAME=value may precede the command.
+    INFORMS = auto()  # It needs no script and starts no command.
+    INTERPRETS = auto()  # With no script, it runs standard input.
+    INLINE = auto()  # The script operand is the code itself.
+    IMPORTABLE = auto()  # `python -m NAME` is the same program.
+    IS_SHELL = auto()
+    POSIX = auto()  # A shell without bash's extensions.
+    FOREIGN = auto()  # A shell with extensions of its own.
+    SAME_SHELL = auto()  # What it starts can change the shell's folder and variables.
+
+
+PASSIVE_KINDS = (Kind.FOLDER, Kind.BUILTIN, Kind.WRAPPER)
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.toolrunner.shell_policy.disk import Disk
-from gateway.toolrunner.shell_policy.programs import Trait, table
-from gateway.toolrunner.shell_policy.scan import scan
-from gateway.toolrunner.shell_policy.scope import UNKNOWN
+from gateway.toolrunner.shell_policy.limits import Budget
+from gateway.toolrunner.shell_policy.programs.table import table
+from gateway.toolrunner.shell_policy.subcommand import Trait
+from gateway.toolrunner.shell_policy.tracing.scan import scan
+from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
 HARMLESS = [
     "ls",
@@ -122,7 +124,7 @@ WORD_PIECES = [
 def test_words_expand_as_in_bash(world, words):
     """The one command that is run here is bash's printf, on words with no operator or substitution."""
     script = f"V='a.b s*'; E=; printf '%s\\0' start ./{words} {words.lstrip('/.')}"
-    *_, found = scan(script, str(world.cwd), str(world.home), Disk())
+    *_, found = scan(script, str(world.cwd), str(world.home), Disk(Budget()))
     if Trait.UNKNOWN in found.traits or any(UNKNOWN in word for word in found.argv) or "$$" in words:
         return
     environment = {"HOME": str(world.home), "LC_ALL": "C"}

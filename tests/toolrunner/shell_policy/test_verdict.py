@@ -7,9 +7,9 @@ import pytest
 from gateway.common.rules import rule_set
 from gateway.toolrunner.protected import Protected
 from gateway.toolrunner.shell_policy import Context, Rules, evaluate
-from gateway.toolrunner.shell_policy.programs import table
-from gateway.toolrunner.shell_policy.roles import ROLES
-from gateway.toolrunner.shell_policy.specials import SPECIALS
+from gateway.toolrunner.shell_policy.programs.roles import ROLES
+from gateway.toolrunner.shell_policy.programs.specials import SPECIALS
+from gateway.toolrunner.shell_policy.programs.table import table
 from gateway.v1.toolrunner_pb2 import ACTION_ALLOW, Policy, Rule
 from tests.toolrunner.shell_policy.world import World
 

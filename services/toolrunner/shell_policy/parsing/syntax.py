@@ -1,19 +1,11 @@
-"""The shape of a parsed command, and the limits on it."""
+"""The shape of a parsed command."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
-MAX_CHARACTERS = 1_000_000
-MAX_TOKENS = 20_000
-MAX_NESTING = 30
-
 
 class UnreadableError(Exception):
     """Invalid shell text, or text whose meaning depends on the version of the shell."""
-
-
-class TooComplexError(Exception):
-    """A limit of size, nesting or work was passed."""
 
 
 @dataclass(frozen=True)

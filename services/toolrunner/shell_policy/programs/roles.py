@@ -1,15 +1,14 @@
-"""What an argument can be to its program. programs.toml names these functions."""
+"""What an argument can be to its program. table.toml names these functions."""
 
 import os
 import re
 from collections.abc import Callable, Iterable
 from urllib.parse import unquote
 
-from gateway.toolrunner.shell_policy.programs import Kind, Trait
-from gateway.toolrunner.shell_policy.scope import UNKNOWN
-from gateway.toolrunner.shell_policy.scripts import Effect, awk_effects, sed_effects
-from gateway.toolrunner.shell_policy.subcommand import Access, Subcommand
-from gateway.toolrunner.shell_policy.syntax import TooComplexError
+from gateway.toolrunner.shell_policy.limits import TooComplexError
+from gateway.toolrunner.shell_policy.programs.scripts import Effect, awk_effects, sed_effects
+from gateway.toolrunner.shell_policy.subcommand import Access, Kind, Subcommand, Trait
+from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
 MAX_FOLDERS = 4
 MAX_HOST = 300

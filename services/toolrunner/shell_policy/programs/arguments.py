@@ -3,9 +3,9 @@
 from collections import deque
 from dataclasses import dataclass, field
 
-from gateway.toolrunner.shell_policy.programs import Option, Program, Trait
-from gateway.toolrunner.shell_policy.roles import ROLES, loose
-from gateway.toolrunner.shell_policy.subcommand import Subcommand
+from gateway.toolrunner.shell_policy.programs import roles
+from gateway.toolrunner.shell_policy.programs.table import Option, Program
+from gateway.toolrunner.shell_policy.subcommand import Subcommand, Trait
 
 
 @dataclass
@@ -32,20 +32,20 @@ class Arguments:
             if value is not None:
                 # A suffix, as in `sed -i.bak`, may still name a folder.
                 is_suffix = option.role == "attached" and not name.startswith("--")
-                (ROLES[option.role] if option.role and not is_suffix else loose)(sub, value)
+                (roles.ROLES[option.role] if option.role and not is_suffix else roles.loose)(sub, value)
                 if value.startswith("~/") and option.role in ("read", "write", "target", "folder", "move"):
-                    loose(sub, value)
+                    roles.loose(sub, value)
         for stray in self.strays:
-            loose(sub, stray)
+            roles.loose(sub, stray)
         if self.strays and Trait.STRICT in self.row.traits:
             sub.traits.add(Trait.STARTS)
 
     def apply_operands(self, sub: Subcommand) -> None:
-        roles = self.row.operands[1:] if self.has(*self.row.instead) else self.row.operands
+        listed = self.row.operands[1:] if self.has(*self.row.instead) else self.row.operands
         has_target = any(option.role == "target" for _, option, _ in self.options)
         for index, operand in enumerate(self.operands):
             is_last = self.row.last and 0 < index == len(self.operands) - 1 and not has_target
-            ROLES[self.row.last if is_last else roles[min(index, len(roles) - 1)]](sub, operand)
+            roles.ROLES[self.row.last if is_last else listed[min(index, len(listed) - 1)]](sub, operand)
 
 
 def sort_arguments(row: Program, words: list[str]) -> Arguments:

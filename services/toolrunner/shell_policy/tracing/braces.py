@@ -1,17 +1,10 @@
 """Brace expansion: `src/{a,b}` and `{1..3}`."""
 
 import re
-from collections.abc import Callable
 from itertools import pairwise
 
-from gateway.toolrunner.shell_policy.syntax import (
-    Chars,
-    Parameter,
-    Part,
-    TooComplexError,
-    UnreadableError,
-    Word,
-)
+from gateway.toolrunner.shell_policy.limits import Budget, TooComplexError
+from gateway.toolrunner.shell_policy.parsing.syntax import Chars, Parameter, Part, UnreadableError, Word
 
 MAX_EXPANSIONS = 2000
 MAX_PIECES = 400
@@ -21,7 +14,7 @@ _NUMBERS = re.compile(r"([-+]?[0-9]{1,9})\.\.([-+]?[0-9]{1,9})(?:\.\.[-+]?([0-9]
 _LETTERS = re.compile(r"[a-z]\.\.[a-z]|[A-Z]\.\.[A-Z]")
 
 
-def expand_braces(word: Word, spend: Callable[[int], None]) -> list[Word]:
+def expand_braces(word: Word, budget: Budget) -> list[Word]:
     if not any(isinstance(part, Chars) and not part.quoted and "{" in part.text for part in word):
         return [word]
     pieces: list[Part] = []
@@ -36,7 +29,7 @@ def expand_braces(word: Word, spend: Callable[[int], None]) -> list[Word]:
     pending = [tuple(pieces)]
     while pending:
         current = pending.pop()
-        spend(len(current) * (1 + current.count(_OPEN)) // 8)
+        budget.spend(len(current) * (1 + current.count(_OPEN)) // 8)
         if alternatives := _expand_first(current):
             pending += reversed(alternatives)
         else:

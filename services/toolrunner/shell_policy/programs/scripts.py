@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from gateway.toolrunner.shell_policy.scope import UNKNOWN
+from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
 Effect = tuple[Literal["read", "write", "run"], str]
 """`run` also stands for text that was not understood."""

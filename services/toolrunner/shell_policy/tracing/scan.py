@@ -4,30 +4,29 @@ import re
 from dataclasses import replace
 from itertools import pairwise
 
-from gateway.toolrunner.shell_policy import roles
-from gateway.toolrunner.shell_policy.builtins import DECLARATIONS, declare, run_builtin
-from gateway.toolrunner.shell_policy.describe import SYSTEM_FOLDERS, describe, settle_code
 from gateway.toolrunner.shell_policy.disk import Disk
-from gateway.toolrunner.shell_policy.expansion import ASSIGNMENT, Expander
-from gateway.toolrunner.shell_policy.flow import Flow, Outcome
-from gateway.toolrunner.shell_policy.folders import change_folder
-from gateway.toolrunner.shell_policy.outputs import output_of
-from gateway.toolrunner.shell_policy.prepass import parse
-from gateway.toolrunner.shell_policy.programs import Kind, Trait
-from gateway.toolrunner.shell_policy.scope import NUMBER, UNKNOWN, Scope, merge
-from gateway.toolrunner.shell_policy.settings import describe_setting
-from gateway.toolrunner.shell_policy.subcommand import Subcommand
-from gateway.toolrunner.shell_policy.syntax import (
+from gateway.toolrunner.shell_policy.limits import SUBCOMMAND_COST, TooComplexError
+from gateway.toolrunner.shell_policy.parsing.prepass import parse
+from gateway.toolrunner.shell_policy.parsing.syntax import (
     Chars,
     Node,
     Redirect,
     Simple,
     Subshells,
-    TooComplexError,
     UnreadableError,
     Word,
     bare,
 )
+from gateway.toolrunner.shell_policy.programs import roles
+from gateway.toolrunner.shell_policy.programs.describe import SYSTEM_FOLDERS, describe, settle_code
+from gateway.toolrunner.shell_policy.programs.settings import describe_setting
+from gateway.toolrunner.shell_policy.subcommand import Kind, Subcommand, Trait
+from gateway.toolrunner.shell_policy.tracing.builtins import DECLARATIONS, change_folder, declare, run_builtin
+from gateway.toolrunner.shell_policy.tracing.expansion import ASSIGNMENT, Expander
+from gateway.toolrunner.shell_policy.tracing.flow import Flow, Outcome
+from gateway.toolrunner.shell_policy.tracing.outputs import output_of
+from gateway.toolrunner.shell_policy.tracing.scope import Scope, merge
+from gateway.toolrunner.shell_policy.unknowns import NUMBER, UNKNOWN
 
 _NUMERIC_COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
@@ -46,14 +45,14 @@ def scan(command: str, cwd: str, home: str, disk: Disk) -> list[Subcommand]:
 
 class _Scanner(Flow):
     def __init__(self, environment: dict[str, str], disk: Disk) -> None:
-        super().__init__()
+        super().__init__(disk.budget)
         self.found: list[Subcommand] = []
         self._environment = environment
         self._disk = disk
         self._elevated = False
 
     def _new(self, source: str, scope: Scope) -> Subcommand:
-        self.count_step()
+        self.budget.spend(SUBCOMMAND_COST)
         return Subcommand(source, scope.cwd, self._environment["HOME"], elevated=self._elevated)
 
     def note(self, source: str, scope: Scope, *traits: Trait) -> None:

@@ -4,20 +4,12 @@ import os
 import re
 from dataclasses import replace
 
-from gateway.toolrunner.shell_policy.arguments import Arguments, sort_arguments
 from gateway.toolrunner.shell_policy.disk import Disk
-from gateway.toolrunner.shell_policy.programs import (
-    UNLISTED,
-    Kind,
-    Program,
-    Trait,
-    any_verb,
-    table,
-    table_name,
-)
-from gateway.toolrunner.shell_policy.scope import UNKNOWN
-from gateway.toolrunner.shell_policy.specials import SPECIALS
-from gateway.toolrunner.shell_policy.subcommand import Subcommand
+from gateway.toolrunner.shell_policy.programs.arguments import Arguments, sort_arguments
+from gateway.toolrunner.shell_policy.programs.specials import SPECIALS
+from gateway.toolrunner.shell_policy.programs.table import UNLISTED, Program, any_verb, table, table_name
+from gateway.toolrunner.shell_policy.subcommand import Kind, Subcommand, Trait
+from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
 SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin")
 
@@ -27,7 +19,7 @@ _MODULE = Program(Kind.SCRIPT, frozenset({Trait.WRITES, Trait.OPAQUE}))
 
 
 def describe(sub: Subcommand, disk: Disk) -> None:
-    disk.spend(len(sub.argv) + sum(map(len, sub.argv)) // 10)
+    disk.budget.spend(len(sub.argv) + sum(map(len, sub.argv)) // 10)
     program, *words = sub.argv
     folder, name = os.path.split(program)
     row = table().get(table_name(name), UNLISTED)

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from gateway.toolrunner.shell_policy.syntax import (
+from gateway.toolrunner.shell_policy.limits import Budget
+from gateway.toolrunner.shell_policy.parsing.syntax import (
     NOTHING,
     Chain,
     For,
@@ -19,7 +20,6 @@ from gateway.toolrunner.shell_policy.syntax import (
     While,
     bare,
 )
-from gateway.toolrunner.shell_policy.words import Budget
 
 
 def parse_skeleton(skeleton: str, commands: list[Simple], budget: Budget) -> Node:

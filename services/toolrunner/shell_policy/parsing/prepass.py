@@ -8,21 +8,20 @@ stay. What bashlex does not know (`case`, `[[ ]]`, `(( ))`, `time`) is rewritten
 
 import re
 
-from gateway.toolrunner.shell_policy.grammar import parse_skeleton
-from gateway.toolrunner.shell_policy.syntax import (
-    MAX_CHARACTERS,
+from gateway.toolrunner.shell_policy.limits import MAX_CHARACTERS, TOKEN_COST, Budget, TooComplexError
+from gateway.toolrunner.shell_policy.parsing.grammar import parse_skeleton
+from gateway.toolrunner.shell_policy.parsing.syntax import (
     Array,
     Chars,
     Node,
     Parameter,
     Redirect,
     Simple,
-    TooComplexError,
     UnreadableError,
     Word,
     bare,
 )
-from gateway.toolrunner.shell_policy.words import Budget, WordReader
+from gateway.toolrunner.shell_policy.parsing.words import WordReader
 
 _BLANKS = re.compile(r"(?>(?:[ \t]|\\\n)*)(?:#[^\n]*)?")
 _OPERATOR = re.compile(r"&&|\|\||\|&|[|;&]")
@@ -71,7 +70,7 @@ class _Prepass(WordReader):
     def read_commands(self) -> Node:
         with self.budget.nested():
             while self._read_token():
-                self.budget.spend()
+                self.budget.spend(TOKEN_COST)
             if self._heredocs or self._open_cases:
                 raise UnreadableError
             return parse_skeleton(" ".join(self._skeleton), self._commands, self.budget)
@@ -229,7 +228,7 @@ class _Prepass(WordReader):
         words: list[Word] = [(Chars("test", quoted=True),)]
         while True:
             self._skip_blank_lines()
-            self.budget.spend()
+            self.budget.spend(TOKEN_COST)
             operator = self.take(_TEST_OPERATOR)
             if operator and self.at("#"):
                 raise UnreadableError  # No comment, if it is part of a regular expression.
@@ -272,7 +271,7 @@ class _Prepass(WordReader):
 
     def _skip_blank_lines(self) -> None:
         while self.take(_BLANKS) and self._skip_newline():
-            self.budget.spend()
+            self.budget.spend(TOKEN_COST)
 
     def _skip_newline(self) -> bool:
         if not self.skip("\n"):

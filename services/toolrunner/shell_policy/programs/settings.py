@@ -2,10 +2,9 @@
 
 import re
 
-from gateway.toolrunner.shell_policy import roles
-from gateway.toolrunner.shell_policy.describe import SYSTEM_FOLDERS
-from gateway.toolrunner.shell_policy.programs import Kind, Trait
-from gateway.toolrunner.shell_policy.subcommand import Subcommand
+from gateway.toolrunner.shell_policy.programs import roles
+from gateway.toolrunner.shell_policy.programs.describe import SYSTEM_FOLDERS
+from gateway.toolrunner.shell_policy.subcommand import Kind, Subcommand, Trait
 
 # The shell itself would read later words differently.
 _BENDS_SHELL = re.compile(

@@ -6,10 +6,9 @@ import re
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
-from gateway.toolrunner.shell_policy.braces import expand_braces
-from gateway.toolrunner.shell_policy.disk import MAX_PATH, Disk
-from gateway.toolrunner.shell_policy.scope import NUMBER, NUMBER_OR_EMPTY, UNKNOWN, Scope
-from gateway.toolrunner.shell_policy.syntax import (
+from gateway.toolrunner.shell_policy.disk import Disk
+from gateway.toolrunner.shell_policy.limits import MAX_PATH
+from gateway.toolrunner.shell_policy.parsing.syntax import (
     Arithmetic,
     Array,
     Chars,
@@ -19,6 +18,9 @@ from gateway.toolrunner.shell_policy.syntax import (
     Substitution,
     Word,
 )
+from gateway.toolrunner.shell_policy.tracing.braces import expand_braces
+from gateway.toolrunner.shell_policy.tracing.scope import Scope
+from gateway.toolrunner.shell_policy.unknowns import NUMBER, NUMBER_OR_EMPTY, UNKNOWN
 
 PIPE = "/dev/fd/63"
 """What a process substitution expands to."""
@@ -43,13 +45,14 @@ class Expander:
         """Variables that arithmetic sets."""
         self.may_run_anything = False
         self._disk = disk
+        self._budget = disk.budget
         self._substitute = substitute
 
     def fields(self, word: Word) -> list[str]:
         """Braces, tilde, variables and substitutions, then splitting and globs."""
         return [
             match if match == NUMBER_OR_EMPTY else match.replace(NUMBER_OR_EMPTY, UNKNOWN)
-            for each in expand_braces(word, self._disk.spend)
+            for each in expand_braces(word, self._budget)
             for field in self._split(self._with_tilde(each))
             for match in self._glob(field)
         ]
@@ -59,7 +62,7 @@ class Expander:
         return "".join(map(self._counted_value, self._with_tilde(word)))
 
     def arithmetic(self, expression: str) -> str:
-        self._disk.spend(len(expression) // 5)
+        self._budget.spend(len(expression) // 5)
         names = _IDENTIFIER.findall(expression)
         if re.search(r"[\0\[$`]", expression) or not all(map(self.scope.is_number, names)):
             self.may_run_anything = True
@@ -84,7 +87,7 @@ class Expander:
 
     def _counted_value(self, part: Part) -> str:
         value = self._value(part)
-        self._disk.spend(1 + len(value) // 50)
+        self._budget.spend(1 + len(value) // 50)
         return value
 
     def _value(self, part: Part) -> str:
@@ -117,7 +120,7 @@ class Expander:
         plain = all(isinstance(each, Chars) and not each.quoted for each in part.argument)
         if not plain or len(value + argument) > 300 or re.search(r"[\[&~\0]", argument):
             return UNKNOWN
-        self._disk.spend(len(value))
+        self._budget.spend(len(value))
         return _edited(value, operator, argument)
 
     def _split(self, word: Word) -> Iterator[list[Chars]]:
@@ -131,7 +134,7 @@ class Expander:
             else:
                 # What is unknown may hold spaces, and so be several arguments.
                 for number, piece in enumerate(re.split(r"[ \t\n]+", value.replace(UNKNOWN, "\0 \0"))):
-                    self._disk.spend(1)
+                    self._budget.spend(1)
                     if number and field:
                         yield field
                         field = []
@@ -146,7 +149,7 @@ class Expander:
             return [text]
         if UNKNOWN in text or len(text) > MAX_PATH or (UNKNOWN in self.scope.cwd and text[0] != "/"):
             return [UNKNOWN, UNKNOWN]
-        self._disk.spend(len(text))
+        self._budget.spend(len(text))
         pattern = "".join(glob.escape(piece.text) if piece.quoted else piece.text for piece in field)
         if "[" in unquoted and (len(field) > 1 or re.search(r"\[[:=.]", pattern)):
             pattern = re.sub(r"\[[^/]*\]", "*", pattern)  # Matches at least what the shell's class would.

@@ -4,15 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from gateway.toolrunner.shell_policy.syntax import Node, TooComplexError
-
-UNKNOWN = "\0"
-"""Stands, inside any text, for a piece that only running the command would tell. No real word holds it."""
-NUMBER = "0"
-"""Stands for a number that is not known. Whichever it is, it cannot lead out of a folder."""
-
-NUMBER_OR_EMPTY = "\ue000"
-"""The same, but it may be missing, as `$!` may. Joined to other text, it is unknown."""
+from gateway.toolrunner.shell_policy.limits import TooComplexError
+from gateway.toolrunner.shell_policy.parsing.syntax import Node
+from gateway.toolrunner.shell_policy.unknowns import NUMBER, NUMBER_OR_EMPTY, UNKNOWN
 
 MAX_SCOPES = 16
 

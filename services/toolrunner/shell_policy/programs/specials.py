@@ -3,19 +3,15 @@
 import os
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import pairwise, takewhile
 
-from gateway.toolrunner.shell_policy import roles
-from gateway.toolrunner.shell_policy.arguments import Arguments, sort_arguments
 from gateway.toolrunner.shell_policy.disk import Disk, is_under
-from gateway.toolrunner.shell_policy.programs import Program, Trait
-from gateway.toolrunner.shell_policy.scope import UNKNOWN
-from gateway.toolrunner.shell_policy.subcommand import Subcommand
-from gateway.toolrunner.shell_policy.syntax import TooComplexError
-
-MAX_SEARCHED = 20_000
+from gateway.toolrunner.shell_policy.programs import roles
+from gateway.toolrunner.shell_policy.programs.arguments import Arguments, sort_arguments
+from gateway.toolrunner.shell_policy.programs.table import Program
+from gateway.toolrunner.shell_policy.subcommand import Subcommand, Trait
+from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
 _FILE_TEST = re.compile(r"-[b-hkprsuwxGLNOS]")
 _FILE_COMPARISONS = ("-nt", "-ot", "-ef")
@@ -52,7 +48,7 @@ def _xargs(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
     marks = arguments.values("-I", "-i", "--replace") or ["{}"] * arguments.has("-i", "--replace")
     sub.command = sub.command or ["echo"]
     for mark in marks:
-        disk.spend(len(sub.command))
+        disk.budget.spend(len(sub.command))
         sub.command = [word.replace(mark, UNKNOWN) for word in sub.command]
     if not marks or arguments.has("-n", "-L", "--max-args"):  # These cancel a mark before them.
         sub.command += UNKNOWN, UNKNOWN
@@ -80,7 +76,7 @@ def _find(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
                 if each == ";" or (each == "+" and command[-1:] == ["{}"]):
                     break
                 command.append(each)
-            disk.spend(len(own))
+            disk.budget.spend(len(own))
             actions.append((own.copy(), command))
     if UNKNOWN in _read_plainly(sub, row, own).operands:
         sub.traits.add(Trait.STARTS)
@@ -93,7 +89,7 @@ def _find(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
         for start in (os.path.join(sub.cwd, start) for start in starts):
             folders = [start, f"{start}/.."] if tests[-1].endswith("dir") else [sub.cwd]
             for found in (f"{start}/.", *_links_found(start, tests, disk)):
-                disk.spend(1 + sum(map(len, command)) // 10)
+                disk.budget.spend(1 + sum(map(len, command)) // 10)
                 # In shell text, a file's name would be read as commands.
                 filled = [word.replace("{}", UNKNOWN if " " in word else found) for word in command]
                 sub.more_commands += ((folder, filled) for folder in folders)
@@ -108,12 +104,10 @@ def _links_found(start: str, tests: list[str], disk: Disk) -> list[str]:
     if UNKNOWN in start or (not alternatives and {("type", "f"), ("type", "d")} & set(required)):
         return []
     links, root = [], disk.land(start)
-    disk.spend(MAX_SEARCHED // 10)
-    with suppress(TooComplexError):
-        for link in Disk(limit=MAX_SEARCHED).links_under(start):
-            is_named = any(fnmatchcase(os.path.basename(link), name) for name in names)
-            if (is_named or alternatives >= len(names)) and not is_under(disk.land(link), root):
-                links.append(link)
+    for link in disk.nearest_links_under(start):
+        is_named = any(fnmatchcase(os.path.basename(link), name) for name in names)
+        if (is_named or alternatives >= len(names)) and not is_under(disk.land(link), root):
+            links.append(link)
     return links
 
 

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gateway.toolrunner.shell_policy.scope import UNKNOWN, Scope, merge
-from gateway.toolrunner.shell_policy.syntax import (
+from gateway.toolrunner.shell_policy.limits import Budget, TooComplexError
+from gateway.toolrunner.shell_policy.parsing.syntax import (
     Chain,
     For,
     Function,
@@ -15,12 +15,11 @@ from gateway.toolrunner.shell_policy.syntax import (
     Redirected,
     Simple,
     Subshells,
-    TooComplexError,
     While,
 )
-from gateway.toolrunner.shell_policy.words import Budget
+from gateway.toolrunner.shell_policy.tracing.scope import Scope, merge
+from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
-MAX_STEPS = 10_000
 _EXACT_ROUNDS = 3
 _MAX_ROUNDS = 12
 
@@ -37,9 +36,8 @@ class Outcome(NamedTuple):
 
 
 class Flow(ABC):
-    def __init__(self) -> None:
-        self.budget = Budget()
-        self._steps = 0
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
         self._jumps: list[list[Scope]] = []
 
     @abstractmethod
@@ -51,11 +49,6 @@ class Flow(ABC):
 
     @abstractmethod
     def assign(self, scope: Scope, name: str, value: str) -> Scope: ...
-
-    def count_step(self) -> None:
-        self._steps += 1
-        if self._steps > MAX_STEPS:
-            raise TooComplexError
 
     def jump(self, scope: Scope) -> None:
         """`break`, `continue` or `return`: any enclosing loop or function may go on from this scope."""

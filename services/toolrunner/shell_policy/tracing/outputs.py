@@ -3,7 +3,8 @@
 import os
 import re
 
-from gateway.toolrunner.shell_policy.scope import NUMBER, NUMBER_OR_EMPTY, UNKNOWN, Scope
+from gateway.toolrunner.shell_policy.tracing.scope import Scope
+from gateway.toolrunner.shell_policy.unknowns import NUMBER, NUMBER_OR_EMPTY, UNKNOWN
 
 _PRINTS_NUMBER = re.compile(r"nproc|id -[ug]|date( -u)? \+(?:%[YymdHMSNjsFT]|[0-9_-])+")
 _SHORT_SEQUENCE = re.compile(r"seq(?: ([0-9]{1,3}))? ([0-9]{1,3})")

@@ -2,20 +2,15 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 
-from gateway.toolrunner.shell_policy.syntax import (
-    MAX_NESTING,
-    MAX_TOKENS,
+from gateway.toolrunner.shell_policy.limits import TOKEN_COST, Budget
+from gateway.toolrunner.shell_policy.parsing.syntax import (
     Arithmetic,
     Chars,
     Node,
     Parameter,
     Part,
     Substitution,
-    TooComplexError,
     UnreadableError,
     Word,
 )
@@ -34,29 +29,6 @@ _BACKTICKS = re.compile(r"((?>(?:[^`\\]|\\.)*))`", re.DOTALL)
 _ANSI_C = re.compile(r"'((?>(?:[^'\\]|\\.)*))'", re.DOTALL)
 _ANSI_C_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|[0-7]{1,3}|.)", re.DOTALL)
 _ANSI_C_LETTERS = dict(zip("abeEfnrtv\\'\"?", "\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))
-
-
-@dataclass
-class Budget:
-    """Shared by the readers of one command, however they nest."""
-
-    tokens: int = 0
-    depth: int = 0
-
-    def spend(self) -> None:
-        self.tokens += 1
-        if self.tokens > MAX_TOKENS:
-            raise TooComplexError
-
-    @contextmanager
-    def nested(self) -> Iterator[None]:
-        self.depth += 1
-        if self.depth > MAX_NESTING:
-            raise TooComplexError
-        try:
-            yield
-        finally:
-            self.depth -= 1
 
 
 class WordReader(ABC):
@@ -94,7 +66,7 @@ class WordReader(ABC):
         """Empty if no word starts here."""
         parts: list[Part] = []
         while True:
-            self.budget.spend()
+            self.budget.spend(TOKEN_COST)
             if match := self.take(plain):
                 last = parts[-1] if parts else None
                 if isinstance(last, Chars) and not last.quoted:
@@ -126,7 +98,7 @@ class WordReader(ABC):
         depth = 0
         with self.budget.nested():
             while depth or not self.skip("))"):
-                self.budget.spend()
+                self.budget.spend(TOKEN_COST)
                 if match := self.take(_PLAIN_IN_ARITHMETIC):
                     parts.append(Chars(match[0], quoted=True))
                 elif self.at("$", "`"):
@@ -159,7 +131,7 @@ class WordReader(ABC):
     def _read_quoted_text(self, plain: re.Pattern[str], escapable: str) -> list[Part]:
         parts: list[Part] = []
         while True:
-            self.budget.spend()
+            self.budget.spend(TOKEN_COST)
             if match := self.take(plain):
                 parts.append(Chars(match[0], quoted=True))
             elif self.skip("\\\n"):
