@@ -109,10 +109,10 @@ def test_two_tabs_keep_their_own_agents_and_each_others_waiting_messages(site, v
     first.close()
     second.context.unroute("**/api/chat")
     second.reload()
+    expect(second.locator(".timeline .message")).to_have_text(["From the second", "Received."])
     second.get_by_label("Agent", exact=True).select_option("main")
 
     expect(second.locator(".timeline .message")).to_have_text(["From the first", "Received."])
-    wait_until(lambda: len(site.llama.requests) == 2, "both messages to be answered")
 
 
 def test_a_small_scroll_up_stays_put_while_a_long_answer_arrives(site, visit):
@@ -123,7 +123,8 @@ def test_a_small_scroll_up_stays_put_while_a_long_answer_arrives(site, visit):
     expect(page.locator("td")).to_have_js_property("innerText", "b\nc")
     expect(page.locator(".task input")).to_be_checked()
     say(page, "Two")
-    expect(page.locator(".progress")).to_be_in_viewport()
+    expect(page.locator(".timeline .bubble")).to_have_count(2)
+    expect(page.locator(".progress")).to_be_in_viewport(ratio=1)
 
     page.locator(".scroller").evaluate("element => element.scrollBy(0, -20)")
     expect(page.get_by_label("Jump to the latest")).to_be_visible()

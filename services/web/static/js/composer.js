@@ -71,8 +71,10 @@ function update() {
 }
 
 function typed() {
+  composer.style.minHeight = `${composer.offsetHeight}px`; // Or the measuring would scroll the feed.
   input.style.height = "auto";
   input.style.height = `${input.scrollHeight}px`;
+  composer.style.minHeight = "";
   writeText(unsentKey(), input.value);
   update();
 }

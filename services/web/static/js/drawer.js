@@ -3,7 +3,7 @@ import { emit, on } from "./bus.js";
 import { editAgent } from "./card.js";
 import { guarded, openDialog, toast } from "./dialogs.js";
 import { avatar, button, fill, h, icon, iconButton, t, tagList } from "./dom.js";
-import { change, forgedAgent, library, MORGAN, register, wholePackage } from "./library.js";
+import { change, forgedAgent, library, MORGAN, refreshQuietly, register, wholePackage } from "./library.js";
 import { makeSortable } from "./sortable.js";
 
 export function openDrawer() {
@@ -85,4 +85,5 @@ export function openDrawer() {
   // The echo of a move must not rebuild the rows under the owner's hand.
   on("library", () => unsaved > 0 || show(), closing.signal);
   show();
+  refreshQuietly();
 }

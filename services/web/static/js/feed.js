@@ -24,6 +24,7 @@ export class Feed {
   #openCalls = new Map();
   #sources = new Set();
   #activity = null;
+  #liveIsUnfinished = false;
 
   constructor({ agentId, press, signal }) {
     Object.assign(this, { agentId, press, signal });
@@ -72,6 +73,7 @@ export class Feed {
   showLive({ keep, blocks, reasoning }) {
     while (this.#live.childNodes.length > keep) this.#live.lastChild.remove();
     this.#live.append(...blocks.map(build));
+    this.#liveIsUnfinished = this.#live.hasChildNodes();
     fill(this.#thought, !this.#live.hasChildNodes() && reasoning);
   }
 
@@ -90,7 +92,7 @@ export class Feed {
     if (event.message) this.#addMessage(event);
     if (event.step) this.#addStep(event);
     if (event.result) this.#addResult(event.result);
-    if (event.ended && event.display?.kind !== "answer") this.#keepUnfinished();
+    if (event.ended && this.#liveIsUnfinished) this.#keepUnfinished();
     if (event.proposal)
       this.#add(proposalCard(event.proposal, { animate: this.caughtUp, signal: this.signal }));
     else if (event.reset) this.#add(marker(t("newConversation")));
@@ -116,6 +118,7 @@ export class Feed {
   }
 
   #addStep({ step, agent }) {
+    this.#liveIsUnfinished = false;
     if (step.reasoning) this.#currentActivity().addThought(step.reasoning);
     // An answer's streamed text stays until its final form arrives, so that it does not blink.
     if (step.calls.length > 0) this.showLive({ keep: 0, blocks: [] });
@@ -149,7 +152,6 @@ export class Feed {
 
   /** The log never gets an answer that was stopped or failed, but what was being read stays on screen. */
   #keepUnfinished() {
-    if (!this.#live.hasChildNodes()) return;
     const text = h("div.markdown", {}, [...this.#live.childNodes]);
     this.#add(h("article.message.unfinished", {}, text)).classList.remove("fresh");
   }

@@ -19,7 +19,7 @@ function foundMessages(agentId) {
 }
 
 export async function openSession(agentId, earlierThan) {
-  const sessionId = readText(sessionKey(agentId)).match(/^"?([\w.:@-]{1,160})"?$/)?.[1];
+  const sessionId = readText(sessionKey(agentId)).match(/^"?([\p{L}\w.:@-]{1,160})"?$/u)?.[1];
   const session = await api("POST", "/sessions", {
     agentId,
     sessionId,

@@ -44,6 +44,9 @@ export async function refresh() {
   await accept(state.library);
 }
 
+/** Agents are also made, pinned and deleted by commands, and from other devices. */
+export const refreshQuietly = () => refresh().catch(() => {});
+
 /** Calls a route that answers with the library. */
 export async function change(method, path, body) {
   await accept(await api(method, path, body));

@@ -11,7 +11,16 @@ import { hero } from "./hero.js";
 import { takeInHistories } from "./history.js";
 import { importFromAddress } from "./import.js";
 import { onKey } from "./keys.js";
-import { agentById, allAgents, library, MAIN, MORGAN, refresh, takeInPins } from "./library.js";
+import {
+  agentById,
+  allAgents,
+  library,
+  MAIN,
+  MORGAN,
+  refresh,
+  refreshQuietly,
+  takeInPins,
+} from "./library.js";
 import { flush } from "./outbox.js";
 import { column, followLatest, jumpButton, rememberPlace, scroller } from "./scroller.js";
 import { navigation } from "./sidebar.js";
@@ -114,8 +123,6 @@ fill(
   h("div.dock", {}, jumpButton, composer),
 );
 
-// Agents are also made and deleted by commands, and from other devices.
-const refreshQuietly = () => refresh().catch(() => {});
 on("shown", ({ display }) => {
   if (display.kind === "notice") refreshQuietly();
   if (document.hidden && !document.title.startsWith("•")) document.title = `• ${document.title}`;

@@ -2,8 +2,6 @@
 import { copyButton } from "./clipboard.js";
 import { h, t } from "./dom.js";
 
-const WORDY_CELL_CHARS = 40;
-
 export function build(node) {
   if (typeof node === "string") return node;
   const [tag, attributes, children] = node;
@@ -20,7 +18,10 @@ function cell(attributes, content) {
   // A row must stay on one line, so this is how models start a new one in a cell.
   const lines = (part) => (typeof part === "string" ? part.replace(/<br ?\/?>/g, "\n") : part);
   const element = h("td", attributes, content.map(lines));
-  element.classList.toggle("wordy", element.textContent.length > WORDY_CELL_CHARS);
+  // In a table that is too wide, a browser would squeeze every column down to its longest word.
+  const { length } = element.textContent;
+  element.classList.toggle("brief", length <= 12);
+  element.classList.toggle("wordy", length > 40);
   return element;
 }
 

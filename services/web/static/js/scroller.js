@@ -2,6 +2,7 @@
 import { h, iconButton, t } from "./dom.js";
 
 const NEAR_PIXELS = 60;
+const FADE_PIXELS = 12;
 let following = true;
 let lastTop = 0;
 
@@ -23,7 +24,10 @@ function scrolled() {
 }
 
 function keepUp() {
-  if (following && !column.querySelector(".hero")) scroller.scrollTop = scroller.scrollHeight;
+  if (following && !column.querySelector(".hero")) {
+    scroller.scrollTop = scroller.scrollHeight;
+    lastTop = scroller.scrollTop;
+  }
   following ||= atEnd();
   jumpButton.hidden = following;
 }
@@ -48,7 +52,7 @@ export function rememberPlace() {
 export function reveal(element) {
   if (!following) return;
   keepUp();
-  if (element.getBoundingClientRect().top >= scroller.getBoundingClientRect().top) return;
+  if (element.getBoundingClientRect().top >= scroller.getBoundingClientRect().top + FADE_PIXELS) return;
   element.scrollIntoView();
   followLatest(false);
 }
