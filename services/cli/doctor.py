@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.filesize import decimal
 
 from gateway.cli import doctor_texts as texts
-from gateway.cli.folders import obstacle_to_writing
+from gateway.cli.checks import check_agents, obstacle_to_writing
 from gateway.cli.model_server import NO_TOOLS, USE_TOOL_TEMPLATE, ModelServer, ServerError
 from gateway.cli.output import command_line, printable
 from gateway.cli.run import wanted_services
@@ -22,7 +22,6 @@ from gateway.common.language import Language, Text
 from gateway.common.rpc import is_serving
 from gateway.local_model import main as local_model
 from gateway.local_model.catalog import FALLBACK_NAME, Memory, model_for
-from gateway.orchestrator.agents import load_agents
 from gateway.toolrunner.mcp import report_servers
 from gateway.toolrunner.sandbox import check_sandbox
 from gateway.v1.toolrunner_pb2 import ToolSpec
@@ -105,7 +104,9 @@ def _config(config: Config) -> Iterator[Finding]:
     for folder in config.allowed_dirs:
         if not folder.exists():
             yield Finding("warn", texts.NO_FOLDER, texts.CREATE_FOLDER, path=folder)
-    yield Finding("ok", texts.AGENTS, names=", ".join(load_agents(config)))
+    names, warnings = check_agents(config)
+    yield from (Finding("warn", warning) for warning in warnings)
+    yield Finding("ok", texts.AGENTS, names=", ".join(names))
 
 
 def _vk(config: Config) -> Iterator[Finding]:

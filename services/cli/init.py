@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from rich.filesize import decimal
 
 from gateway.cli import init_texts as texts
-from gateway.cli.folders import obstacle_to_writing
+from gateway.cli.checks import obstacle_to_writing
 from gateway.cli.installation import layout
 from gateway.cli.model_server import NO_TOOLS, USE_TOOL_TEMPLATE, ModelServer, ServerError
 from gateway.cli.output import command_line, printable

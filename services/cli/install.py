@@ -10,6 +10,7 @@ from pathlib import Path
 from pwd import struct_passwd
 
 from gateway.cli import state
+from gateway.cli.checks import check_agents
 from gateway.cli.installation import layout
 from gateway.cli.installation.machine import (
     Step,
@@ -47,11 +48,12 @@ def run(args: argparse.Namespace) -> int:
             raise GatewayError("Updates need polkit and git. Install them: sudo apt install polkitd git")
     owner = find_owner(args.owner)
     config = _owners_config(args.config, owner)
+    _, agent_warnings = check_agents(config)
     origin = installed_from()
     taken = take_over(config, origin.remote, origin.branch, read_credentials(layout.CONFIG_DIR))
     services = wanted_units(config, taken)
     print(f"Installing for {owner.pw_name}, from {config.path if config.path.exists() else 'the defaults'}.")
-    for warning in config.warnings:
+    for warning in (*config.warnings, *agent_warnings):
         print(f"Warning: {warning}")
     os.umask(0o022)
     carry_out(list(_steps(config, owner, taken, services)), args.dry_run)

@@ -11,7 +11,6 @@ from gateway.cli.installation import layout
 from gateway.cli.installation.system_files import system_files
 from gateway.cli.installation.takeover import take_over
 from gateway.common.config_file import load_config
-from gateway.common.errors import ConfigError
 from tests.fakes.llama import FakeLlama
 
 
@@ -129,9 +128,17 @@ def test_the_update_source_is_the_configs_else_the_checkouts(home, update, recor
     assert taken.cleaned_original is None
 
 
-def test_a_missing_prompt_stops_the_installation_by_name(home):
-    with pytest.raises(ConfigError, match=r"absent\.md"):
-        taken_from(home, {"agents": {"lead": {"prompt": "absent.md"}}})
+def test_a_missing_prompt_stops_the_installation_only_if_it_would_stop_the_start(installation):
+    def dry_run(agent):
+        installation.configure(agents={agent: {"prompt": "absent.md"}})
+        return installation.command(
+            "install", "--dry-run", "--owner", "nobody", "--config", installation.config_path
+        )
+
+    refused, taken = dry_run("poet"), dry_run("lead")
+    assert refused.returncode == 1 and "absent.md" in refused.stderr
+    assert taken.returncode == 0
+    assert re.search(r"^Warning: .*absent\.md is missing", taken.stdout, re.M)
 
 
 def test_the_units_load_exactly_the_credentials_that_are_written():

@@ -45,7 +45,8 @@ def take_over(config: Config, remote: str, branch: str, installed: dict[str, str
     if voice := voice_folder(config):
         settings["voice"]["model"] = str(voice)
     beside = files_beside(config)
-    files = {name: _copy(path) for name, path in beside.items()}
+    # A built-in agent does without its prompt file.
+    files = {name: _copy(path) for name, path in beside.items() if path.exists()}
     names = {path: name for name, path in beside.items()}
     for agent, each in config.agents.items():
         if each.prompt:
