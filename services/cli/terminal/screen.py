@@ -75,5 +75,9 @@ def write_display(console: Console, display: Display) -> None:
         if token.type == "softbreak":
             token.type = "hardbreak"
     console.print(markdown)
-    if display.verbatim:
-        console.print(Text(printable(display.verbatim.removesuffix("\n")), "cyan"), soft_wrap=True)
+    # What awaits approval is shown to the byte.
+    verbatim = (
+        display.verbatim if display.kind == Display.KIND_PROMPT else display.verbatim.replace("\r\n", "\n")
+    )
+    if verbatim:
+        console.print(Text(printable(verbatim.removesuffix("\n")), "cyan"), soft_wrap=True)
