@@ -29,12 +29,12 @@ VK_STEPS = Text(
     "  в. Создайте ключ с правами на сообщения, управление, фотографии и документы.",
 )
 TOKEN = Text(
-    "Paste the key (it stays hidden), or press Enter to go without VK: ",
-    "Вставьте ключ (он не отобразится) или нажмите Enter, чтобы обойтись без ВКонтакте: ",
+    "Paste the key, or press Enter to go without VK: ",
+    "Вставьте ключ или нажмите Enter, чтобы обойтись без ВКонтакте: ",
 )
 NEW_TOKEN = Text(
-    "Paste a new key (it stays hidden), or press Enter to keep the present one: ",
-    "Вставьте новый ключ (он не отобразится) или нажмите Enter, чтобы оставить прежний: ",
+    "Paste a new key, or press Enter to keep the present one: ",
+    "Вставьте новый ключ или нажмите Enter, чтобы оставить прежний: ",
 )
 REPAIR = Text(
     "Turn on messages, bot buttons and Long Poll in the community?",
@@ -59,10 +59,10 @@ PAIR_LATER = Text(
 MODEL = Text("2. Model", "2. Модель")
 MODELS_FILE = Text("models.json names the servers; it stays as it is.", "Серверы указаны в models.json.")
 SERVER = Text(
-    "The address of your llama-server, the path of a .gguf file, or auto to have a model downloaded",
-    "Адрес вашего llama-server, путь к файлу .gguf или auto, чтобы модель скачалась сама",
+    "The address of your llama-server, the path of a .gguf file,\nor auto to have a model downloaded",
+    "Адрес вашего llama-server, путь к файлу .gguf\nили auto, чтобы модель скачалась сама",
 )
-API_KEY = Text("Its API key (it stays hidden): ", "Его ключ API (он не отобразится): ")
+API_KEY = Text("Its API key: ", "Его ключ API: ")
 SERVER_WORKS = Text(
     "It runs {model}, with {context} tokens of context.", "Модель {model}, контекст {context}."
 )
@@ -87,8 +87,8 @@ SKIP_ASKING = Text(
 )
 PAGE = Text("4. The web page", "4. Веб-страница")
 OPEN_TO_LAN = Text(
-    "Open it to your home network, for a phone? /web sends a login link; the page is plain HTTP.",
-    "Открыть её для домашней сети, чтобы заходить с телефона? Ссылку для входа даёт /web; шифрования нет.",
+    "Open it to your home network, for a phone?\n/web sends a login link; the page is plain HTTP.",
+    "Открыть её для домашней сети, чтобы заходить с телефона?\nСсылку для входа даёт /web; шифрования нет.",
 )
 READ_ONLY = Text(
     "This account cannot write to {path}. Use sudo, or name another file with --config.",
