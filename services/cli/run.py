@@ -23,6 +23,9 @@ _ALSO_INSTALLED = Text(
     "a gateway is installed on this machine (`sudo gateway chat`), and this is a second one.",
     "на этой машине уже установлен шлюз (`sudo gateway chat`), а это второй.",
 )
+_NO_SANDBOX = Text(
+    "commands run with no sandbox: {problem} {fix}", "команды выполняются без песочницы: {problem} {fix}"
+)
 _UPDATED = Text(
     "Running {commit} on {branch}, which an update installed. "
     "To run this installation's own code again, stop and delete {folder}.",
@@ -52,14 +55,14 @@ def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
     folder = config.service_dir("supervisor")
     os.set_inheritable(take_lock(folder, "`gateway run`"), True)
+    chat = args.chat and sys.stdin.isatty() and sys.stdout.isatty()
     services = wanted_services(config)
     if local_model.is_needed(config):
         services.append(LOCAL_MODEL)
-    for warning in _warnings(config, services):
+    for warning in _warnings(config, services, chat):
         print(_WARNING(config.language, text=warning), file=sys.stderr)
     if LOCAL_MODEL in services:
         local_model.prepare(config)
-    chat = args.chat and sys.stdin.isatty() and sys.stdout.isatty()
     releases = Releases.of(config.state_dir)
     if stamp := releases.stamp(releases.linked("current")):
         print(_UPDATED(config.language, commit=stamp.commit[:7], branch=stamp.branch, folder=releases.folder))
@@ -80,10 +83,15 @@ def wanted_services(config: Config) -> list[str]:
     return [name for name in SERVICES if optional.get(name, True)]
 
 
-def _warnings(config: Config, services: list[str]) -> Iterator[str]:
+def _warnings(config: Config, services: list[str], chat: bool) -> Iterator[str]:
     yield from config.warnings
     if (layout.UNIT_DIR / layout.TARGET).exists():
         yield _ALSO_INSTALLED(config.language)
+    if chat and config.sandbox == "auto":  # The chat hides the toolrunner's log, which says the same.
+        from gateway.toolrunner.sandbox import check_sandbox
+
+        if not (check := check_sandbox(config)).works:
+            yield _NO_SANDBOX(config.language, problem=check.problem, fix=check.fix)
     if not config.names_model_server and LOCAL_MODEL not in services:
         # On a home server, port 8080 is as likely to be some other program's.
         from gateway.cli.model_server import ModelServer, ServerError

@@ -10,17 +10,21 @@ from gateway.vk_bridge.incoming import Incoming
 from tests.fakes.vk import OWNER, FakeVk
 
 
-def test_it_shows_the_pairing_code_and_a_stranger_on_the_models_port(installation, monkeypatch, capsys):
+def test_it_says_what_a_chat_would_hide(installation, monkeypatch, capsys):
     plans = []
     monkeypatch.setattr(Plan, "become_supervisor", lambda plan: plans.append(plan))
     monkeypatch.setattr(os, "set_inheritable", lambda lock, _: os.close(lock))
+    for stream in ("stdin", "stdout"):
+        monkeypatch.setattr(f"sys.{stream}.isatty", lambda: True)
+    monkeypatch.setenv("PATH", str(installation.home))
     with FakeVk() as vk:
         port = int(vk.url.rpartition(":")[2])
         settings = {"peer_id": 0, "language": "ru", "llama_server_url": None, "local_model": {"port": port}}
         installation.configure(**vk.settings | settings)
-        run.run(argparse.Namespace(config=installation.config_path, chat=False))
+        run.run(argparse.Namespace(config=installation.config_path, chat=True))
 
-    assert "отвечает не llama-server" in capsys.readouterr().err
+    warnings = capsys.readouterr().err
+    assert "отвечает не llama-server" in warnings and "без песочницы" in warnings
     access = Access(installation.config)
     code = plans[0].greeting.partition("Отправьте ему код ")[2]
     access.try_pairing(Incoming(peer=OWNER, user=OWNER, key="1", text=code))
