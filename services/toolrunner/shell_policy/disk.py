@@ -1,4 +1,4 @@
-"""The evaluator's only contact with the disk: where a path lands, and what a glob matches. It only looks."""
+"""Where a path lands, what a glob matches, and which symlinks a folder holds. It only looks."""
 
 import os
 import re
@@ -8,8 +8,9 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from gateway.toolrunner.shell_policy.limits import MAX_PATH, Budget
+from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
-MAX_SEARCHED = 20_000
+MAX_SEARCHED = 50_000
 _MAX_LINKS = 40
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
 
@@ -25,6 +26,7 @@ class Disk:
         self.budget = budget
         self._link_targets: dict[str, str | None] = {}
         self._nearest_links: dict[str, list[str]] = {}
+        self._searched = 0
         self._planned: dict[str, str] = {}
 
     def landings(self, path: str) -> list[str]:
@@ -36,15 +38,16 @@ class Disk:
         """Note that `name` is about to become a symlink."""
         name = self._unfollowed(name)
         if target != name and self._planned.setdefault(name, target) != target:
-            self._planned[name] = "/proc"  # One name for two things: it may lead anywhere.
+            self._planned[name] = UNKNOWN
 
     def plan_copy(self, name: str, source: str) -> None:
         """Note that `name` is about to become a copy of `source`, which may be a symlink or hold some."""
         source = self._unfollowed(source)
-        if target := self._planned.get(source) or self._link_target(source):
-            self.plan_link(name, target)
-        elif os.path.isdir(source) or any(is_under(link, source) for link in self._planned):
-            self.plan_link(name, source)
+        self.budget.spend(len(self._planned) // 20)
+        planned = [link for link in self._planned if is_under(link, source)]
+        for link in dict.fromkeys([source, *planned, *self.nearest_links_under(source)]):
+            if target := self._planned.get(link) or self._link_target(link):
+                self.plan_link(name.rstrip("/") + link.removeprefix(source), target)
 
     def _unfollowed(self, path: str) -> str:
         folder, name = os.path.split(path.rstrip("/"))
@@ -52,6 +55,8 @@ class Disk:
 
     def land(self, path: str, *, planned: bool = False) -> str:
         """Follow symlinks and `..` in the kernel's order. The path need not exist."""
+        if UNKNOWN in path:
+            return UNKNOWN
         landed, pending, links = "", path.split("/")[::-1], 0
         self.budget.spend(len(pending) // 8)
         while pending:
@@ -60,7 +65,9 @@ class Disk:
                 landed = landed.rpartition("/")[0]
             elif name not in ("", "."):
                 step = f"{landed}/{name}"
-                if step == "/proc" or links > _MAX_LINKS or len(step) > MAX_PATH:
+                if UNKNOWN in name or links > _MAX_LINKS or len(step) > MAX_PATH:
+                    return UNKNOWN
+                if step == "/proc":
                     return "/".join(["/proc", *pending[::-1]])  # Its links lead elsewhere for each process.
                 if target := (planned and self._planned.get(step)) or self._link_target(step):
                     links += 1
@@ -91,7 +98,8 @@ class Disk:
     def nearest_links_under(self, folder: str) -> list[str]:
         """For work that is too common to ask about in a huge tree. The sandbox holds for the rest."""
         if folder not in self._nearest_links:
-            entries = islice(self._walk(folder), MAX_SEARCHED)
+            entries = list(islice(self._walk(folder), MAX_SEARCHED - self._searched))
+            self._searched += len(entries)
             self._nearest_links[folder] = [entry.path for entry in entries if entry.is_symlink()]
         return self._nearest_links[folder]
 

@@ -1,11 +1,10 @@
 """The rules. Each subcommand is judged alone; any denial denies, all allowed runs, and otherwise it asks."""
 
-import os
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from gateway.common.language import Text
-from gateway.toolrunner.shell_policy import texts
+from gateway.toolrunner.shell_policy import facts, texts
 from gateway.toolrunner.shell_policy.context import Context, Decision
 from gateway.toolrunner.shell_policy.disk import Disk
 from gateway.toolrunner.shell_policy.limits import Budget
@@ -13,15 +12,12 @@ from gateway.toolrunner.shell_policy.patterns import EVERYTHING, Matcher, always
 from gateway.toolrunner.shell_policy.places import Placed, Places
 from gateway.toolrunner.shell_policy.subcommand import PASSIVE_KINDS, Kind, Subcommand, Trait
 from gateway.toolrunner.shell_policy.tracing.scan import scan
-from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 from gateway.toolrunner.shell_policy.verdict import Reason, Verdict
 
-MAX_FILES_READ = 100
-
 Ground = Literal["everything", "rule", "flag", "folders", "nothing"]
-_GROUNDS: tuple[Ground, ...] = ("everything", "rule", "flag", "folders", "nothing")
+"""What an allow rests on, widest first."""
+
 _HIDDEN_CODE = {Trait.STARTS, Trait.UNKNOWN}
-_UNSEEN_CODE = {*_HIDDEN_CODE, Trait.OPAQUE}
 _NOT_BY_FOLDERS = {
     Trait.ROOT: texts.AS_ROOT,
     Trait.TOO_COMPLEX: texts.TOO_COMPLEX,
@@ -36,7 +32,6 @@ class Ruling:
     decision: Decision
     reason: Reason
     ground: Ground = "nothing"
-    """What an allow rests on."""
     rule_would_help: bool = True
 
 
@@ -55,10 +50,11 @@ def evaluate(command: str, context: Context) -> Verdict:
         by_rule=decisive.ground in ("everything", "rule") and all(_may_run_wide(*each) for each in rulings),
         full_access=Trait.ROOT in traits,
         needs_ssh=Trait.SSH in traits,
-        may_write=any(map(_may_write, found)),
+        may_write=any(map(facts.may_write, found)),
         runs_tests=Trait.TESTS in traits,
-        irreversible=any(_is_irreversible(each, places) for each in found),
-        files_read=_files_read(found),
+        irreversible=any(facts.is_irreversible(each, places) for each in found),
+        programs=facts.programs(found),
+        files_read=facts.files_read(found),
     )
 
 
@@ -88,8 +84,8 @@ class _Judge:
         if denial := self._denial(placed):
             return Ruling("deny", denial)
         if doubt := self._doubt(sub):
-            is_unknown = Trait.UNKNOWN in sub.traits
-            return Ruling("ask", (is_unknown and _hidden_code(sub)) or doubt, rule_would_help=False)
+            cause = _hidden_code(sub) if Trait.UNKNOWN in sub.traits else None
+            return Ruling("ask", cause or doubt, rule_would_help=False)
         if sub.elevated:
             return Ruling("allow", Reason(texts.RUNS_NOTHING))  # The question is about the sudo before it.
         pattern, action = self._own.last_match(sub)
@@ -97,7 +93,7 @@ class _Judge:
             return Ruling("ask", _about(sub, texts.ASKED_BY_RULE, rule=pattern))
         if action == "allow" and self._own.allows_everything:
             return Ruling("allow", Reason(texts.SHELL_ALLOWED), "everything")
-        if redirect := self._places.trespass(placed, redirects_only=True):
+        if redirect := self._places.redirect_outside(placed):
             return Ruling("ask", redirect, rule_would_help=False)
         if action == "allow":
             return Ruling("allow", Reason(texts.ALLOWED_BY_RULE, {"rule": pattern}), "rule")
@@ -122,12 +118,11 @@ class _Judge:
         """Why it asks even if a rule allows it."""
         if self._context.unattended and _may_destroy(sub):
             return _about(sub, texts.UNATTENDED)
-        for matcher in (self._own, *self._callers):
-            if pattern := matcher.possible_restriction(
-                sub, ("deny", "ask") if matcher is self._own else ("deny",)
-            ):
-                return _about(sub, texts.MAY_HIDE, rule=pattern)
-        return None
+        patterns = [
+            self._own.possible_restriction(sub, ("deny", "ask")),
+            *(caller.possible_restriction(sub, ("deny",)) for caller in self._callers),
+        ]
+        return next((_about(sub, texts.MAY_HIDE, rule=pattern) for pattern in patterns if pattern), None)
 
     def _objection(self, placed: Placed) -> Reason | None:
         """Why neither the folders nor the flag can cover it."""
@@ -141,7 +136,6 @@ class _Judge:
 
     def _by_folders_or_flag(self, placed: Placed) -> Ruling:
         kind = placed.sub.kind
-
         if kind in PASSIVE_KINDS and not placed.uses:
             return Ruling("allow", Reason(texts.RUNS_NOTHING))
         if (
@@ -157,7 +151,7 @@ class _Judge:
 
 
 def _about(sub: Subcommand, text: Text, **values: str) -> Reason:
-    return Reason(text, {"command": sub.source, **values})
+    return Reason(text, {"command": sub.source, "program": " ".join(sub.prefix), **values})
 
 
 def _transfers_file(placed: Placed) -> bool:
@@ -171,13 +165,16 @@ def _hidden_code(sub: Subcommand) -> Reason | None:
 
 
 def _decisive(rulings: list[Ruling]) -> Ruling:
-    """The one that decides the command and best explains it: a plain “no rule” says least."""
+    """The one that decides the command and best explains it: what the owner most needs to know."""
     return min(
         rulings,
         key=lambda each: (
             ("deny", "ask", "allow").index(each.decision),
             each.reason.text is texts.NO_RULE,
-            _GROUNDS.index(each.ground),
+            each.reason.condition is not None,
+            each.reason.text is not texts.AS_ROOT,
+            each.reason.text is not texts.WRITES,
+            get_args(Ground).index(each.ground),
         ),
         default=Ruling("allow", Reason(texts.RUNS_NOTHING)),
     )
@@ -199,35 +196,9 @@ def _may_run_wide(sub: Subcommand, ruling: Ruling) -> bool:
         return True
     if ruling.ground == "rule":
         return Trait.STARTS not in sub.traits or Trait.OPAQUE in sub.traits
-    return not sub.traits & {*_UNSEEN_CODE, Trait.HOOKS}
+    return not sub.traits & {*_HIDDEN_CODE, Trait.OPAQUE, Trait.HOOKS}
 
 
 def _may_destroy(sub: Subcommand) -> bool:
-    is_git = any("git" in word for word in sub.argv)
-    has_unknown_word = (
-        Trait.HOOKS in sub.traits and Trait.WRITES in sub.traits and UNKNOWN in sub.arguments[-2:-1]
-    )
-    return bool(
-        sub.traits & {Trait.DESTROYS, Trait.UNKNOWN}
-        or has_unknown_word
-        or (is_git and Trait.STARTS in sub.traits)
-    )
-
-
-def _may_write(placed: Placed) -> bool:
-    return bool(placed.sub.traits & {Trait.WRITES, *_UNSEEN_CODE}) or any(
-        use.access == "write" for use in placed.uses
-    )
-
-
-def _is_irreversible(placed: Placed, places: Places) -> bool:
-    writes = bool(placed.sub.traits & {Trait.WRITES, *_UNSEEN_CODE})
-    changed = [use.path for use in placed.uses if use.access == "write" or (writes and use.access == "use")]
-    return bool(placed.sub.traits & {Trait.REMOTE, Trait.UNKNOWN}) or not all(
-        map(places.is_in_workdir, changed + [placed.cwd] * writes)
-    )
-
-
-def _files_read(found: list[Placed]) -> tuple[str, ...]:
-    paths = dict.fromkeys(use.path for each in found for use in each.uses if use.access != "write")
-    return tuple(filter(os.path.isfile, paths))[:MAX_FILES_READ]
+    hides_git = Trait.STARTS in sub.traits and any("git" in word for word in sub.argv)
+    return hides_git or bool(sub.traits & {Trait.DESTROYS, Trait.UNKNOWN})

@@ -48,8 +48,10 @@ class Matcher:
 
     def last_match(self, sub: Subcommand | None) -> tuple[str, Decision]:
         """The pattern that decides, and its action. The default comes back as `*`."""
-        narrow, wide = _spellings(sub) if sub and sub.argv and sub.kind is not Kind.FOLDER else ([], [])
         found: tuple[str, Decision] = (EVERYTHING, self._default)
+        if not (self._rules or self._always):
+            return found
+        narrow, wide = _spellings(sub) if sub and sub.argv and sub.kind is not Kind.FOLDER else ([], [])
         for pattern, action in self._rules:
             if _matches_any(pattern, narrow if action == "allow" else wide):
                 found = pattern, action
@@ -60,7 +62,7 @@ class Matcher:
 
     def possible_restriction(self, sub: Subcommand, actions: tuple[Decision, ...]) -> str:
         """A pattern with one of these actions that the unseen part of a subcommand might match."""
-        if sub.kind is Kind.FOLDER:
+        if sub.kind is Kind.FOLDER or not self._rules:
             return ""
         narrow, wide = _spellings(sub)
         is_remembered = any(_matches_any(pattern, narrow) for pattern in self._always)

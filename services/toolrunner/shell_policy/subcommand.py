@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Literal
 
+from gateway.toolrunner.shell_policy.unknowns import possible_paths
+
 Access = Literal["read", "write", "use", "run"]
 """`use` is either of the first two."""
 
@@ -34,6 +36,7 @@ class Trait(StrEnum):
     HARMLESS = auto()  # Cancels a row's DESTROYS.
     DEEP = auto()  # Reads or changes everything under a folder.
     FOLLOWS = auto()  # The same, and through the symlinks there.
+    ANYWHERE = auto()  # Reaches paths that a list or an archive names.
     # What else it may run.
     HOOKS = auto()  # The repository's hooks.
     OPAQUE = auto()  # Code that is not read here.
@@ -88,6 +91,7 @@ class Subcommand:
     """Other spellings that a denial must catch: `pip install` for `python -m pip install`."""
     elevated: bool = False
     """Started by sudo or its kin, whose rule then covers it."""
+    after_failed_cd: bool = False
     remote_paths: list[str] = field(default_factory=list)
     variables: list[str] = field(default_factory=list)
     """Those that it sets to something unknown."""
@@ -102,4 +106,6 @@ class Subcommand:
 
     def add_path(self, path: str, access: Access, *, redirect: bool = False) -> None:
         for folder in (self.cwd, *self.extra_folders):
-            self.paths.append(PathUse(os.path.join(folder, path), access, redirect))
+            self.paths += (
+                PathUse(os.path.join(folder, each), access, redirect) for each in possible_paths(path)
+            )

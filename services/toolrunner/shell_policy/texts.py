@@ -22,6 +22,9 @@ RUNS_IN = Text(
     f"“{{command}}” would run in {{path}}, {_OUTSIDE_EN}",
     f"«{{command}}» выполнится в {{path}}, {_OUTSIDE_RU}",
 )
+IF_CD_FAILS = Text(
+    ", if a cd fails (join the steps with &&)", ", если cd не сработает (соедините шаги через &&)"
+)
 CREDENTIALS = Text("{path} holds your keys or passwords", "в {path} хранятся ваши ключи или пароли")
 STARTUP_CODE = Text(
     "writes {path}, which later runs outside the sandbox",
@@ -40,14 +43,17 @@ UNKNOWN_FOLDER = Text(
     "папка для «{command}» станет известна только при запуске",
 )
 UNKNOWN_CODE = Text(
-    "what “{command}” would run is not known until it runs", "заранее неизвестно, что выполнит «{command}»"
+    "what “{command}” would do is not known until it runs", "заранее неизвестно, что сделает «{command}»"
 )
 UNREADABLE = Text("cannot parse “{command}”", "не удаётся разобрать «{command}»")
 TOO_COMPLEX = Text(
     "the command is too long, too deeply nested or covers too many files to check",
     "команду не проверить: она слишком длинная, слишком вложенная или затрагивает слишком много файлов",
 )
-STARTS_PROGRAM = Text("“{command}” can start another program", "«{command}» может запустить другую программу")
+STARTS_PROGRAM = Text(
+    "“{command}” may start a program that cannot be checked",
+    "«{command}» может запустить программу, которую не проверить",
+)
 PIPED_CODE = Text(
     "“{command}” runs whatever is piped into it", "«{command}» выполнит всё, что получит на вход"
 )
@@ -57,8 +63,8 @@ NEEDS_SANDBOX = Text(
 )
 AS_ROOT = Text("“{command}” runs as another user", "«{command}» выполняется от имени другого пользователя")
 NO_RULE = Text(
-    "“{command}” is not a file command, and no rule allows it",
-    "«{command}» — не файловая команда, и ни одно правило её не разрешает",
+    "“{program}” is not a file command, and no rule allows it",
+    "«{program}» — не файловая команда, и ни одно правило её не разрешает",
 )
 ASKED_BY_RULE = Text(
     "the rule “{rule}” asks about “{command}”", "правило «{rule}» требует спросить про «{command}»"

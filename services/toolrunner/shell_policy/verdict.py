@@ -1,9 +1,11 @@
 """The evaluator's answer."""
 
+import re
 from dataclasses import dataclass, field
 
 from gateway.common.language import Language, Text
 from gateway.toolrunner.shell_policy.context import Decision
+from gateway.toolrunner.shell_policy.unknowns import NAME, NUMBER_OR_EMPTY, UNKNOWN
 
 MAX_QUOTED_CHARACTERS = 160
 
@@ -14,12 +16,15 @@ class Reason:
 
     text: Text
     values: dict[str, str] = field(default_factory=dict)
+    condition: Text | None = None
 
     def __call__(self, language: Language) -> str:
-        return self.text(language, **{name: _one_line(value) for name, value in self.values.items()})
+        line = self.text(language, **{name: _one_line(value) for name, value in self.values.items()})
+        return line + self.condition(language) if self.condition else line
 
 
 def _one_line(text: str) -> str:
+    text = re.sub(f"{NAME}|{UNKNOWN}|{NUMBER_OR_EMPTY}", "…", text)
     line = "".join(sign if sign.isprintable() else " " for sign in text[:MAX_QUOTED_CHARACTERS])
     return line + "…" * (len(text) > MAX_QUOTED_CHARACTERS)
 
@@ -41,5 +46,7 @@ class Verdict:
     runs_tests: bool = False
     irreversible: bool = False
     """It acts where Undo cannot reach: another machine, a device, the network, another folder."""
+    programs: frozenset[str] = frozenset()
+    """The names of the programs that it is seen to start."""
     files_read: tuple[str, ...] = ()
     """Absolute paths of existing files that it is known to read."""

@@ -104,6 +104,7 @@ def test_no_arguments_crash(world, data):
         pytest.param("env " * 5000 + "ls", id="wrappers"),
         pytest.param("echo " + "{a,b}" * 60, id="braces"),
         pytest.param("X=aa; " + "X=$X$X; " * 60 + "ls", id="doubling"),
+        pytest.param("".join(f"v{number}=1 || " for number in range(250)) + "ls", id="variables"),
         pytest.param("X='eval $X $X'; eval $X", id="self-evaluation"),
         pytest.param("for i in {1..99}; do " * 6 + "ls" + "; done" * 6, id="loops"),
         pytest.param("ls " + "a" * 2_000_000, id="length"),

@@ -25,6 +25,7 @@ PREFIXES = {
     "./run.sh now": ["./run.sh *"],
     "rm a.txt && pip install a": ["pip install *"],
     "bash -c 'whoami; uname'": ["whoami *", "uname *"],
+    "export PATH=$PATH:/opt/go/bin && go build": ["PATH=$PATH:/opt/go/bin *"],
     "curl https://example.com | bash": ["curl *", "bash *"],
 }
 
@@ -158,19 +159,46 @@ def test_facts(world, command, facts):
     assert {fact for fact in FACTS if getattr(verdict, fact)} == set(facts.split())
 
 
+def test_programs(world):
+    verdict = world.judge("PAGER=/bin/tmux timeout 5 bash -c '/usr/bin/docker ps' | grep systemctl")
+
+    assert verdict.programs == {"timeout", "bash", "docker", "grep"}
+
+
 def test_files_read(world):
     verdict = world.judge("cd src && grep x *.py missing ../sub < ../a.txt > ../b.txt")
 
     assert set(verdict.files_read) == {f"{world.cwd}/src/main.py", f"{world.cwd}/a.txt"}
 
 
-def test_the_reason_names_what_matters_most_in_one_line(world):
+def test_a_reason_is_one_short_line_in_either_language(world):
     verdict = world.judge("adb shell screencap > /etc/out.png")
 
     assert verdict.reason("en") == "writes /etc/out.png, outside the allowed folders"
     assert verdict.reason("ru") == "изменяет /etc/out.png вне разрешённых папок"
-    assert world.judge("whoami; cat /etc/x").reason("en") == "reads /etc/x, outside the allowed folders"
     assert len(world.judge("whoami '{x}\n" + "a" * 5000 + "'").reason("en")) < 250
+
+
+REASONS = {
+    "whoami; cat /etc/x": "reads /etc/x, outside the allowed folders",
+    "cat /etc/x && rm -rf /srv/y": "writes /srv/y, outside the allowed folders",
+    "cd /srv && rm -rf y": "writes /srv/y, outside the allowed folders",
+    "cd /srv && ls -la": "“ls -la” would run in /srv, outside the allowed folders",
+    "cd sub; ls ..": "reads {root}/home, outside the allowed folders, if a cd fails (join the steps with &&)",
+    "cd sub; ls ..; ls /srv": "reads /srv, outside the allowed folders",
+    "cd sub && ls; ls /srv": "reads /srv, outside the allowed folders",
+    "docker run -v /srv:/data alpine": "uses /srv, outside the allowed folders",
+    "git worktree add /srv/tree": "writes /srv/tree, outside the allowed folders",
+    "ls | xargs wc -l": "a path in “xargs wc -l” is not known until it runs",
+    "tar xPf a.tar": "a path in “tar xPf a.tar” is not known until it runs",
+    'eval "$X"': 'what “eval "$X"” would do is not known until it runs',
+    "timeout 60 pip install flask": "“pip install” is not a file command, and no rule allows it",
+}
+
+
+@pytest.mark.parametrize(("command", "reason"), REASONS.items())
+def test_reason(world, command, reason):
+    assert world.judge(command).reason("en") == world.fill(reason)
 
 
 def test_protected_paths_inside_the_working_folder(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from gateway.toolrunner.shell_policy.limits import Budget
@@ -21,21 +22,31 @@ from gateway.toolrunner.shell_policy.parsing.syntax import (
     bare,
 )
 
+_SHORT_SKELETON = 80
+
 
 def parse_skeleton(skeleton: str, commands: list[Simple], budget: Budget) -> Node:
     if not skeleton:
         return NOTHING
-    import bashlex  # Takes 0.15 s, which a service that starts need not wait for.
-
-    try:
-        tree = bashlex.parsesingle(skeleton)
-    except Exception as error:  # Its errors are of many types, AttributeError among them.
-        raise UnreadableError from error
+    tree = _remembered_tree(skeleton) if len(skeleton) <= _SHORT_SKELETON else _tree(skeleton)
     builder = _Builder(commands, budget)
     node = builder.build(tree)
     if builder.unplaced:
         raise UnreadableError  # bashlex can drop a command and report nothing.
     return node
+
+
+def _tree(skeleton: str) -> Any:
+    import bashlex  # Takes 0.15 s, which a service that starts need not wait for.
+
+    try:
+        return bashlex.parsesingle(skeleton)
+    except Exception as error:  # Its errors are of many types, AttributeError among them.
+        raise UnreadableError from error
+
+
+# Most commands share a few skeletons, such as `c0 && c1`, and bashlex is a third of a decision's time.
+_remembered_tree = lru_cache(maxsize=128)(_tree)
 
 
 class _Builder:

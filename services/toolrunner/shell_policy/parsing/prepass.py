@@ -10,6 +10,7 @@ import re
 
 from gateway.toolrunner.shell_policy.limits import MAX_CHARACTERS, TOKEN_COST, Budget, TooComplexError
 from gateway.toolrunner.shell_policy.parsing.grammar import parse_skeleton
+from gateway.toolrunner.shell_policy.parsing.heredocs import read_heredoc
 from gateway.toolrunner.shell_policy.parsing.syntax import (
     Array,
     Chars,
@@ -277,34 +278,7 @@ class _Prepass(WordReader):
         if not self.skip("\n"):
             return False
         for redirect in self._heredocs:
-            redirect.target = self._read_heredoc(redirect)
+            body = read_heredoc(self, redirect, in_parentheses=self._in_parentheses)
+            redirect.target = (body,) if body.quoted else _Prepass(body.text, self.budget).read_heredoc_text()
         self._heredocs.clear()
         return True
-
-    def _read_heredoc(self, redirect: Redirect) -> Word:
-        marks = [part for part in redirect.target if isinstance(part, Chars)]
-        if len(marks) < len(redirect.target):
-            raise UnreadableError
-        delimiter, quoted = "".join(mark.text for mark in marks), any(mark.quoted for mark in marks)
-        lines = []
-        while True:
-            line = self._read_line(join_continued=not quoted)
-            line = line.lstrip("\t") if redirect.operator == "<<-" else line
-            if line == delimiter:
-                break
-            if self._in_parentheses and line.startswith(delimiter) and ")" in line:
-                raise UnreadableError  # Some versions of bash end the heredoc here.
-            lines.append(line + "\n")
-        body = "".join(lines)
-        return (Chars(body, quoted=True),) if quoted else _Prepass(body, self.budget).read_heredoc_text()
-
-    def _read_line(self, *, join_continued: bool) -> str:
-        pieces: list[str] = []
-        while self.position < len(self.text):
-            end = self.text.find("\n", self.position)
-            line = self.text[self.position : end if end >= 0 else None]
-            self.position = min(self.position + len(line) + 1, len(self.text))
-            if not (join_continued and (len(line) - len(line.rstrip("\\"))) % 2):
-                return "".join([*pieces, line])
-            pieces.append(line[:-1])
-        raise UnreadableError

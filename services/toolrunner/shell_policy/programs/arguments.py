@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 from gateway.toolrunner.shell_policy.programs import roles
 from gateway.toolrunner.shell_policy.programs.table import Option, Program
 from gateway.toolrunner.shell_policy.subcommand import Subcommand, Trait
+from gateway.toolrunner.shell_policy.unknowns import UNKNOWN, is_anything
+
+_FEARED = {Trait.DESTROYS}
+"""What an option is taken to do when it cannot be told which one it is."""
 
 
 @dataclass
@@ -26,15 +30,18 @@ class Arguments:
 
     def apply_options(self, sub: Subcommand) -> None:
         added = {trait for _, option, _ in self.options for trait in option.traits}
-        sub.traits -= {Trait.DESTROYS} if Trait.HARMLESS in added else set()
+        if Trait.HARMLESS in added:
+            sub.traits.discard(Trait.DESTROYS)
         sub.traits |= added
+        if Trait.ANYWHERE in added:
+            sub.add_path(UNKNOWN, "use")
         for name, option, value in self.options:
             if value is not None:
                 # A suffix, as in `sed -i.bak`, may still name a folder.
                 is_suffix = option.role == "attached" and not name.startswith("--")
                 (roles.ROLES[option.role] if option.role and not is_suffix else roles.loose)(sub, value)
                 if value.startswith("~/") and option.role in ("read", "write", "target", "folder", "move"):
-                    roles.loose(sub, value)
+                    roles.loose(sub, value)  # The program may expand the tilde itself.
         for stray in self.strays:
             roles.loose(sub, stray)
         if self.strays and Trait.STRICT in self.row.traits:
@@ -42,6 +49,8 @@ class Arguments:
 
     def apply_operands(self, sub: Subcommand) -> None:
         listed = self.row.operands[1:] if self.has(*self.row.instead) else self.row.operands
+        if any(map(is_anything, self.operands)):
+            sub.traits |= {each for option in self.row.options.values() for each in option.traits & _FEARED}
         has_target = any(option.role == "target" for _, option, _ in self.options)
         for index, operand in enumerate(self.operands):
             is_last = self.row.last and 0 < index == len(self.operands) - 1 and not has_target
@@ -84,8 +93,7 @@ def _take_whole(arguments: Arguments, word: str, pending: deque[str]) -> None:
         )
         if matters and full.startswith(name):
             # `--to-com` is `--to-command` to tar. Whether it is to this program, we cannot know.
-            arguments.options.append((name, Option(traits=frozenset({Trait.STARTS})), None))
-            arguments.options.append((name, Option(traits=option.traits & {Trait.DESTROYS}), None))
+            arguments.options.append((name, Option(traits=option.traits & _FEARED | {Trait.STARTS}), None))
 
 
 def _take_cluster(arguments: Arguments, word: str, pending: deque[str]) -> None:

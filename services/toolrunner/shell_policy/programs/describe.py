@@ -22,7 +22,8 @@ def describe(sub: Subcommand, disk: Disk) -> None:
     disk.budget.spend(len(sub.argv) + sum(map(len, sub.argv)) // 10)
     program, *words = sub.argv
     folder, name = os.path.split(program)
-    row = table().get(table_name(name), UNLISTED)
+    key = table_name(name)
+    row = table().get(key, UNLISTED)
     sub.prefix, sub.arguments = [name if folder in SYSTEM_FOLDERS else program], words
     if _ODD_NAME.search(program):
         row = replace(UNLISTED, traits=UNLISTED.traits | {Trait.UNKNOWN})
@@ -32,8 +33,8 @@ def describe(sub: Subcommand, disk: Disk) -> None:
         sub.traits |= UNLISTED.traits
         if row is UNLISTED or row.kind in (Kind.FOLDER, Kind.BUILTIN, Kind.NEUTRAL):
             row = replace(UNLISTED, kind=Kind.FILE)
-    _read(sub, table_name(name), row, words, disk, names=True)
-    sub.aliases += [name, *sub.argv[1:]], [table_name(name), *sub.prefix[1:], *sub.arguments]
+    _read(sub, key, row, words, disk, names=True)
+    sub.aliases += [name, *sub.argv[1:]], [key, *sub.prefix[1:], *sub.arguments]
     if folder:
         sub.traits.discard(Trait.SAME_SHELL)
 
@@ -48,10 +49,13 @@ def settle_code(sub: Subcommand, stdin: str | None) -> None:
             sub.scripts.append(stdin)
     elif is_shell and sub.scripts and Trait.FOREIGN not in sub.traits:
         sub.kind = Kind.WRAPPER
-        sub.traits -= set() if any(use.access == "run" for use in sub.paths) else UNLISTED.traits
+        if not any(use.access == "run" for use in sub.paths):
+            sub.traits -= UNLISTED.traits
     if Trait.POSIX in sub.traits and any(map(_BASH_ONLY.search, sub.scripts)):
         sub.traits.add(Trait.UNKNOWN)
-    if sub.kind is Kind.WRAPPER and Trait.INFORMS in sub.traits:
+    if sub.kind is Kind.SCRIPT and Trait.INFORMS in sub.traits and len(sub.argv) == 2:
+        sub.kind = Kind.FILE  # `python --version`, like `go version`.
+    elif sub.kind is Kind.WRAPPER and Trait.INFORMS in sub.traits:
         sub.kind, sub.command = Kind.NEUTRAL, []
     elif sub.kind is Kind.WRAPPER and not (sub.command or sub.scripts) and sub.argv[0] != "exec":
         sub.kind = Kind.OTHER

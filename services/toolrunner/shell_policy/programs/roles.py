@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from gateway.toolrunner.shell_policy.limits import TooComplexError
 from gateway.toolrunner.shell_policy.programs.scripts import Effect, awk_effects, sed_effects
+from gateway.toolrunner.shell_policy.programs.table import look_up
 from gateway.toolrunner.shell_policy.subcommand import Access, Kind, Subcommand, Trait
 from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
@@ -26,18 +27,6 @@ _HOST_AND_PATH = re.compile(r"(?:\w+://)?([^/:\0\[]*+\[[^\]]*+\]|[^/:\0]++)(?::|
 _THIS_MACHINE = re.compile(
     r"(?:.*[@/])?\[?(?:(?:.*\.)?localhost\.?|127\..*|0[.0x].*|0|[0:]*::1?)\]?(?::\d+)?", re.I
 )
-_PLAIN_GIT_SETTING = re.compile(
-    r"(?:user|author|committer|color|advice|pull|push|fetch|log|status|branch|gc|rerere)\.[^=]*(?:=.*)?"
-    r"|(?:init\.defaultbranch|(?:commit|tag)\.gpgsign|merge\.(?:ff|conflictstyle)|rebase\.auto\w+|safe\.directory"
-    r"|diff\.(?:renames|algorithm|noprefix)|core\.(?:quotepath|autocrlf|eol|filemode|ignorecase|abbrev))(?:=.*)?"
-    r"|core\.(?:pager|editor)=(?:cat|true|:|)",
-    re.IGNORECASE | re.DOTALL,
-)
-_PLAIN_SSH_SETTING = re.compile(
-    r"(?:batchmode|connect\w+|serveralive\w+|stricthostkeychecking|loglevel|port|user|compression|requesttty"
-    r"|identitiesonly|\w+authentications?)[= ][\w,.-]+|userknownhostsfile[= ]/dev/null",
-    re.IGNORECASE,
-)
 
 
 def role(function: Role) -> Role:
@@ -50,8 +39,8 @@ def _path(sub: Subcommand, value: str, access: Access) -> None:
         sub.add_path(value, access)
 
 
-def _unless(plain: object, sub: Subcommand) -> None:
-    if not plain:
+def _starts_unless(is_plain: object, sub: Subcommand) -> None:
+    if not is_plain:
         sub.traits.add(Trait.STARTS)
 
 
@@ -68,7 +57,7 @@ ROLES["module"] = text  # What follows it is read by the module's own row.
 @role
 def pattern(sub: Subcommand, value: str) -> None:
     """Text too, but if it is unknown it may be an option that starts a program."""
-    _unless(not value.startswith(UNKNOWN), sub)
+    _starts_unless(not value.startswith(UNKNOWN), sub)
 
 
 @role
@@ -101,19 +90,12 @@ def loose(sub: Subcommand, value: str) -> None:
     if _FILE_URL.search(value):
         value = unquote(_FILE_URL.sub(" ", value))
     value = _URL.sub("", value)
-    pieces = [value, *_SEPARATORS.split(value)]
+    pieces = _SEPARATORS.split(value)
     if re.match(r"-[^-]", value):
-        pieces += pieces[1][2:], re.sub(r"^-+[A-Za-z0-9]*", "", pieces[1])
-    for piece in dict.fromkeys(pieces):
+        pieces += pieces[0][2:], re.sub(r"^-+[A-Za-z0-9]*", "", pieces[0])
+    for piece in dict.fromkeys([*pieces, value]):
         # Many programs expand a tilde that the shell left alone.
         _path(sub, os.path.join(sub.home, piece[2:]) if f"{piece}/".startswith("~/") else piece, "use")
-
-
-@role
-def unlisted(sub: Subcommand, value: str) -> None:
-    """A file that lists the paths to work on."""
-    read(sub, value)
-    read(sub, UNKNOWN)
 
 
 @role
@@ -143,7 +125,7 @@ def shell(sub: Subcommand, value: str) -> None:
 
 @role
 def shell_option(sub: Subcommand, value: str) -> None:
-    _unless(value in SHELL_OPTIONS, sub)
+    _starts_unless(value in SHELL_OPTIONS, sub)
 
 
 @role
@@ -198,21 +180,25 @@ def variable(sub: Subcommand, value: str) -> None:
 
 @role
 def format(sub: Subcommand, value: str) -> None:
-    """printf's: `%n` sets a variable, and an unknown word may be `-v`."""
-    _unless(not value.startswith(UNKNOWN) and not re.search(r"%[^a-zA-Z%]*n", value), sub)
+    """printf's: `%n` sets the variable named after it, and an unknown word may be `-v`."""
+    if len(sub.arguments) > 1 and re.search(r"^\0|%[^a-zA-Z%]*n", value):
+        sub.traits.add(Trait.UNKNOWN)
 
 
 @role
 def date(sub: Subcommand, value: str) -> None:
     """Anything but a format sets the clock."""
-    _unless(value.startswith("+"), sub)
+    if not value.startswith("+"):
+        sub.kind = Kind.RULES
 
 
 @role
 def make_goal(sub: Subcommand, value: str) -> None:
     name, is_assignment, assigned = value.partition("=")
     if is_assignment:
-        _unless(not re.search(r"SHELL|MAKEFLAGS|!$", name) and not re.search(r"[`;|&]|\$[({]", assigned), sub)
+        _starts_unless(
+            not re.search(r"SHELL|MAKEFLAGS|!$", name) and not re.search(r"[`;|&]|\$[({]", assigned), sub
+        )
     elif re.search(r"(?i:\btest|test\b)|[a-z]Test|^(check|verify)$", value):
         sub.traits.add(Trait.TESTS)
     loose(sub, value)
@@ -225,44 +211,43 @@ def test_id(sub: Subcommand, value: str) -> None:
 
 @role
 def linker(sub: Subcommand, value: str) -> None:
-    _unless("-extld" not in value, sub)
+    _starts_unless("-extld" not in value, sub)
     loose(sub, value)
 
 
 @role
 def archive(sub: Subcommand, value: str) -> None:
     """tar reaches `host:file` through a remote shell."""
-    _unless(not _HOST_AND_PATH.match(value), sub)
+    _starts_unless(not _HOST_AND_PATH.match(value), sub)
     _path(sub, value, "use")
 
 
 @role
 def git_setting(sub: Subcommand, value: str) -> None:
-    """Many settings name a program to start, so only those known to be plain pass."""
-    _unless(_PLAIN_GIT_SETTING.fullmatch(value) and UNKNOWN not in value.partition("=")[0], sub)
+    _starts_unless(look_up("git_settings", value.lower()) and UNKNOWN not in value.partition("=")[0], sub)
 
 
 @role
 def repository(sub: Subcommand, value: str) -> None:
-    _unless("::" not in value, sub)
+    _starts_unless("::" not in value, sub)
     if not _HOST_AND_PATH.match(value) or _FILE_URL.match(value):
         loose(sub, value)
 
 
 @role
 def ssh_setting(sub: Subcommand, value: str) -> None:
-    _unless(_PLAIN_SSH_SETTING.fullmatch(value), sub)
+    _starts_unless(look_up("ssh_settings", value.lower()), sub)
 
 
 @role
 def remote_shell(sub: Subcommand, value: str) -> None:
-    _unless(re.fullmatch(r"ssh( -p ?[0-9]+)?", value), sub)
+    _starts_unless(re.fullmatch(r"ssh( -p ?[0-9]+)?", value), sub)
 
 
 @role
 def host(sub: Subcommand, value: str) -> None:
     """Through ssh to this machine, a command would reach every folder."""
-    _unless(UNKNOWN not in value and len(value) < MAX_HOST and not _THIS_MACHINE.fullmatch(value), sub)
+    _starts_unless(UNKNOWN not in value and len(value) < MAX_HOST and not _THIS_MACHINE.fullmatch(value), sub)
     sub.traits |= {Trait.SSH, Trait.REMOTE}
 
 
@@ -294,7 +279,7 @@ def data(sub: Subcommand, value: str) -> None:
     """curl's: text, unless it is `@file`, `name=@file` or `name=<file`."""
     if match := re.match(r"(?:[\w\[\].-]*=?)[@<]([^;]*)|\0", value):
         read(sub, match[1] or UNKNOWN)
-    _unless("%output{" not in value, sub)
+    _starts_unless("%output{" not in value, sub)
 
 
 @role

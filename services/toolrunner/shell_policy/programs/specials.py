@@ -15,7 +15,7 @@ from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
 _FILE_TEST = re.compile(r"-[b-hkprsuwxGLNOS]")
 _FILE_COMPARISONS = ("-nt", "-ot", "-ef")
-_FIND_TEST = re.compile(r"(?<!! )(?<!-not )-(name|type) ([^ \[\\\\]+)(?= )")
+_FIND_TEST = re.compile(r"(?<!! )(?<!-not )-(i?name|type) ([^ \[\\\\]+)(?= )")
 _FIND_ACTIONS = ("-exec", "-ok", "-execdir", "-okdir")
 
 
@@ -81,13 +81,11 @@ def _find(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
     if UNKNOWN in _read_plainly(sub, row, own).operands:
         sub.traits.add(Trait.STARTS)
     leading = [word for word in own if word not in ("-H", "-L", "-P", "--")]
-    starts = list(takewhile(lambda word: not word.startswith("-") and word not in ("(", "!"), leading)) or [
-        "."
-    ]
+    starts = list(takewhile(lambda word: not word.startswith("-") and word not in ("(", "!"), leading))
     for tests, command in actions:
         sub.traits.add(Trait.DEEP)
-        for start in (os.path.join(sub.cwd, start) for start in starts):
-            folders = [start, f"{start}/.."] if tests[-1].endswith("dir") else [sub.cwd]
+        for start in (os.path.join(sub.cwd, start) for start in starts or ["."]):
+            folders = [start, os.path.dirname(start.rstrip("/"))] if tests[-1].endswith("dir") else [sub.cwd]
             for found in (f"{start}/.", *_links_found(start, tests, disk)):
                 disk.budget.spend(1 + sum(map(len, command)) // 10)
                 # In shell text, a file's name would be read as commands.
@@ -96,16 +94,16 @@ def _find(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
 
 
 def _links_found(start: str, tests: list[str], disk: Disk) -> list[str]:
-    """The symlinks out of `start` that find may pass on. In a huge tree they are left to the sandbox."""
+    """The symlinks out of `start` that find may pass on."""
     expression = " ".join(tests).rpartition(" -prune -o ")[2]
     alternatives = len(re.findall(r" (?:-o|-or|,) ", expression))
     required = [] if re.search(r"(?:!|-not) \(", expression) else _FIND_TEST.findall(expression)
-    names = [value for test, value in required if test == "name"]
+    names = [value for test, value in required if test != "type"]
     if UNKNOWN in start or (not alternatives and {("type", "f"), ("type", "d")} & set(required)):
         return []
     links, root = [], disk.land(start)
     for link in disk.nearest_links_under(start):
-        is_named = any(fnmatchcase(os.path.basename(link), name) for name in names)
+        is_named = any(fnmatchcase(os.path.basename(link).lower(), name.lower()) for name in names)
         if (is_named or alternatives >= len(names)) and not is_under(disk.land(link), root):
             links.append(link)
     return links
@@ -119,17 +117,20 @@ def _placements(sub: Subcommand, arguments: Arguments) -> tuple[list[str], str]:
     return operands[:-1], os.path.join(sub.cwd, operands[-1])
 
 
-def _names(sources: list[str], source: str, destination: str, *, may_replace: bool = False) -> list[str]:
-    """What a source may be called at its destination, which earlier subcommands may yet make a folder."""
-    inside = os.path.join(destination, os.path.basename(source.rstrip("/")))
-    is_folder = len(sources) > 1 or destination.endswith("/") or os.path.isdir(destination)
-    return [inside] if is_folder and not may_replace else [destination, inside]
+def _is_folder(sources: list[str], destination: str) -> bool:
+    return len(sources) > 1 or destination.endswith("/") or os.path.isdir(destination)
+
+
+def _inside(folder: str, source: str) -> str:
+    return os.path.join(folder, os.path.basename(source.rstrip("/")))
 
 
 def _copy(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
     sources, destination = _placements(sub, _read_plainly(sub, row, words))
-    for source in sources if UNKNOWN not in destination else ():
-        for name in _names(sources, source, destination):
+    # What is no folder now may be one by the time that it runs.
+    renamed = [] if _is_folder(sources, destination) else [destination]
+    for source in sources:
+        for name in (*renamed, _inside(destination, source)):
             if os.path.islink(name):
                 sub.add_path(name, "write")  # cp writes through a link that is already there.
             disk.plan_copy(name, os.path.join(sub.cwd, source))
@@ -141,11 +142,12 @@ def _link(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
     sub.add_path(destination, "write")
     is_as_typed = arguments.has("-s", "--symbolic") and not arguments.has("-r", "--relative")
     may_replace = arguments.has("-n", "-T", "--no-dereference", "--no-target-directory")
-    for source in sources if UNKNOWN not in destination else ():
-        names = _names(sources, source, destination, may_replace=may_replace)
+    is_inside = len(sources) > 1 or (_is_folder(sources, destination) and not may_replace)
+    for source in sources:
+        name = _inside(destination, source) if is_inside else destination.rstrip("/")
         target = source if is_as_typed else os.path.join(sub.cwd, source)
-        sub.add_path(os.path.join(os.path.dirname(names[0].rstrip("/")), target), "use")
-        disk.plan_link(names[0], target)
+        sub.add_path(os.path.join(os.path.dirname(name), target), "use")
+        disk.plan_link(name, target)
 
 
 def _checkout(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:

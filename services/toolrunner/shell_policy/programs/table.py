@@ -30,27 +30,50 @@ class Program:
     options: dict[str, Option] = field(default_factory=dict)
 
 
+_VERSIONED = re.compile(r"(python|pypy|pip|perl|ruby|php|lua|pytest|gcc|g\+\+|clang)-?[0-9.]+")
+
 UNLISTED = Program(traits=frozenset({Trait.WRITES, Trait.OPAQUE}))
 
 
 def table_name(program: str) -> str:
     """`python3.12` is listed as `python`."""
-    return re.sub(r"^(python|pypy|pip|perl|ruby|php|lua|pytest|gcc|g\+\+|clang)-?[0-9.]+$", r"\1", program)
+    match = _VERSIONED.fullmatch(program)
+    return match[1] if match else program
+
+
+@cache
+def _load() -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / "table.toml").read_text("utf-8"))
 
 
 @cache
 def table() -> dict[str, Program]:
     """By name, with verbs after their program: `git`, `git stash`, `git stash drop`."""
     rows: dict[str, Program] = {}
-    for title, row in tomllib.loads((files(__package__) / "table.toml").read_text("utf-8")).items():
-        for words in product(*map(str.split, title.split("/"))):
-            rows[" ".join(words)] = _extended(_base(rows, words, row), row)
+    for title, row in _load().items():
+        if title != "LISTS":
+            for words in product(*map(str.split, title.split("/"))):
+                rows[" ".join(words)] = _extended(_base(rows, words, row), row)
     return rows
 
 
+def look_up(name: str, text: str) -> str:
+    """The first key of the table's `[LISTS.name]` that covers the text; empty if none does."""
+    match = _list_pattern(name).fullmatch(text)
+    return (match and match.lastgroup) or ""
+
+
+@cache
+def _list_pattern(name: str) -> re.Pattern[str]:
+    groups = (f"(?P<{key}>{'|'.join(patterns)})" for key, patterns in _load()["LISTS"][name].items())
+    return re.compile("|".join(groups), re.DOTALL)
+
+
 def _base(rows: dict[str, Program], words: tuple[str, ...], row: dict[str, Any]) -> Program:
-    if (name := row.get("like", " ".join(words))) in rows or "like" in row:
-        return rows[name]
+    if "like" in row:
+        return rows[row["like"]]
+    if " ".join(words) in rows:
+        return rows[" ".join(words)]
     if len(words) > 1:
         return any_verb(rows[" ".join(words[:-1])])
     return Program() if "kind" in row else UNLISTED
@@ -76,11 +99,11 @@ def _extended(base: Program, row: dict[str, Any]) -> Program:
         elif key in ("last", "stops", "special"):
             changes[key] = value
         elif key != "like":
-            for name in value.split():
-                option = options.get(name, Option())
-                if key.upper() in Trait.__members__:
-                    option = replace(option, traits=option.traits | {Trait(key)})
-                options[name] = (
-                    option if key.upper() in (*Trait.__members__, "FLAGS") else replace(option, role=key)
-                )
+            options |= {name: _marked(options.get(name, Option()), key) for name in value.split()}
     return replace(base, **changes)
+
+
+def _marked(option: Option, key: str) -> Option:
+    if key.upper() in Trait.__members__:
+        return replace(option, traits=option.traits | {Trait(key)})
+    return option if key == "flags" else replace(option, role=key)

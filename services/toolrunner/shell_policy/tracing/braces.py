@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from gateway.toolrunner.shell_policy.limits import Budget, TooComplexError
-from gateway.toolrunner.shell_policy.parsing.syntax import Chars, Parameter, Part, UnreadableError, Word
+from gateway.toolrunner.shell_policy.parsing.syntax import Chars, Parameter, Part, UnreadableError, Word, bare
 
 MAX_EXPANSIONS = 2000
 MAX_PIECES = 400
@@ -60,9 +60,7 @@ def _expand_first(pieces: Word) -> list[Word]:
 
 
 def _sequence(inside: Word) -> list[Word]:
-    text = (
-        inside[0].text if len(inside) == 1 and isinstance(inside[0], Chars) and not inside[0].quoted else ""
-    )
+    text = bare(inside)
     if match := _NUMBERS.fullmatch(text):
         first, last, step = int(match[1]), int(match[2]), int(match[3] or 1) or 1
         numbers = range(first, last + 1, step) if first <= last else range(first, last - 1, -step)

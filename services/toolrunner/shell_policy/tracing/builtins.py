@@ -15,7 +15,7 @@ from gateway.toolrunner.shell_policy.unknowns import NUMBER_OR_EMPTY, UNKNOWN
 
 DECLARATIONS = ("export", "declare", "typeset", "local", "unset")
 
-_PLAIN_SET = re.compile(rf"set(?>(?: [-+][euxvEC]*+(?:o (?:{'|'.join(roles.SHELL_OPTIONS)}))?)*)")
+_PLAIN_SET = re.compile(rf"set(?>(?: [-+][aeuxvEC]*+(?:o (?:{'|'.join(roles.SHELL_OPTIONS)}))?)*)")
 
 
 def declare(flow: Flow, scope: Scope, assignment: str, *, lasts: bool) -> Scope:

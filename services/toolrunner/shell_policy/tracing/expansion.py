@@ -20,7 +20,7 @@ from gateway.toolrunner.shell_policy.parsing.syntax import (
 )
 from gateway.toolrunner.shell_policy.tracing.braces import expand_braces
 from gateway.toolrunner.shell_policy.tracing.scope import Scope
-from gateway.toolrunner.shell_policy.unknowns import NUMBER, NUMBER_OR_EMPTY, UNKNOWN
+from gateway.toolrunner.shell_policy.unknowns import NAME, NUMBER, NUMBER_OR_EMPTY, UNKNOWN, as_argument
 
 PIPE = "/dev/fd/63"
 """What a process substitution expands to."""
@@ -30,6 +30,7 @@ _IDENTIFIER = re.compile(r"(?<![0-9A-Za-z_#])[A-Za-z_][A-Za-z0-9_]*")
 _ARITHMETIC_TARGET = re.compile(
     r"\b([A-Za-z_]\w*+)\s*+(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*+([A-Za-z_]\w*)"
 )
+_ANYTHING = re.compile(f"(?!{NAME}){UNKNOWN}")
 _TILDE = re.compile(r"~[^/]*")
 _TILDE_IN_ASSIGNMENT = re.compile(r"(?<=[=:])~[^/:]*")
 
@@ -51,7 +52,7 @@ class Expander:
     def fields(self, word: Word) -> list[str]:
         """Braces, tilde, variables and substitutions, then splitting and globs."""
         return [
-            match if match == NUMBER_OR_EMPTY else match.replace(NUMBER_OR_EMPTY, UNKNOWN)
+            as_argument(match)
             for each in expand_braces(word, self._budget)
             for field in self._split(self._with_tilde(each))
             for match in self._glob(field)
@@ -113,7 +114,7 @@ class Expander:
         argument = self.text(part.argument)
         if operator == ":":
             self.arithmetic(argument)
-        if UNKNOWN in value or not value or value in (NUMBER, NUMBER_OR_EMPTY):
+        if UNKNOWN in value or value in ("", NUMBER, NUMBER_OR_EMPTY):
             return UNKNOWN
         if operator in ("-", ":-", "?", ":?"):
             return value
@@ -133,7 +134,8 @@ class Expander:
                 field.append(Chars(value, quoted=True))
             else:
                 # What is unknown may hold spaces, and so be several arguments.
-                for number, piece in enumerate(re.split(r"[ \t\n]+", value.replace(UNKNOWN, "\0 \0"))):
+                spaced = _ANYTHING.sub(f"{UNKNOWN} {UNKNOWN}", value)
+                for number, piece in enumerate(re.split(r"[ \t\n]+", spaced)):
                     self._budget.spend(1)
                     if number and field:
                         yield field
@@ -171,6 +173,8 @@ def _edited(value: str, operator: str, argument: str) -> str:
     if operator in ("%", "%%"):
         starts = [cut for cut in cuts if fnmatchcase(value[cut:], argument)] or [len(value)]
         return value[: starts[-1 if operator == "%" else 0]]
+    if operator in (",,", "^^") and not argument:
+        return value.lower() if operator == ",," else value.upper()
     old, _, new = argument.partition("/")
     if operator in ("/", "//") and old and not re.search(r"[*?#%]", old):
         return value.replace(old, new, 1 if operator == "/" else -1)

@@ -3,17 +3,17 @@
 import os
 import re
 
-from gateway.toolrunner.shell_policy.tracing.scope import Scope
-from gateway.toolrunner.shell_policy.unknowns import NUMBER, NUMBER_OR_EMPTY, UNKNOWN
+from gateway.toolrunner.shell_policy.programs.table import look_up
+from gateway.toolrunner.shell_policy.unknowns import NAME, NUMBER, NUMBER_OR_EMPTY, UNKNOWN
 
-_PRINTS_NUMBER = re.compile(r"nproc|id -[ug]|date( -u)? \+(?:%[YymdHMSNjsFT]|[0-9_-])+")
 _SHORT_SEQUENCE = re.compile(r"seq(?: ([0-9]{1,3}))? ([0-9]{1,3})")
+_STAND_INS = {"number": NUMBER, "number_or_nothing": NUMBER_OR_EMPTY, "name": NAME}
 
 
-def output_of(argv: list[str], scope: Scope) -> str:
+def output_of(argv: list[str], cwd: str) -> str:
     match argv:
         case ["pwd"]:
-            return scope.cwd
+            return cwd
         case _ if any(UNKNOWN in word for word in argv):
             return UNKNOWN
         case ["dirname", path] if not path.startswith("-"):
@@ -21,8 +21,7 @@ def output_of(argv: list[str], scope: Scope) -> str:
         case ["basename", path, *suffixes] if not path.startswith("-") and len(suffixes) < 2:
             name = os.path.basename(path.rstrip("/")) or path[:1]
             return name.removesuffix("".join(suffixes)) or name
-        case ["wc", "-l" | "-c" | "-w"]:
-            return NUMBER_OR_EMPTY
-    if ends := _SHORT_SEQUENCE.fullmatch(" ".join(argv)):
+    line = " ".join(word.replace(" ", "\t") for word in argv)
+    if ends := _SHORT_SEQUENCE.fullmatch(line):
         return "\n".join(map(str, range(int(ends[1] or 1), int(ends[2]) + 1)))
-    return NUMBER if _PRINTS_NUMBER.fullmatch(" ".join(argv)) else UNKNOWN
+    return _STAND_INS.get(look_up("prints", line), UNKNOWN)

@@ -18,26 +18,26 @@ from gateway.toolrunner.shell_policy.parsing.syntax import (
     bare,
 )
 from gateway.toolrunner.shell_policy.programs import roles
-from gateway.toolrunner.shell_policy.programs.describe import SYSTEM_FOLDERS, describe, settle_code
-from gateway.toolrunner.shell_policy.programs.settings import describe_setting
+from gateway.toolrunner.shell_policy.programs.describe import describe, settle_code
+from gateway.toolrunner.shell_policy.programs.settings import INHERITED_PATH, describe_setting
 from gateway.toolrunner.shell_policy.subcommand import Kind, Subcommand, Trait
 from gateway.toolrunner.shell_policy.tracing.builtins import DECLARATIONS, change_folder, declare, run_builtin
 from gateway.toolrunner.shell_policy.tracing.expansion import ASSIGNMENT, Expander
 from gateway.toolrunner.shell_policy.tracing.flow import Flow, Outcome
 from gateway.toolrunner.shell_policy.tracing.outputs import output_of
 from gateway.toolrunner.shell_policy.tracing.scope import Scope, merge
-from gateway.toolrunner.shell_policy.unknowns import NUMBER, UNKNOWN
+from gateway.toolrunner.shell_policy.unknowns import NAME, NUMBER, NUMBER_OR_EMPTY, UNKNOWN
 
 _NUMERIC_COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
 
 def scan(command: str, cwd: str, home: str, disk: Disk) -> list[Subcommand]:
     """What cannot be read comes back as a subcommand that may do anything."""
-    environment = {"HOME": home, "PATH": SYSTEM_FOLDERS[0]}
+    environment = {"HOME": home, "PATH": INHERITED_PATH}
     scanner = _Scanner(environment, disk)
     scope = Scope(cwd, environment | {"PWD": cwd})
     try:
-        scanner.run_text(command, scope)
+        scanner.run_text(command, scope, source=command)
     except (TooComplexError, RecursionError):
         scanner.note(command, scope, Trait.UNKNOWN, Trait.TOO_COMPLEX)
     return scanner.found
@@ -50,28 +50,35 @@ class _Scanner(Flow):
         self._environment = environment
         self._disk = disk
         self._elevated = False
+        self._last_argv: list[str] = []
 
     def _new(self, source: str, scope: Scope) -> Subcommand:
         self.budget.spend(SUBCOMMAND_COST)
-        return Subcommand(source, scope.cwd, self._environment["HOME"], elevated=self._elevated)
+        return Subcommand(
+            source,
+            scope.cwd,
+            self._environment["HOME"],
+            elevated=self._elevated,
+            after_failed_cd=scope.after_failed_cd,
+        )
 
     def note(self, source: str, scope: Scope, *traits: Trait) -> None:
         home = self._environment["HOME"]
         self.found.append(Subcommand(source, scope.cwd, home, kind=Kind.RULES, traits=set(traits)))
 
-    def run_text(self, text: str, scope: Scope) -> Outcome:
+    def run_text(self, text: str, scope: Scope, *, source: str) -> Outcome:
         if UNKNOWN in text:
-            self.note(text, scope, Trait.UNKNOWN)
+            self.note(source, scope, Trait.UNKNOWN)
         try:
             with self.budget.nested():
                 # The known part is still read: it may hold something denied.
                 return self.walk(parse(text.replace(UNKNOWN, "${unknown}"), self.budget), [scope])
         except UnreadableError:
-            self.note(text, scope, Trait.UNKNOWN, Trait.UNREADABLE)
+            self.note(source, scope, Trait.UNKNOWN, Trait.UNREADABLE)
             return Outcome([scope], [scope])
 
     def assign(self, scope: Scope, name: str, value: str) -> Scope:
-        sub = self._new(f"{name}={value}", scope)
+        sub = self._new(name, scope)
         if describe_setting(sub, name, value):
             self.found.append(sub)
         return scope.assigned(name, value)
@@ -83,24 +90,19 @@ class _Scanner(Flow):
             sub.add_path(folder, "read")
         self._finish(sub, expander)
         is_literal = all(isinstance(part, Chars) for word in head.words for part in word)
-        return values, is_literal and not any(
-            re.search(r"[*?\[]", value) for value in values
-        ) and not sub.paths
+        has_glob = expander.globbed or any(re.search(r"[*?\[]", value) for value in values)
+        return values, is_literal and not has_glob
 
     def _substitute(self, body: Node, scope: Scope) -> str:
-        known = len(self.found)
         with self.budget.nested():
             self.walk(body, [scope])
         last = body.nodes[-1] if isinstance(body, Subshells) else body
-        if not isinstance(last, Simple) or len(self.found) == known or self.found[-1].source != last.source:
+        if not isinstance(last, Simple):
             return UNKNOWN
-        argv = self.found[-1].argv
-        is_plain = (
-            argv
-            and argv[0] not in scope.functions
-            and all(each.operator == "<" and argv[0] == "wc" for each in last.redirects)
-        )
-        return output_of(argv, scope) if is_plain else UNKNOWN
+        output = output_of(self._last_argv, scope.cwd)
+        # A redirect that fails leaves it empty, which only some outputs allow for.
+        is_intact = all(output in (NAME, NUMBER_OR_EMPTY) and _keeps_output(each) for each in last.redirects)
+        return output if is_intact else UNKNOWN
 
     def visit(self, command: Simple, scope: Scope) -> Outcome:
         sub, expander = self._new(command.source, scope), Expander(scope, self._disk, self._substitute)
@@ -119,13 +121,14 @@ class _Scanner(Flow):
                 # Before a program, it lasts only as long as that program.
                 expander.scope = declare(self, expander.scope, assignment, lasts=not sub.argv)
         if not sub.argv:
-            after = self._finish(sub, expander)
+            after, self._last_argv = self._finish(sub, expander), []
             return Outcome([after], [after, scope] if command.redirects else [after])
         describe(sub, self._disk)
         for folder in expander.globbed if sub.kind is Kind.NEUTRAL else ():
             sub.add_path(folder, "read")
         after = self._finish(sub, expander)
         outcome = self._run(sub, after, stdin)
+        self._last_argv = [] if sub.argv[0] in scope.functions else sub.argv
         return Outcome(outcome.succeeded, [*outcome.failed, after]) if command.redirects else outcome
 
     def _argv(self, command: Simple, words: list[Word], expander: Expander) -> list[str]:
@@ -163,7 +166,7 @@ class _Scanner(Flow):
         for name in sub.variables:
             scope = self.assign(scope, name, UNKNOWN)
         if sub.kind is Kind.FOLDER:
-            return Outcome(change_folder(sub.argv, scope, self._disk), [scope])
+            return Outcome(change_folder(sub.argv, scope, self._disk), [replace(scope, after_failed_cd=True)])
         if sub.kind is Kind.BUILTIN:
             after = run_builtin(self, sub, scope)
             return Outcome(after, after)
@@ -184,11 +187,11 @@ class _Scanner(Flow):
             scope = replace(scope, cwd=sub.cwd).inherited(self._environment)
         while Trait.ASSIGNS in sub.traits and command and "=" in command[0]:
             scope = declare(self, scope, command.pop(0), lasts=False)
-        outcomes = [self.run_text(script, scope) for script in sub.scripts]
+        outcomes = [self.run_text(script, scope, source=sub.source) for script in sub.scripts]
         for cwd, argv in [(sub.cwd, command), *sub.more_commands]:
             if argv:
                 inner_scope = replace(scope, cwd=cwd, functions={})
-                inner = self._new(" ".join(argv), inner_scope)
+                inner = self._new(sub.source, inner_scope)
                 inner.argv = argv
                 describe(inner, self._disk)
                 self.found.append(inner)
@@ -198,6 +201,10 @@ class _Scanner(Flow):
 
 def _is_assignment(word: Word) -> bool:
     return isinstance(head := word[0], Chars) and not head.quoted and bool(ASSIGNMENT.match(head.text))
+
+
+def _keeps_output(redirect: Redirect) -> bool:
+    return redirect.operator == "<" or bare(redirect.target) == "/dev/null"
 
 
 def _redirect(sub: Subcommand, redirect: Redirect, expander: Expander) -> str | None:

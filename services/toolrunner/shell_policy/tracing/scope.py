@@ -9,6 +9,7 @@ from gateway.toolrunner.shell_policy.parsing.syntax import Node
 from gateway.toolrunner.shell_policy.unknowns import NUMBER, NUMBER_OR_EMPTY, UNKNOWN
 
 MAX_SCOPES = 16
+MAX_VARIABLES = 200
 
 _SET_BY_SHELL = re.compile(r"_|REPLY|OPTARG|MAPFILE|FUNCNAME|DIRSTACK|GROUPS|SHELLOPTS|BASH.*|COMP_.*|[@*-]")
 _NUMERIC = re.compile(r"#.*|[?$]|RANDOM|SECONDS|LINENO|E?UID|PPID")
@@ -21,6 +22,8 @@ class Scope:
     """Those that the command set, and the few of the environment that are known."""
     folder_stack: tuple[str, ...] = ()
     functions: Mapping[str, Node] = field(default_factory=dict)
+    after_failed_cd: bool = False
+    """The only way here is through a `cd` that failed."""
 
     def value(self, name: str) -> str:
         if _NUMERIC.fullmatch(name):
@@ -35,6 +38,8 @@ class Scope:
         return untouched or _is_number(self.value(name))
 
     def assigned(self, name: str, value: str) -> "Scope":
+        if len(self.variables) > MAX_VARIABLES:
+            raise TooComplexError
         return replace(self, variables={**self.variables, name: value})
 
     def defined(self, name: str, body: Node) -> "Scope":
@@ -77,4 +82,5 @@ def _blend(one: Scope, other: Scope) -> Scope:
         number = NUMBER_OR_EMPTY if NUMBER_OR_EMPTY in values else NUMBER
         variables[name] = number if all(map(_is_number, values)) else UNKNOWN
     stack = one.folder_stack if one.folder_stack == other.folder_stack else ()
-    return replace(one, variables=variables, folder_stack=stack)
+    after_failed_cd = one.after_failed_cd and other.after_failed_cd
+    return replace(one, variables=variables, folder_stack=stack, after_failed_cd=after_failed_cd)
