@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,9 @@ from pydantic import BaseModel, ValidationError
 from gateway.common.config import AnyCase, AsList, Config
 from gateway.common.config_file import load_config
 from gateway.common.errors import GatewayError
-from gateway.common.rules import rule_set
+from gateway.orchestrator.agents import Agent, Agents
+from gateway.orchestrator.log.state import MAIN
+from gateway.orchestrator.policy import build_policy
 from gateway.toolrunner.protected import protected_paths
 from gateway.toolrunner.sandbox.support import check_sandbox
 from gateway.toolrunner.shell_policy import Context, Decision, Rules, Verdict, evaluate
@@ -39,15 +42,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--jsonl", action="store_true", help="judge JSON lines from standard input, with no config"
     )
     parser.add_argument("--cwd", type=Path, help="the working folder; default: the config's workdir")
-    parser.add_argument("--agent", help="judge by this agent's rules")
+    parser.add_argument("--agent", default=MAIN, help="judge by this agent's rules; default: %(default)s")
     parser.add_argument("--night", action="store_true", help="judge by night rules")
 
 
 def run(args: argparse.Namespace) -> int:
     if args.jsonl:
+        if args.cwd or args.night or args.agent != MAIN:
+            raise GatewayError('With --jsonl, each line has its own "cwd", "rules" and "unattended".')
         return _answer_lines()
     config = load_config(args.config)
-    context = _context(config, args)
+    policy = build_policy(config, [_agent(config, args.agent)], [], unattended=args.night)
+    context = Context.from_policy(
+        policy,
+        cwd=_absolute(args.cwd or config.workdir),
+        home=Path.home(),
+        allowed_dirs=config.allowed_dirs,
+        skip_without_paths=config.skip_shell_permission_without_paths,
+        sandboxed=check_sandbox(config).works,
+        protected=protected_paths(config),
+    )
     verdict = evaluate(args.command, context)
     print(f"{verdict.decision}: {verdict.reason(config.language)}")
     print(f"  working folder: {context.cwd}")
@@ -55,24 +69,20 @@ def run(args: argparse.Namespace) -> int:
         print(f"  Always allow adds: {', '.join(verdict.always) or 'nothing, so it is not offered'}")
     if verdict.decision != "deny":
         print(f"  runs: {_level(verdict, context)}")
+        if policy.read_only:
+            print("  This agent is read-only, so whatever it is allowed, it can change nothing.")
     return 0
 
 
-def _context(config: Config, args: argparse.Namespace) -> Context:
-    if args.agent and args.agent not in config.agents:
-        known = ", ".join(config.agents) or "none"
-        raise GatewayError(f'{config.path} has no agent "{args.agent}". Its agents: {known}.')
-    blocks = [config.permission, *([config.agents[args.agent].permission] if args.agent else [])]
-    return Context(
-        cwd=(args.cwd or config.workdir).expanduser().absolute(),
-        home=Path.home(),
-        allowed_dirs=tuple(config.allowed_dirs),
-        rules=Rules.from_proto(rule_set(*blocks)),
-        skip_without_paths=config.skip_shell_permission_without_paths,
-        sandboxed=check_sandbox(config).works,
-        unattended=args.night,
-        protected=protected_paths(config),
-    )
+def _agent(config: Config, name: str) -> Agent:
+    agents = Agents(config)
+    if agent := agents.find(name):
+        return agent
+    raise GatewayError(f'There is no agent "{name}". The agents: {", ".join(agents.fixed)}.')
+
+
+def _absolute(folder: Path) -> Path:
+    return Path(os.path.expanduser(folder)).absolute()  # Path.expanduser raises on an unknown ~user.
 
 
 def _level(verdict: Verdict, context: Context) -> str:
@@ -105,7 +115,7 @@ def _answer_lines() -> int:
 
 def _judge(case: Case) -> Verdict:
     context = Context(
-        cwd=case.cwd.expanduser().absolute(),
+        cwd=_absolute(case.cwd),
         home=Path.home(),
         allowed_dirs=tuple(case.allowed_dirs),
         rules=Rules(case.bash, tuple(case.rules)),

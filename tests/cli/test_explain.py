@@ -15,7 +15,7 @@ def test_one_command_by_the_config(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(config))
 
     asked = explain(tmp_path, "cat /etc/hosts").stdout.decode()
-    denied = explain(tmp_path, "--agent", "qa", "git push").stdout.decode()
+    denied = explain(tmp_path, "--agent", "#QA", "git push").stdout.decode()
 
     assert asked.startswith("ask: reads /etc/hosts, outside the allowed folders\n")
     assert f"working folder: {tmp_path}/work\n  Always allow adds: cat *\n" in asked
@@ -27,7 +27,7 @@ def test_jsonl_needs_no_config_and_answers_every_line(tmp_path):
     cwd = str(tmp_path / "work")
     cases = [
         {"command": "ls ~/data", "cwd": cwd, "allowed_dirs": ["~/data"], "id": "ignored"},
-        {"command": "pip install x", "cwd": cwd},
+        {"command": "pip install x", "cwd": "~no-such-user"},
         {"command": "ls", "cwd": cwd, "bash": "maybe"},
         {"command": "python x.py; uname", "cwd": cwd, "sandboxed": True, "skip_without_paths": True},
         {"command": "git push", "cwd": cwd, "bash": "allow", "rules": [["git push *", "deny"]]},
