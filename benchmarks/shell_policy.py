@@ -34,6 +34,8 @@ def main() -> None:
         ]
         percentiles = statistics.quantiles(times, n=100)
         print(f"{len(cases)} cases: median {percentiles[49]:.2f} ms, p99 {percentiles[98]:.2f} ms of CPU")
+        # Only this round meets each shape of command for the first time.
+        print(f"first round alone: median {statistics.median(times[: len(cases)]):.2f} ms")
         worst = max(
             (milliseconds(world, _repeated(opening, unit, size), {}), opening + unit * 2)
             for opening in OPENINGS

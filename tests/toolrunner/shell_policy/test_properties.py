@@ -43,6 +43,7 @@ SURROUNDINGS = [
     *("[[ -n $( @\n) ]]", "cd $( @\n)", "for y in $( @\n); do %\ndone", "cat <<'D'\n'\nD\n@"),
     *("if @\nthen %\nfi", "if %\nthen %\nelse @\nfi", "while @\ndo %\ndone", "until %\ndo @\ndone"),
     *("for y in a b; do @\ndone", "case a in b) %\n;; *) @\n;; esac", "f() { @\n}", "exit\n@"),
+    "if %\nthen %\nelif %\nthen %\nelif %\nthen @\nelse %\nfi",
 ]
 QUOTED_SURROUNDINGS = ["bash -c @", "eval @", "find src -exec bash -c @ \\;", "ls | xargs bash -c @"]
 
@@ -70,6 +71,16 @@ def test_an_outside_write_anywhere_is_never_allowed(world, command, flag, sandbo
 @given(command=buried(DENIED))
 def test_a_denied_command_anywhere_denies(world, command):
     assert world.judge(command, bash="allow", rules=[("git push *", "deny")]).decision == "deny"
+
+
+def test_every_surrounding_is_understood(world):
+    """Otherwise the two tests above could pass by asking about everything."""
+    needs_output = ("echo $(( $( @\n) ))", "cd $( @\n)")
+    commands = [
+        each.replace("%", "ls").replace("@", "make") for each in SURROUNDINGS if each not in needs_output
+    ]
+
+    assert [command for command in commands if world.judge(command).decision != "allow"] == []
 
 
 FRAGMENTS = [

@@ -73,7 +73,7 @@ class _Builder:
                     node = Redirected(node, self._place(redirect.output))
                 return node
             case "if":
-                nodes = self._children(tree.parts)
+                nodes = self._children(_with_every_elif(tree.parts))
                 otherwise = nodes.pop() if len(nodes) % 2 else NOTHING
                 return If(tuple(zip(nodes[::2], nodes[1::2], strict=True)), otherwise)
             case "while" | "until":
@@ -106,6 +106,18 @@ class _Builder:
                 statements.append((";", Subshells((chain,)) if after == "&" else chain))
                 links = []
         return Chain(tuple(statements))
+
+
+def _with_every_elif(parts: list[Any]) -> list[Any]:
+    """bashlex hides each `elif` after the first in a reserved word, as a list in place of its text."""
+    flat, pending = [], parts[::-1]
+    while pending:
+        part = pending.pop()
+        if isinstance(getattr(part, "word", None), list):
+            pending += reversed(part.word)
+        else:
+            flat.append(part)
+    return flat
 
 
 def _name(command: Simple) -> str:
