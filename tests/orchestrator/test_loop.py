@@ -20,6 +20,26 @@ def test_several_calls_in_one_reply_run_in_order(chat, llama, work):
     assert "один" in last_said(llama.requests[-1])
 
 
+def test_a_file_is_not_overwritten_in_the_reply_that_asks_to_read_it(chat, llama, work):
+    (work / "notes.txt").write_text("milk")
+    hasty = calls("file_read", path="notes.txt") + calls("file_write", path="notes.txt", content="Summary:")
+    llama.script(hasty + calls("shell_execute", command="touch done"), "Now I see it.")
+
+    assert chat.reply("Read notes.txt and add a summary to it") == "Now I see it."
+    assert (work / "notes.txt").read_text() == "milk" and not (work / "done").exists()
+    assert last_said(llama.requests[-1]) == "milk"
+
+
+def test_a_stuttered_call_runs_once_unless_it_is_a_command(chat, llama, work):
+    listing, command = calls("file_list", path="."), calls("shell_execute", command="echo x >> tally")
+    llama.script(listing + listing + command + command, "Done.")
+
+    chat.reply("Go")
+
+    assert len(chat.results()) == 3
+    assert (work / "tally").read_text() == "x\nx\n"
+
+
 def test_sampling_settings_reach_the_server(stack, chat, llama):
     stack.reload(max_tokens=77, temperature=0.25)
     llama.script(says("An answer that br", finish="length"))

@@ -3,7 +3,7 @@
 import json
 import secrets
 import string
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from gateway.common.tool_names import BUILTIN_TOOLS, SHELL, canonical_tool
@@ -14,6 +14,8 @@ from gateway.v1.events_pb2 import ModelReplied, ToolCall
 
 MAX_CALLS_PER_REPLY = 32
 _SUMMARY_CHARS = 120
+
+Call = tuple[str, dict[str, Any]]
 
 
 def repair(raw: RawReply, offered: Collection[str], *, recover: bool) -> ModelReplied:
@@ -31,12 +33,8 @@ def repair(raw: RawReply, offered: Collection[str], *, recover: bool) -> ModelRe
         wanted = [(call.name, call.arguments) for call in found.calls]
 
     reply = ModelReplied(content=_whole(content).strip(), reasoning=_whole(reasoning), usage=raw.usage)
-    previous = None
-    for name, arguments in wanted[:MAX_CALLS_PER_REPLY]:
-        # Small models stutter. Only a command can mean to do the same thing twice running.
-        if (name, arguments) != previous or resolve(name) == SHELL:
-            reply.tool_calls.append(new_call(resolve(name), arguments))
-        previous = (name, arguments)
+    named = [(resolve(name), arguments) for name, arguments in wanted[:MAX_CALLS_PER_REPLY]]
+    reply.tool_calls.extend(new_call(*call) for call in _meant(named))
     if len(wanted) > MAX_CALLS_PER_REPLY:
         reply.fault = "too_many_calls"
     elif broken:
@@ -45,6 +43,17 @@ def repair(raw: RawReply, offered: Collection[str], *, recover: bool) -> ModelRe
         reply.fault = "empty"
     reply.cut_off = cut_off
     return reply
+
+
+def _meant(calls: list[Call]) -> Iterator[Call]:
+    """The calls of one reply, without two slips that small models make."""
+    for index, (name, arguments) in enumerate(calls):
+        read = (each.get("path") for tool, each in calls[:index] if tool == "file_read")
+        if name == "file_write" and arguments.get("path") in read:
+            return  # It would replace a text that the model has yet to see. Once it has, it calls again.
+        # A stutter. Only a command can mean to do the same thing twice running.
+        if not index or calls[index - 1] != (name, arguments) or name == SHELL:
+            yield name, arguments
 
 
 def new_call(name: str, arguments: dict[str, Any]) -> ToolCall:
