@@ -156,7 +156,8 @@ class Child:
 
     def _end(self, how: signal.Signals, patience: float) -> None:
         self.state = "stopping"
-        self._signal(how)
+        # llama-server has nothing to save, and obeys other signals only between batches of a prompt.
+        self._signal(signal.SIGKILL if self.name == LOCAL_MODEL else how)
         self._signal(signal.SIGCONT)
         self._set_timer(patience, lambda: self._signal(signal.SIGKILL))
 
