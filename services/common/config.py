@@ -169,6 +169,12 @@ class ToolOutputConfig(Section):
     max_lines: Positive = 2000
     max_bytes: Positive = 51200
 
+    @model_validator(mode="before")
+    @classmethod
+    def _zero_means_default(cls, data: object) -> object:
+        """A Go program writes 0 for a number that was never set."""
+        return {key: value for key, value in data.items() if value != 0} if isinstance(data, dict) else data
+
 
 class UpdateConfig(Section):
     remote: str = ""

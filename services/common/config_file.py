@@ -1,6 +1,7 @@
 """Finds and reads `config.json` and the files beside it, with errors that name file, key and fix."""
 
 import json
+import os
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
@@ -32,7 +33,7 @@ _FIXES = {
 def find_config(explicit: Path | None = None) -> Path:
     """`--config`, else `./config.json`, else the one in the home folder, which need not exist."""
     if explicit:
-        return explicit.expanduser().absolute()
+        return Path(os.path.abspath(explicit.expanduser()))
     local = Path("config.json").absolute()
     return local if local.is_file() else Path.home() / ".config/ai-agent/config.json"
 
@@ -41,7 +42,8 @@ def load_config(explicit: Path | None = None) -> Config:
     """Read the config. With no file in the default places, every key has its default."""
     path = find_config(explicit)
     if explicit and not path.is_file():
-        raise ConfigError(f"{path} does not exist. Check the path, or create it with `gateway init`.")
+        cause = "is a folder, not a file" if path.is_dir() else "does not exist"
+        raise ConfigError(f"{path} {cause}. Check the path, or create it with `gateway init`.")
     warnings: list[str] = []
     config = _read(Config, path, warnings)
     if config.mcp_config_path and config.mcp_config_path.is_file():

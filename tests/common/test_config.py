@@ -42,7 +42,7 @@ def test_the_go_program_s_files_work_unchanged(load, tmp_path):
             "prompts_dir": "",
             "model_limit_input": 0,
             "mcp_config_path": "mcp.json",
-            "tool_output": {"max_lines": 100},
+            "tool_output": {"max_lines": 100, "max_bytes": 0},
             "agents": {
                 "lead": {"prompt": "agents/lead.md", "subagentTypes": ["worker"], "coordinator": True}
             },
@@ -57,6 +57,7 @@ def test_the_go_program_s_files_work_unchanged(load, tmp_path):
     )
 
     assert config.warnings == ()
+    assert (config.tool_output.max_lines, config.tool_output.max_bytes) == (100, 51200)
     assert [model.host for model in config.models.values()] == ["http://two:2", "http://one:1"]
     assert config.agents["lead"].prompt == tmp_path / "agents/lead.md"
     assert (
