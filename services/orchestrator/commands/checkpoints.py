@@ -57,9 +57,11 @@ async def _undo(call: Invocation) -> list[Event]:
         return [notice(call.say(texts.NO_CHANGES))]
     parts = _listed(call, texts.RESTORED, [*map(inline_code, undone.restored)])
     parts += [call.say(texts.UNDO_AGAIN)] if undone.restored else []
+    if not (undone.restored or undone.conflicts):
+        parts.append(call.say(texts.NO_CHANGES if checkpoint_id else texts.NOTHING_TO_PUT_BACK))
     parts += _listed(call, texts.CONFLICTS, [*map(inline_code, undone.conflicts)])
     parts += _listed(call, texts.NOT_COVERED, [*map(escape_markdown, undone.not_covered)])
-    reply = notice("\n\n".join(parts) or call.say(texts.NO_CHANGES))
+    reply = notice("\n\n".join(parts))
     if undone.conflicts:
         command = f"/undo force {undone.checkpoint_id}"
         reply.display.buttons.append(

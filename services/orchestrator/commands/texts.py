@@ -89,6 +89,10 @@ CHANGES = Text("Changes in {folder}:", "Изменения в {folder}:")
 NOT_COVERED = Text("Not covered:", "Не учтено:")
 RESTORED = Text("Restored:", "Восстановлено:")
 UNDO_AGAIN = Text("/undo again brings the changes back.", "Повторный /undo вернёт изменения.")
+NOTHING_TO_PUT_BACK = Text(
+    "That turn left nothing to put back. /undo again goes to the turn before.",
+    "В этом ходе нечего возвращать. Повторный /undo перейдёт к предыдущему ходу.",
+)
 CONFLICTS = Text(
     "Changed since by someone else, and left as they are:", "Изменены позже кем-то ещё и оставлены как есть:"
 )
