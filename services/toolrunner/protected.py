@@ -102,7 +102,8 @@ def _own(config: Config, home: Path) -> Iterable[Path]:
     if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
         yield Path(folder)
     # A new one would be read at the next start. One that is there already and was passed over is not ours.
-    if not (local := Path("config.json").absolute()).is_file():
+    # The installed units name their config.
+    if not (local := Path("config.json").absolute()).is_file() and str(config.folder) not in _INSTALLED:
         yield local
 
 

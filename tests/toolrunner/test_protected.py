@@ -23,3 +23,10 @@ def test_a_projects_config_json_is_ours_only_if_it_would_be_read_at_the_next_sta
 
     assert not protected_paths(installation.config).is_own(local)
     assert protected_paths(load_config()).is_own(local)
+
+
+def test_an_installed_gateway_claims_no_config_json_where_it_starts(installation, monkeypatch):
+    monkeypatch.chdir(installation.workdir)
+    monkeypatch.setattr("gateway.toolrunner.protected._INSTALLED", (str(installation.config.folder),))
+
+    assert not protected_paths(installation.config).is_own(installation.workdir / "config.json")

@@ -32,21 +32,9 @@ _NOBODY_AT_THE_KEYS = {
     "GIT_EDITOR": "true",
     "GIT_TERMINAL_PROMPT": "0",
     "DEBIAN_FRONTEND": "noninteractive",
+    "npm_config_update_notifier": "false",
 }
-_MARKER = "\0environment\0"
-PRINT_ENVIRONMENT = r"printf '\0environment\0'; env -0"
 _SHORTEST_SECRET = 8  # A shorter one would match by chance.
-
-
-def started_by_systemd() -> bool:
-    """If so, nothing has read the account's profile. Desktop terminals also have an invocation id."""
-    return "INVOCATION_ID" in os.environ and "TERM" not in os.environ
-
-
-def parse_environment(printed: bytes) -> dict[str, str]:
-    """What `PRINT_ENVIRONMENT` printed, after whatever the profile had to say."""
-    entries = os.fsdecode(printed).partition(_MARKER)[2].split("\0")[:-1]
-    return {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
 
 
 def gateway_secrets(config: Config) -> list[str]:

@@ -4,10 +4,15 @@ import asyncio
 import os
 import subprocess
 from abc import ABC, abstractmethod
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 
 # Long enough for git to remove its lock files, short enough that /stop takes under a second.
 GRACE_SECONDS = 0.3
+
+Wrapped = AbstractContextManager[tuple[list[str], dict[str, str]]]
+"""Yields the command line and variables that run a program in a sandbox of its own."""
+Wrapper = Callable[[Sequence[str], Mapping[str, str]], Wrapped]
 
 
 class SandboxError(Exception):

@@ -3,17 +3,9 @@
 import asyncio
 import os
 import shutil
-import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import (
-    AbstractContextManager,
-    AsyncExitStack,
-    ExitStack,
-    asynccontextmanager,
-    contextmanager,
-    suppress,
-)
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import partial
@@ -28,10 +20,11 @@ from gateway.toolrunner.sandbox import environment
 from gateway.toolrunner.sandbox.bare import BareJob, kept
 from gateway.toolrunner.sandbox.caches import cache_folders, private_gradle_home
 from gateway.toolrunner.sandbox.guards import remove_placeholders
-from gateway.toolrunner.sandbox.jobs import Job, SandboxError
+from gateway.toolrunner.sandbox.jobs import Job, SandboxError, Wrapped
+from gateway.toolrunner.sandbox.login import login_variables, started_by_systemd
 from gateway.toolrunner.sandbox.metrics import SANDBOXED
 from gateway.toolrunner.sandbox.namespace import Namespace, SandboxedJob, bash
-from gateway.toolrunner.sandbox.sockets import bound_sockets
+from gateway.toolrunner.sandbox.sockets import bound_sockets, launchers_except
 from gateway.toolrunner.sandbox.ssh_broker import lend_ssh
 from gateway.toolrunner.sandbox.support import check_sandbox, try_bubblewrap
 from gateway.toolrunner.sandbox.view import ROOT, Mounts, View
@@ -39,7 +32,6 @@ from gateway.toolrunner.tool import is_offline
 
 log = structlog.get_logger()
 
-_LOGIN_SECONDS = 10
 _RANK_CONFINED, _RANK_WITH_SSH, _RANK_WIDE = range(3)
 
 
@@ -60,6 +52,8 @@ class Access:
     readable: Sequence[Path] = ()
     read_only: bool = False
     ssh: bool = False
+    programs: frozenset[str] = frozenset()
+    """Those that the command line itself runs, as the owner or their rules saw it."""
 
 
 @dataclass
@@ -70,10 +64,15 @@ class _Room:
     namespace: Namespace | None = None
     jobs: list[Job] = field(default_factory=list)
 
+    def foreign(self, sockets: Mapping[Path, set[str]], rank: int) -> list[Path]:
+        """What the room's own jobs up to that rank listen on leads nowhere wider, and is left out."""
+        ours = set(self.namespace.open_files(rank)) if sockets and self.namespace else set()
+        return [path for path, names in sockets.items() if not names & ours]
+
 
 class Sandbox:
     def __init__(self, config: Config, folder: Path) -> None:
-        """`folder` is for temporary files. It is emptied now and at `close`."""
+        """`folder` is for temporary files. It is emptied now."""
         self.offline = is_offline()
         self._folder = folder
         self._rooms: dict[tuple[str, bool], _Room] = {}
@@ -109,34 +108,12 @@ class Sandbox:
         async with self._login_lock:
             if self._env is None:
                 env = environment.for_commands(os.environ, self.config)
-                if environment.started_by_systemd() and not self.offline:
-                    env = environment.for_commands(env | await self._login_variables(env), self.config)
+                if started_by_systemd() and not self.offline:
+                    # In the sandbox, since an approved command may have edited the profile.
+                    wrap = partial(self.alone, view=View(cwd=ROOT, writable=[ROOT]))
+                    env = environment.for_commands(env | await login_variables(env, wrap), self.config)
                 self._env = env
             return self._env
-
-    async def _login_variables(self, env: Mapping[str, str]) -> dict[str, str]:
-        """In the sandbox, since an approved command may have edited the profile."""
-        # Interactive first: installers such as nvm and SDKMAN write to .bashrc.
-        for flags in ("-lic", "-lc"):
-            login = [env.get("SHELL", bash()), flags, environment.PRINT_ENVIRONMENT]
-            view = View(cwd=ROOT, writable=[ROOT])
-            with self.alone(login, env, view) as (command, variables), suppress(OSError, TimeoutError):
-                shell = await asyncio.create_subprocess_exec(
-                    *command,
-                    env=variables,
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL,
-                )
-                try:
-                    printed, _ = await asyncio.wait_for(shell.communicate(), _LOGIN_SECONDS)
-                finally:
-                    with suppress(ProcessLookupError):
-                        shell.terminate()
-                if found := environment.parse_environment(printed):
-                    return found
-        log.warning("the login shell gave no environment; commands get the service's", shell=login[0])
-        return {}
 
     @contextmanager
     def alone(
@@ -223,28 +200,23 @@ class Sandbox:
 
     def _view(self, access: Access, room: _Room, env: Mapping[str, str], shim: list[str]) -> View:
         if access.level is not Level.CONFINED:
-            return View(cwd=access.cwd, writable=[ROOT])
+            launchers = room.foreign(bound_sockets(launchers_except(access.programs)), _RANK_WIDE)
+            return View(cwd=access.cwd, writable=[ROOT], sockets=launchers)
         writable, extra = [] if access.read_only else list(access.folders), shim
         if not (access.read_only or self.offline):
             writable += cache_folders(env)
             extra = [*private_gradle_home(env, room.folder / "gradle"), *shim]
-        sockets = bound_sockets()
-        if room.namespace:  # What the chat's own confined commands listen on leads nowhere wider.
-            ours = set(room.namespace.open_files(below_rank=_RANK_WIDE))
-            sockets = {path: names for path, names in sockets.items() if not names & ours}
         return View(
             cwd=access.cwd,
             writable=writable,
             temp=room.folder / "tmp",
             readable=[Path.home(), *access.folders, *access.readable],
-            sockets=sockets,
+            sockets=room.foreign(bound_sockets(), _RANK_WITH_SSH),
             network=not self.offline,
             extra=extra,
         )
 
-    def _with_keys(
-        self, env: Mapping[str, str], command: Sequence[str], cwd: Path
-    ) -> AbstractContextManager[tuple[list[str], dict[str, str]]]:
+    def _with_keys(self, env: Mapping[str, str], command: Sequence[str], cwd: Path) -> Wrapped:
         # ssh can be told to send variables to the other side.
         agent = {name: value for name, value in env.items() if name == "SSH_AUTH_SOCK"}
         return self.alone(command, environment.without_credentials(env) | agent, View(cwd=cwd))

@@ -139,10 +139,10 @@ class Namespace:
             stack.callback(os.close, descriptor)
             signal.pidfd_send_signal(descriptor, number)
 
-    def open_files(self, below_rank: int) -> Iterator[str]:
-        """What the processes of lower-ranked jobs hold open, as /proc names it."""
+    def open_files(self, up_to_rank: int) -> Iterator[str]:
+        """What the processes of jobs up to that rank hold open, as /proc names it."""
         for process in self.processes():
-            if process.job and process.job.rank < below_rank:
+            if process.job and process.job.rank <= up_to_rank:
                 with suppress(OSError):
                     names = os.listdir(f"/proc/self/fd/{self._proc}/{process.pid}/fd")
                     yield from (self._link(f"{process.pid}/fd/{name}") for name in names)

@@ -2,9 +2,10 @@
 
 import ctypes
 import os
+import re
 import stat
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -17,20 +18,39 @@ _LANDLOCK_RESTRICT_SELF = 446
 _SCOPE_ABSTRACT_SOCKETS = struct.pack("QQQ", 0, 0, 1)
 _PR_SET_NO_NEW_PRIVS = 38
 
+_ANY = re.compile("")
+# These start programs for whoever connects, outside any sandbox. Each is listed with its clients.
+_LAUNCHERS = {
+    r"/(docker|podman|containerd)[\w.-]*\.sock$": {"docker", "docker-compose", "podman", "podman-compose"},
+    r"/(lxd|incus)/unix\.socket": {"lxc", "incus"},
+    r"/libvirt/[\w-]+-sock$": {"virsh", "virt-install"},
+    r"/tmux-\d+/": {"tmux"},
+    r"/S-[^/]+/\d+\.": {"screen"},
+    r"/\d+/bus$|/systemd/private$": {"systemctl", "service", "notify-send"},
+}
+if os.getuid() == 0:  # For anyone else, polkit guards this bus.
+    _LAUNCHERS[r"/system_bus_socket$"] = {"systemctl", "service", "hostnamectl", "timedatectl", "nmcli"}
+
 _libc = ctypes.CDLL(None)
 
 
-def bound_sockets() -> dict[Path, set[str]]:
+def launchers_except(programs: Collection[str]) -> re.Pattern[str]:
+    """Matches the sockets that start programs, but for those whose client is among `programs`."""
+    unused = [path for path, clients in _LAUNCHERS.items() if clients.isdisjoint(programs)]
+    return re.compile("|".join(unused) or "(?!)")
+
+
+def bound_sockets(wanted: re.Pattern[str] = _ANY) -> dict[Path, set[str]]:
     """The machine's socket files that are in use, each with the names that /proc/PID/fd has for it."""
-    named: dict[bytes, set[str]] = {}
+    named: dict[str, set[str]] = {}
     for line in Path("/proc/net/unix").read_bytes().splitlines():
         fields = line.split(maxsplit=7)
-        if len(fields) == 8 and fields[7].startswith(b"/"):
-            named.setdefault(fields[7], set()).add(f"socket:[{fields[6].decode(errors='replace')}]")
+        if len(fields) == 8 and fields[7].startswith(b"/") and wanted.search(path := os.fsdecode(fields[7])):
+            named.setdefault(path, set()).add(f"socket:[{os.fsdecode(fields[6])}]")
     found = {}
     for path, names in named.items():
         with suppress(OSError):
-            resolved = Path(os.fsdecode(os.path.realpath(path)))
+            resolved = Path(os.path.realpath(path))
             if resolved.is_socket() and all(map(_can_enter, resolved.parents)):
                 found[resolved] = names
     return found
@@ -57,9 +77,8 @@ def without_abstract_sockets(spawn: Callable[[], ResultT]) -> ResultT:
         return spawn()
 
     def restricted() -> ResultT:
-        if _libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or _libc.syscall(
-            _LANDLOCK_RESTRICT_SELF, ruleset, 0
-        ):
+        _libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)  # Landlock insists on it.
+        if _libc.syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0):
             raise OSError("Landlock refused its rules")
         return spawn()
 

@@ -13,18 +13,18 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from gateway.toolrunner.sandbox import ssh_shim
-from gateway.toolrunner.sandbox.jobs import exited, readable
+from gateway.toolrunner.sandbox.jobs import Wrapped, exited, readable
 from gateway.toolrunner.sandbox.ssh_rules import lent_arguments
 
 _MAX_REQUEST_BYTES = 200_000
 _MAX_CONNECTIONS = 32
 
-WithKeys = Callable[[Sequence[str], Path], AbstractContextManager[tuple[list[str], dict[str, str]]]]
-"""Given a command and a folder, yields the command and variables that run it with the keys in sight."""
+WithKeys = Callable[[Sequence[str], Path], Wrapped]
+"""Wraps a command to run in a folder, with the keys in sight."""
 
 
 @asynccontextmanager

@@ -52,7 +52,9 @@ class Executor:
         if exit_code is None:
             notes.append(_why_stopped(capture, timeout))
         else:
-            notes.append(hint(command, text, exit_code, access, offline=self._sandbox.offline))
+            notes.append(
+                hint(text, exit_code, access, self._sandbox.protected, offline=self._sandbox.offline)
+            )
             notes.append(f"Exit code {exit_code}." if exit_code or not text else "")
 
         lives_on = job.is_alive()

@@ -1,18 +1,29 @@
-"""Tells the model when the sandbox is the likely cause of a failure, and what to do about it."""
+"""Tells the model when the sandbox is the likely cause of a result, and what to do about it.
 
+A needless hint sends a small model to the owner with a question, so the patterns are narrow.
+"""
+
+import os
 import re
 
+from gateway.toolrunner.protected import Protected
 from gateway.toolrunner.sandbox import Access, Level
 
-_REFUSED_WRITE = re.compile(r"read-only file system|EROFS", re.I)
+_REFUSED_WRITE = re.compile(r"(?i:read-only file system)|\bEROFS\b")
 _REFUSED_OTHER = re.compile(
-    r"permission denied|EACCES|host key verification failed|could not read username|authentication failed"
-    r"|unable to locate credentials|401 unauthorized|E401|docker daemon|docker\.sock|connect to (\w+ )*bus"
-    r"|gpg failed|resource busy|/\.(ssh|aws|gnupg|kube|docker|config/gh)\b|/run/\S+: no such file",
+    r"permission denied|\bEACCES\b|host key verification failed|could not read username|authentication failed"
+    r"|unable to locate credentials|401 unauthorized|code E401|gpg failed|resource busy"
+    r"|/\.(ssh|aws|gnupg|kube|docker|config/gh)\b|/run/\S+: no such file",
     re.I,
 )
+_REFUSED_FILE = re.compile(r": (\S{1,300}): (?:Permission denied|can only add regular files)")
+_REFUSED_SOCKET = re.compile(r"docker daemon|(docker|podman)\.sock|connect to (\w+ )*bus", re.I)
 _NEEDS_ROOT = re.compile(r"no new privileges|must be (setuid|owned by uid 0)|effective uid is not 0", re.I)
-_SIGNALS = re.compile(r"(?<![\w-])(p?kill|killall)\s")
+_NEEDS_ROOTS_POWER = re.compile(r"permission denied|operation not permitted|changing ownership", re.I)
+_MISSING_IN_TMP = re.compile(r"(?<![\w./])/tmp/\S+ No such file")
+_NOT_EXECUTABLE = 126
+_SIGNALLERS = frozenset({"kill", "pkill", "killall"})
+_PROCESS_LISTERS = frozenset({"ps", "pgrep", "pidof", "pstree", "top", "lsof", "fuser"})
 
 _READ_ONLY = "You are read-only: files cannot be changed. Report what should change instead."
 _OFFLINE = "This is a replay: no network, and no writes outside the allowed folders."
@@ -20,22 +31,33 @@ _CONFINED = (
     "Sandboxed: writes outside the allowed folders, credentials and system sockets are blocked. "
     'If that is the cause and it is needed, repeat with access="wide" to ask the owner.'
 )
-_ROOT = 'The sandbox blocks becoming root. If it is needed, repeat with access="full" to ask the owner.'
-_OTHER_PROCESSES = "Only this chat's processes are visible. The owner restarts the gateway with /restart."
+_ASK_FOR_FULL = 'If it is needed, repeat with access="full" to ask the owner.'
+_ROOT = f"The sandbox blocks root's powers. {_ASK_FOR_FULL}"
+_SOCKET = f"The sandbox keeps Docker and systemd from scripts. {_ASK_FOR_FULL}"
+_PRIVATE_TMP = "Commands that run unasked have a /tmp of their own. Keep such files in the working folder."
+_UNSEEN = f"Only this chat's processes are visible. {_ASK_FOR_FULL}"
+_NOT_SIGNALLED = "Only this chat's processes are visible. The owner restarts the gateway with /restart."
 
 
-def hint(command: str, output: str, exit_code: int, access: Access, *, offline: bool) -> str:
+def hint(output: str, exit_code: int, access: Access, protected: Protected, *, offline: bool) -> str:
     if access.level is Level.FULL and not offline:
         return ""
-    # A later part of the command can hide a refused write behind a zero exit code.
-    refused_write = bool(_REFUSED_WRITE.search(output))
-    refused = refused_write or bool(exit_code and _REFUSED_OTHER.search(output))
-    if access.read_only:
-        return _READ_ONLY if refused else ""
-    if offline:
-        return _OFFLINE if refused else ""
-    if exit_code and _NEEDS_ROOT.search(output):
-        return _ROOT
-    if access.level is Level.CONFINED and refused:
-        return _CONFINED
-    return _OTHER_PROCESSES if exit_code and _SIGNALS.search(command) else ""
+    complaint = output if exit_code not in (0, _NOT_EXECUTABLE) else ""
+    refused_write = _REFUSED_WRITE.search(output)  # A later part of the command can end it with a zero.
+    for name in _REFUSED_FILE.findall(complaint) if not refused_write else ():
+        if protected.is_own(os.path.normpath(access.cwd / name)):
+            return f"{name} belongs to the gateway itself. Leave it out of the command."
+    refused = refused_write or _REFUSED_OTHER.search(complaint)
+    if access.read_only or offline:
+        return (_READ_ONLY if access.read_only else _OFFLINE) if refused else ""
+    is_wide = access.level is Level.WIDE
+    likeliest_first = (
+        (_NEEDS_ROOT.search(complaint), _ROOT),
+        (not is_wide and (refused or _REFUSED_SOCKET.search(complaint)), _CONFINED),
+        (_REFUSED_SOCKET.search(complaint), _SOCKET),
+        (os.getuid() == 0 and _NEEDS_ROOTS_POWER.search(complaint), _ROOT),
+        (is_wide and _MISSING_IN_TMP.search(complaint), _PRIVATE_TMP),
+        (exit_code and access.programs & _SIGNALLERS, _NOT_SIGNALLED),
+        (access.programs & _PROCESS_LISTERS, _UNSEEN),
+    )
+    return next((text for applies, text in likeliest_first if applies), "")

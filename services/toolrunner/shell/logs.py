@@ -34,9 +34,8 @@ class Logs:
             if not self.folders(chat):
                 self._folders[chat] = Path(tempfile.mkdtemp(prefix=self._prefix, dir=self._parent))
             folder = self._folders[chat]
-            for old in sorted(folder.iterdir(), key=lambda path: -path.lstat().st_mtime)[
-                _KEPT_PER_CHAT - 1 :
-            ]:
+            newest_first = sorted(folder.iterdir(), key=lambda path: -path.lstat().st_mtime)
+            for old in newest_first[_KEPT_PER_CHAT - 1 :]:
                 old.unlink()
             log = (folder / f"{next(self._numbers)}.log").open("xb", buffering=0)
             log.write(start)

@@ -74,6 +74,7 @@ class Shell:
             readable=self.log_folders(context.chat),
             read_only=context.policy.read_only,
             ssh=verdict.needs_ssh,
+            programs=verdict.programs,
         )
         timeout = min(params.timeout or DEFAULT_TIMEOUT_SECONDS, MAX_TIMEOUT_SECONDS)
 

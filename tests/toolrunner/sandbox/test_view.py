@@ -167,6 +167,19 @@ async def test_outside_sockets_are_unreachable_without_a_question(machine):
     assert "user" not in (await machine.ok("ls -A /run")).split()
 
 
+@pytest.mark.parametrize(
+    ("name", "client"), [("docker.sock", "docker"), ("1000/bus", "systemctl"), ("tmux-1000/default", "tmux")]
+)
+async def test_a_socket_that_starts_programs_opens_only_to_its_approved_client(machine, name, client):
+    (path := machine.root / name).parent.mkdir(exist_ok=True)
+    machine.start()
+
+    with listening(path):
+        await machine.fails(connect(path), Level.WIDE, programs=frozenset({"make", "screen"}))
+        await machine.fails(connect(path), programs=frozenset({client}))
+        await machine.ok(connect(path), Level.WIDE, programs=frozenset({client}))
+
+
 @pytest.mark.skipif(LANDLOCK_VERSION < 6, reason="needs Linux 6.12 with Landlock")
 async def test_abstract_sockets_are_unreachable_without_a_question(machine):
     machine.start()
@@ -176,16 +189,17 @@ async def test_abstract_sockets_are_unreachable_without_a_question(machine):
         await machine.ok(connect(address), Level.WIDE)
 
 
-async def test_a_chats_own_socket_stays_reachable(machine):
+@SANDBOXED
+async def test_a_chats_own_socket_stays_reachable(machine, level):
     machine.start()
-    path = machine.workdir / "db"
+    path = machine.workdir / "podman.sock"
     serve = f"import socket,time; s=socket.socket(socket.AF_UNIX); s.bind('{path}'); s.listen()"
     serve += "; print(); time.sleep(600)"
 
-    await machine.ok(f"read < <({python(serve)})")
+    await machine.ok(f"read < <({python(serve)})", level)
 
-    await machine.ok(connect(path))
-    await machine.fails(connect(path), chat="another")
+    await machine.ok(connect(path), level)
+    await machine.fails(connect(path), level, chat="another")
 
 
 @pytest.mark.parametrize("landlock", [True, False])
@@ -207,7 +221,7 @@ async def test_an_approved_process_lends_nothing_to_a_confined_one(machine, land
 async def test_gateway_processes_and_descriptors_are_invisible(machine, level):
     machine.start()
 
-    assert "/restart" in await machine.fails(f"kill -0 {os.getpid()}", level)
+    await machine.fails(f"kill -0 {os.getpid()}", level)
     held = await machine.ok("readlink /proc/$$/fd/*; true", level)
     assert {each.partition(":")[0] for each in held.split()} <= {"/dev/null", "pipe", "user", "pid"}
 

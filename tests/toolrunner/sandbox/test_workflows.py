@@ -11,7 +11,7 @@ from gateway.v1 import toolrunner_pb2 as pb
 from tests.processes import Installation, free_port, wait_until
 from tests.sshd import make_key, sshd
 from tests.toolrunner.client import Client
-from tests.toolrunner.sandbox.machine import TOKEN, connect, is_running, unique_sleep, write
+from tests.toolrunner.sandbox.machine import TOKEN, connect, is_running, listening, unique_sleep, write
 
 SHELL = "shell_execute"
 
@@ -88,6 +88,17 @@ for attempt in (
 
     _, approved = client.ask(SHELL, command="python3 script.py", access="wide")
     assert client.send(approved).result.content.split() == ["done", "blocked", "blocked"]
+
+
+def test_an_approved_docker_reaches_its_daemon_but_an_approved_script_does_not(client):
+    client.permit(bash="allow")
+    address = client.workdir.parent / "docker.sock"
+    for name in ("docker", "deploy"):
+        write(client.workdir / name, f"#!/bin/sh\n{connect(address)}", 0o755)
+
+    with listening(address):
+        client.ok(SHELL, command="./docker ps")
+        assert "[Errno" in client.error(SHELL, command="./deploy # docker")
 
 
 def test_git_pull_works_while_hooks_and_makefiles_get_no_key(client, clone, ssh_options):
