@@ -26,8 +26,8 @@ class WriteParams(ToolParams):
     content: Annotated[
         TextOrJson, Field(validation_alias=AliasChoices("content", "contents", "text", "file_text"))
     ]
-    # Not offered, but models invent them, and to ignore either would wipe the file.
-    append: SkipJsonSchema[bool] = False
+    append: bool = False
+    # Not offered, but models invent it, and to ignore it would wipe the file.
     mode: SkipJsonSchema[str] = ""
 
 
@@ -42,7 +42,7 @@ class EditParams(ToolParams):
     replace_all: Annotated[bool, Field(validation_alias=AliasChoices("replace_all", "replaceAll"))] = False
 
 
-@tool("file_write", ToolSpec.EFFECT_WRITE, WriteParams, "Create a file, or replace all of its content.")
+@tool("file_write", ToolSpec.EFFECT_WRITE, WriteParams, "Create or overwrite a file, or append to it.")
 async def file_write(params: WriteParams, context: Context) -> Plan:
     path = resolve(params.path, context.workdir)
     name = shown(path, context.workdir)

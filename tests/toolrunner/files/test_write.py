@@ -1,3 +1,4 @@
+import json
 import os
 import stat
 
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from gateway.toolrunner.files.diff import unified_diff
 from gateway.toolrunner.files.text import Document, split_lines, with_newlines
-from gateway.toolrunner.files.write import replace
+from gateway.toolrunner.files.write import file_write, replace
 
 
 def test_a_new_file_gets_its_folders_and_a_diff(client):
@@ -134,3 +135,7 @@ def test_a_diff_of_a_large_file_has_true_line_numbers_or_says_that_it_is_cut():
     assert diff.complete
     assert split_lines(diff.text)[2:4] == ["@@ -39997,7 +39997,7 @@\n", " 39997\n"]
     assert not unified_diff("n", before.encode(), before.replace("00\n", "x\n").encode()).complete
+
+
+def test_appending_is_offered_to_the_model():
+    assert list(json.loads(file_write.spec.parameters_json)["properties"]) == ["path", "content", "append"]
