@@ -53,7 +53,7 @@ def settle_code(sub: Subcommand, stdin: str | None) -> None:
             sub.traits -= UNLISTED.traits
     if Trait.POSIX in sub.traits and any(map(_BASH_ONLY.search, sub.scripts)):
         sub.traits.add(Trait.UNKNOWN)
-    if sub.kind is Kind.SCRIPT and Trait.INFORMS in sub.traits and len(sub.argv) == 2:
+    if sub.kind in (Kind.SCRIPT, Kind.OTHER) and Trait.INFORMS in sub.traits and len(sub.argv) == 2:
         sub.kind = Kind.FILE  # `python --version`, like `go version`.
     elif sub.kind is Kind.WRAPPER and Trait.INFORMS in sub.traits:
         sub.kind, sub.command = Kind.NEUTRAL, []

@@ -40,8 +40,10 @@ def run_builtin(flow: Flow, sub: Subcommand, scope: Scope) -> list[Scope]:
     for word in words if name in DECLARATIONS else ():
         if word in ("-x", "-p", "-v", "--") or (name == "export" and word.isidentifier()):
             continue
-        # Other options, and a value in parentheses, can make the shell evaluate a value as code.
-        scope = declare(flow, scope, UNKNOWN if "=(" in word else word, lasts=name == "export")
+        if word.startswith(("-", "+")) or "=(" in word:
+            sub.traits.add(Trait.UNKNOWN)  # These can make the shell evaluate a value as code.
+        else:
+            scope = declare(flow, scope, word, lasts=name == "export")
     return [scope]
 
 

@@ -17,6 +17,7 @@ from gateway.toolrunner.shell_policy.parsing.syntax import (
     Part,
     Substitution,
     Word,
+    bare,
 )
 from gateway.toolrunner.shell_policy.tracing.braces import expand_braces
 from gateway.toolrunner.shell_policy.tracing.scope import Scope
@@ -31,6 +32,8 @@ _ARITHMETIC_TARGET = re.compile(
     r"\b([A-Za-z_]\w*+)\s*+(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*+([A-Za-z_]\w*)"
 )
 _ANYTHING = re.compile(f"(?!{NAME}){UNKNOWN}")
+_UNCLEAR = re.compile(rf"[*?\\{NUMBER}{NUMBER_OR_EMPTY}]")
+"""In a pattern that was quoted or expanded, these may or may not mean themselves."""
 _TILDE = re.compile(r"~[^/]*")
 _TILDE_IN_ASSIGNMENT = re.compile(r"(?<=[=:])~[^/:]*")
 
@@ -118,8 +121,8 @@ class Expander:
             return UNKNOWN
         if operator in ("-", ":-", "?", ":?"):
             return value
-        plain = all(isinstance(each, Chars) and not each.quoted for each in part.argument)
-        if not plain or len(value + argument) > 300 or re.search(r"[\[&~\0]", argument):
+        is_clear = bare(part.argument) == argument or (operator[0] in "#%" and not _UNCLEAR.search(argument))
+        if not is_clear or len(value + argument) > 300 or re.search(r"[\[&~\0]", argument):
             return UNKNOWN
         self._budget.spend(len(value))
         return _edited(value, operator, argument)
