@@ -7,7 +7,7 @@ from gateway.common.language import Language
 from gateway.orchestrator.displays import shorten
 from gateway.orchestrator.forge import texts
 
-THOROUGH_CHARS = 500
+THOROUGH_CHARS = 1000
 _MAX_WISH_CHARS = 1000
 _MAX_WISHES = 8
 _CANNED = (texts.HELP_ME, texts.CREATE_NOW, texts.IMPROVE_IT)

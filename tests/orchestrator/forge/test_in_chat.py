@@ -151,7 +151,7 @@ def test_the_owners_words_follow_thin_instructions_but_not_thorough_ones(home, c
     chat.ask("No meat,\never")
     first = redesigned("Yes", "You are a cook.")
     second = redesigned("#morgan Add a shopping list", first)
-    thorough = "You are a cook. " * 40
+    thorough = "You are a cook. " * 70
 
     wishes = '- "Plan my dinners"\n- "No meat, ever"'
     assert first == f"You are a cook.\n\nThe user described your job in these words:\n{wishes}"
