@@ -71,7 +71,9 @@ def _refusal(error: ValidationError) -> RefusedError:
     fault = error.errors()[0]
     field, limit = ".".join(map(str, fault["loc"])), fault.get("ctx", {}).get("max_length")
     if not field:
-        return RefusedError(400, texts.NOT_AN_OBJECT, cause=fault["msg"])
+        return RefusedError(400, texts.NOT_AN_OBJECT)
     if limit:
         return RefusedError(400, texts.FIELD_TOO_LONG, field=field, limit=limit)
-    return RefusedError(400, texts.BAD_FIELD, field=field, cause=fault["msg"])
+    return RefusedError(
+        400, texts.MISSING_FIELD if fault["type"] == "missing" else texts.BAD_FIELD, field=field
+    )

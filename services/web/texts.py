@@ -7,9 +7,14 @@ TOO_LARGE = Text(
     "That is over the limit of {megabytes} MB. Send something smaller.",
     "Превышен предел в {megabytes} МБ. Отправьте что-нибудь поменьше.",
 )
-# The validator explains a `cause` in English only.
-NOT_AN_OBJECT = Text("Send one JSON object. {cause}.", "Отправьте один корректный объект JSON.")
-BAD_FIELD = Text("Correct {field}. {cause}.", "Исправьте поле {field}: его нет, или значение не подходит.")
+NOT_AN_OBJECT = Text(
+    "Send one valid JSON object, in UTF-8.", "Отправьте один корректный объект JSON в UTF-8."
+)
+MISSING_FIELD = Text("The request needs the field {field}.", "В запросе нужно поле {field}.")
+BAD_FIELD = Text(
+    "The field {field} has the wrong type, or a character that it cannot take. See docs/forge.md.",
+    "У поля {field} неверный тип, или в нём недопустимый символ. См. docs/forge.md.",
+)
 FIELD_TOO_LONG = Text(
     "Shorten {field}: its length is limited to {limit}.",
     "Сократите поле {field}: его длина — не больше {limit}.",

@@ -73,7 +73,7 @@ def read_package(source: bytes) -> Parsed:
         return parse_package(from_json(_unpack(text.partition(_LINK_MARK)[2]) if is_link else text))
     except ValueError as error:
         line = re.search(r"line (\d+)", str(error))
-        raise ForgeError(texts.NOT_JSON, cause=error, line=line[1] if line else 1) from None
+        raise ForgeError(texts.NOT_JSON, line=line[1] if line else 1) from None
 
 
 def _unpack(fragment: str) -> bytes:

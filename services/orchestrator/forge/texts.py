@@ -8,9 +8,10 @@ NOT_UTF8 = Text(
     "Файл не в кодировке UTF-8. Сохраните его заново в UTF-8.",
 )
 NOT_JSON = Text(
-    "This is neither a share link nor valid JSON ({cause}). Use the link or the file that Share gave.",
-    "Это не ссылка на агента и не корректный JSON (ошибка в строке {line}). "
-    "Возьмите ссылку или файл из «Поделиться».",
+    "This is neither a share link nor valid JSON. Near line {line} it is cut short, or has a stray comma, "
+    "quote or comment. Use the link or the file that Share gave.",
+    "Это не ссылка на агента и не корректный JSON. Около строки {line} текст обрывается, или там лишняя "
+    "запятая, кавычка или комментарий. Возьмите ссылку или файл из «Поделиться».",
 )
 BROKEN_LINK = Text(
     "The link is cut short, damaged or too large. Copy all of it, or use the file.",
