@@ -1,5 +1,7 @@
-"""Which language speech is taken for. tests/end_to_end/test_vk_voice.py runs a real Whisper."""
+"""Which language speech is taken for."""
 
+import re
+import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -36,3 +38,19 @@ class Whisper:
 def test_an_unsure_guess_gives_way_to_one_of_the_owners_languages(guesses, configured, heard, passes):
     whisper = Whisper(guesses)
     assert (transcribe(whisper, "voice.ogg", configured), whisper.passes) == (heard, passes)
+
+
+@pytest.mark.real
+def test_a_real_whisper_writes_unclear_russian_in_russian(tmp_path):
+    """espeak-ng's Russian is too poor to get the words right, so only the alphabet is checked."""
+    from faster_whisper import WhisperModel
+
+    from gateway.vk_bridge.voice.models import prepare_model
+
+    speech, words = str(tmp_path / "speech.wav"), "Пожалуйста, прочитай файл со списком покупок."
+    subprocess.run(["espeak-ng", "-v", "ru", "-s", "140", "-w", speech, words], check=True)
+    folder = prepare_model("openai/whisper-tiny", tmp_path, on_download=lambda megabytes: None)
+    model = WhisperModel(str(folder), device="cpu", compute_type="int8")
+
+    assert model.transcribe(speech, vad_filter=True)[1].language != "ru"  # Or this would prove nothing.
+    assert re.search("[а-я]{3}", transcribe(model, speech, "ru"))
