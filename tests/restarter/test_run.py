@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -9,7 +10,7 @@ import subprocess
 import pytest
 
 from tests.fakes.llama import FakeLlama
-from tests.processes import GATEWAY, PATIENCE, wait_until
+from tests.processes import GATEWAY, PATIENCE, free_port, wait_until
 from tests.restarter.running import Running, is_alive
 
 
@@ -93,3 +94,22 @@ def test_in_a_terminal_it_chats_and_leaving_stops_everything(gateway):
     assert not any(map(is_alive, pids.values()))
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_model_server_that_is_too_busy_to_stop_is_not_waited_for(gateway):
+    server, model = gateway.home / "bin/llama-server", gateway.home / "model.gguf"
+    server.parent.mkdir()
+    server.write_text(
+        "#!/bin/sh\ntrap 'echo not yet' INT TERM\necho busy as $$\nwhile :; do sleep 0.1; done\n"
+    )
+    server.chmod(0o755)
+    model.write_text("GGUF")
+    gateway.env["PATH"] = f"{server.parent}:{os.environ['PATH']}"
+    gateway.configure(llama_server_url=None, local_model={"gguf": str(model), "port": free_port()})
+    supervisor = gateway.run()
+    pid = wait_until(lambda: re.search(r"busy as (\d+)", gateway.log("run")))[1]
+
+    supervisor.terminate()
+
+    assert supervisor.wait(PATIENCE) == 0
+    assert "not yet" not in gateway.log("run") and not is_alive(pid)

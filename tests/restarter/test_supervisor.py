@@ -36,8 +36,7 @@ class Supervised:
         (folder / "00001-a/bin/python").chmod(0o755)
         for link in ("current", "good"):
             (folder / link).symlink_to("00001-a")
-        services = sorted({"orchestrator", "toolrunner", "web", *scripts})
-        plan = Plan(services, [], str(folder), str(folder), "All up", **settings)
+        plan = Plan(["orchestrator", "toolrunner", "web"], [], str(folder), str(folder), "All up", **settings)
         self._screen = folder / "screen"
         with self._screen.open("w") as screen:
             self.process = subprocess.Popen(
@@ -137,19 +136,6 @@ def test_no_service_outlives_a_killed_supervisor(supervise):
     run.process.kill()
 
     wait_until(lambda: not any(map(is_alive, run.pids())), "the services to end")
-
-
-def test_a_busy_model_server_is_not_waited_for(supervise):
-    script = (
-        "signal.signal(signal.SIGINT, lambda *_: print('not yet', flush=True)); print('busy', flush=True)"
-    )
-    run = supervise({"local_model": script})
-    run.wait_for("busy")
-
-    run.process.send_signal(signal.SIGINT)
-
-    assert run.process.wait(PATIENCE) == 0
-    assert "not yet" not in run.screen and not any(map(is_alive, run.pids()))
 
 
 def test_a_second_interrupt_kills_a_service_that_ignores_the_first(supervise):
