@@ -24,8 +24,10 @@ _TOKEN = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-----END [A-Z ]*PRIVATE KEY-----)?"
     r"|\b(?:vk1\.a\.|gh[pousr]_|github_pat_|glpat-|sk-|hf_|xox[a-z]-|AKIA|AIza|eyJ)[\w.-]{16,}"
 )
+_SECRET_NAME = r"(?:password|passwd|secret|token|api[_-]?key|пароль)"
 _NAMED_VALUE = re.compile(
-    r"""((?:password|passwd|secret|token|api[_-]?key|пароль)\w{0,30}["']?[ \t]{0,9}[:=][ \t]{0,9}["']?|bearer )"""
+    f"({_SECRET_NAME}"
+    r"""\w{0,30}["']?[ \t]{0,9}[:=][ \t]{0,9}["']?|bearer )"""
     r"""[^\s"',;(){}\[\]]{4,}(?![^\s"',;)}\]])"""
     r"|(://[^\s:/@]{1,99}:)[^\s/@]{1,200}(?=@)",
     re.IGNORECASE,
@@ -34,6 +36,10 @@ _NAMED_VALUE = re.compile(
 
 def holds_secrets(path: str) -> bool:
     return any(fnmatch(PurePath(path).name.lower(), pattern) for pattern in _SECRET_FILES)
+
+
+def names_secret(key: str) -> bool:
+    return bool(re.search(_SECRET_NAME, key, re.IGNORECASE))
 
 
 def redact(text: str, config: Config) -> str:

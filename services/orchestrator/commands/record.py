@@ -3,20 +3,21 @@
 import json
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePath
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import Text, inline_code
 from gateway.common.tool_names import EDITING_TOOLS
+from gateway.orchestrator.agents import split_address
 from gateway.orchestrator.commands import texts
 from gateway.orchestrator.commands.command import Command, Invocation
 from gateway.orchestrator.displays import notice
-from gateway.orchestrator.log.state import Turn
+from gateway.orchestrator.log.state import Turn, delegation_thread
 from gateway.orchestrator.model.control_tokens import restore
-from gateway.orchestrator.redaction import holds_secrets, redact
-from gateway.v1.events_pb2 import Event, ToolFinished
+from gateway.orchestrator.redaction import MASK, holds_secrets, names_secret, redact
+from gateway.v1.events_pb2 import Event, ModelReplied, ToolFinished
 from gateway.v1.toolrunner_pb2 import GetFileRequest, ToolResult
 
 _NAME = re.compile(r"\w[\w-]{0,59}")
@@ -39,7 +40,7 @@ _HARMLESS = (
 async def _record(call: Invocation) -> list[Event]:
     if not _NAME.fullmatch(call.argument):
         raise call.misuse("/record my_case")
-    if not (turn := call.state.last_turn) or not turn.request:
+    if not (turn := call.state.last_turn) or (turn.night_id and not turn.request):
         raise GatewayError(call.say(texts.NOTHING_TO_RECORD))
     folder = call.hub.config.state_dir / "scenarios" / call.argument
     if folder.exists():
@@ -48,29 +49,21 @@ async def _record(call: Invocation) -> list[Event]:
         each for each in call.hub.store.read(call.chat.log.chat, turn.started.seq) if each.turn_id == turn.id
     ]
     finished = [each.tool_finished for each in events if each.HasField("tool_finished")]
-    replies = [each for each in events if each.HasField("model_replied")]
-    replies = [each for each in replies if each.model_replied.tool_calls or not each.model_replied.fault]
+    for name in {each.agent for each in events if each.HasField("model_replied")}:
+        agent = call.hub.agents.find(name)
+        if agent and name not in call.hub.agents.fixed:
+            raise GatewayError(call.say(texts.CANNOT_REPLAY, name=inline_code(f"#{name}")))
     files, is_whole = await _files_read(call, turn, finished)
+    workdir = re.compile(re.escape(turn.started.turn_started.workdir) + r"(?![\w-]|\.\w)")
 
     def clean(text: str) -> str:
-        return redact(text.replace(f"{turn.started.turn_started.workdir}/", "./"), call.hub.config)
+        return redact(workdir.sub(".", restore(text)), call.hub.config)
 
-    def clean_values(value: object) -> object:
-        return clean(restore(value)) if isinstance(value, str) else value
-
-    contents = {
-        "prompt.txt": f"#{turn.started.agent} {clean(turn.request.removeprefix(f'#{turn.started.agent} '))}"
-    }
-    for number, event in enumerate(replies):
-        calls = [
-            {
-                "name": each.name,
-                "arguments": {k: clean_values(v) for k, v in json.loads(each.arguments_json).items()},
-            }
-            for each in event.model_replied.tool_calls
-        ]
-        contents[f"{number:03}_{event.agent}.txt"] = _step(clean(event.model_replied.content), calls)
-    checks = [f"contains: {clean(restore(call.state.last_answer)).splitlines()[0].strip()}"]
+    replies = list(_replies(events))
+    contents = {"prompt.txt": f"#{turn.started.agent} {clean(split_address(turn.request)[1])}"}
+    for number, (name, reply) in enumerate(replies):
+        contents[f"{number:03}_{name}.txt"] = _step(reply, clean)
+    checks = [f"contains: {clean(call.state.last_answer).splitlines()[0].strip()}"]
     contents["assert.txt"] = "\n".join(checks + (list(_outcomes(finished)) if is_whole else []))
     _write(folder, {name: f"{text}\n".encode() for name, text in contents.items()} | files)
     return [
@@ -80,13 +73,45 @@ async def _record(call: Invocation) -> list[Event]:
     ]
 
 
-def _step(content: str, calls: Iterable[object]) -> str:
+def _replies(events: list[Event]) -> Iterator[tuple[str, ModelReplied]]:
+    """By agent. A subagent that was cut short gets a last reply, or in a replay it would take its caller's."""
+    unfinished: dict[str, str] = {}
+    for event in events:
+        reply, child = event.model_replied, delegation_thread(event.tool_finished.call.id)
+        if event.HasField("thread_started"):
+            unfinished[event.thread] = event.agent
+        elif event.HasField("model_replied") and (reply.tool_calls or not reply.fault):
+            yield event.agent, reply
+            if not reply.tool_calls:
+                unfinished.pop(event.thread, None)
+        elif child in unfinished:
+            yield unfinished.pop(child), ModelReplied(content="(Stopped without an answer.)")
+
+
+def _step(reply: ModelReplied, clean: Callable[[str], str]) -> str:
+    """Prose beside calls is left out: an open code block or a "like this" would turn them into a quotation."""
+    calls = (
+        {"name": each.name, "arguments": _cleaned(json.loads(each.arguments_json), clean)}
+        for each in reply.tool_calls
+    )
     # An escaped "<" keeps a closing tag inside an argument from ending the call.
     tagged = (
         "<tool_call>" + json.dumps(each, ensure_ascii=False).replace("<", "\\u003c") + "</tool_call>"
         for each in calls
     )
-    return "\n".join(filter(None, [content, *tagged]))
+    return "\n".join(tagged) or clean(reply.content)
+
+
+def _cleaned(value: object, clean: Callable[[str], str]) -> object:
+    """An MCP tool's arguments can nest, and can name a secret by their key alone."""
+    if isinstance(value, dict):
+        return {
+            key: MASK if isinstance(each, str) and names_secret(key) else _cleaned(each, clean)
+            for key, each in value.items()
+        }
+    if isinstance(value, list):
+        return [_cleaned(each, clean) for each in value]
+    return clean(value) if isinstance(value, str) else value
 
 
 async def _files_read(

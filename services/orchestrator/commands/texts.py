@@ -104,6 +104,10 @@ NIGHT_STARTED = Text(
     "Night work is on: up to {hours:g} h and {steps} steps. You will hear nothing until the report. /stop ends it.",
     "Ночная работа началась: до {hours:g} ч и {steps} шагов. До отчёта сообщений не будет. /stop завершит её.",
 )
+COMPACT_QUEUED = Text(
+    "The conversation will be compacted when the work in hand ends.",
+    "Разговор будет сокращён, когда закончится текущая работа.",
+)
 NIGHT_QUEUED = Text(
     "Night work starts when the work in hand ends, which may still have questions for you. /stop drops both.",
     "Ночная работа начнётся после текущей, а у той ещё могут быть вопросы к вам. /stop отменит обе.",
@@ -122,6 +126,10 @@ JOBS = Text(
 )
 JOB_NEXT = Text("next {time}", "следующий запуск {time}")
 JOB_PAUSED = Text("paused", "на паузе")
+CANNOT_REPLAY = Text(
+    "That turn cannot be recorded: {name} is from Agent Forge, whose agents are absent from a replay.",
+    "Этот ход нельзя записать: {name} — агент из Agent Forge, а при повторе их нет.",
+)
 NOTHING_TO_RECORD = Text(
     "There is nothing to record. Give the agent a task and wait for its answer; a resumed night does not count.",
     "Нечего записывать. Дайте агенту задачу и дождитесь ответа; продолженная ночная работа не подходит.",
