@@ -142,7 +142,7 @@ def test_a_request_too_long_to_show_comes_whole_as_a_file(chat, llama):
 def test_a_question_offers_buttons_and_takes_typed_answers_after_a_crash(stack, chat, llama):
     llama.script(
         calls("question", question="Which colour?", options=[{"label": "Red"}, "Синий"]),
-        calls("question", question="Which days?", options='["Mon", "Tue", "Wed"]', multiple=True),
+        calls("question", question="Which days?", choices='["Mon", "Tue", "Wed"]', multiple=True),
         "Done.",
     )
 

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from pydantic import field_validator
+from pydantic import AliasChoices, Field, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from gateway.common.language import escape_markdown
@@ -21,7 +21,7 @@ _LABEL_CHARS = 40
 
 class QuestionParams(ToolParams):
     question: str
-    options: list[str] = []  # noqa: RUF012  pydantic copies defaults.
+    options: list[str] = Field([], validation_alias=AliasChoices("options", "choices"))
     header: SkipJsonSchema[str] = ""
     multiple: SkipJsonSchema[bool] = False
 
