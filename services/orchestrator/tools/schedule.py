@@ -25,7 +25,9 @@ def _timing(run: AgentRun, params: ScheduleParams) -> Timing:
 
 def _confirm(run: AgentRun, params: ScheduleParams) -> Confirmation:
     timing, zone = _timing(run, params), run.hub.config.zone
-    runs = "; ".join(format_time(each, zone) for each in timing.upcoming(time.time(), zone, 3))
+    # A slow model can take longer than "in a minute". That job is late, not wrong.
+    since = time.time() if timing.cron else run.turn.asked_ms / 1000
+    runs = "; ".join(format_time(each, zone) for each in timing.upcoming(since, zone, 3))
     if not runs:
         raise BadArgumentsError(f"That time has passed. It is now {format_time(time.time(), zone)}.")
     text = texts.CONFIRM_REPEATING if timing.cron else texts.CONFIRM_ONCE
