@@ -60,6 +60,8 @@ class Agent:
     """If set, gives each reply in the model's place."""
     needs_model: bool = True
     """False if its responder never asks the model server."""
+    resumable: bool = True
+    """False if the owner cannot write to it after a turn that stopped short."""
     revision: str = ""
     """When it changes, the agent's threads get a new system prompt and tool list at their next turn."""
 

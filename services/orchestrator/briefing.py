@@ -1,7 +1,8 @@
 """The loop's `Owner`: words what the owner sent for the model, and holds the turn's limits."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
@@ -10,9 +11,10 @@ from gateway.common.language import inline_code
 from gateway.orchestrator import texts
 from gateway.orchestrator.agents import split_address
 from gateway.orchestrator.displays import failure, notice, shorten
-from gateway.orchestrator.log.state import MAIN, job_thread
+from gateway.orchestrator.hub import Hub
+from gateway.orchestrator.log.state import MAIN, Turn
 from gateway.orchestrator.model.control_tokens import neutralise
-from gateway.orchestrator.model.requests import model_info
+from gateway.orchestrator.model.requests import ModelFailedError, model_info
 from gateway.orchestrator.model.server import ASSUMED_CONTEXT, ModelInfo
 from gateway.orchestrator.run import AgentRun
 from gateway.orchestrator.tools.toolbox import Toolbox
@@ -25,22 +27,33 @@ _MAX_IMAGES = 10
 _MAX_IMAGE_BYTES = 10 * 1024 * 1024
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/bmp")  # What llama-server decodes.
 _ALTERED_BY_VK = re.compile(r"(?:^|\s)—\w|\s[«»]\s")
-_WEBHOOK = ModelInfo("", ASSUMED_CONTEXT, vision=True, supports_tools=True)
+_UNKNOWN_MODEL = ModelInfo("", ASSUMED_CONTEXT, vision=True, supports_tools=True)
 _NIGHT_RULES = (
     "[The owner is away and cannot answer. Work until the task is done. A call that needs approval is put aside: "
     "go on without it. End with an honest summary.]"
 )
 
 
-def steers(run: AgentRun, event: Event) -> bool:
-    """Whether a waiting message joins the running turn, rather than getting its own."""
-    turn, message = run.turn, event.message_received
-    if not event.HasField("message_received") or turn.started.thread == job_thread(turn.night_id):
+def steering(hub: Hub, turn: Turn, waiting: Iterable[Event]) -> Iterator[Event]:
+    """The waiting messages that join the running turn, rather than getting their own."""
+    for event in waiting:
+        if event.work_queued.kind in (WorkQueued.KIND_JOB, WorkQueued.KIND_COMPACT):
+            continue
+        if not _steers(hub, turn, event):
+            return  # Order is kept: nothing overtakes a message that waits for its own turn.
+        yield event
+
+
+def _steers(hub: Hub, turn: Turn, event: Event) -> bool:
+    message, started = event.message_received, turn.started.turn_started
+    if not event.HasField("message_received") or turn.is_job:
         return False
     addressed = split_address(message.text)[0]
-    if not addressed and turn.started.turn_started.addressed:
+    if not addressed and started.addressed:
         return event.seq > turn.started.seq
-    agent = run.hub.agents.find(addressed or message.agent or MAIN)
+    if not addressed and turn.night_id and event.seq > started.source_seq:
+        return True
+    agent = hub.agents.find(addressed or message.agent or MAIN)
     return agent is not None and agent.name == turn.started.agent
 
 
@@ -63,11 +76,7 @@ class Briefing:
                 return await self._deliver(run.turn.undelivered)
             if late := await self._late_result():
                 return late
-        for event in run.log.state.inbox.values():
-            if event.work_queued.kind in (WorkQueued.KIND_JOB, WorkQueued.KIND_COMPACT):
-                continue
-            if not steers(run, event):
-                break  # Order is kept: nothing overtakes a message that waits for its own turn.
+        for event in steering(run.hub, run.turn, run.log.state.inbox.values()):
             if not run.is_delegated:
                 return await self._deliver(event)
             if event.seq > run.thread.heard_seq:
@@ -101,7 +110,10 @@ class Briefing:
     async def _deliver(self, event: Event) -> list[Event]:
         run, message = self._run, event.message_received
         text = event.work_queued.text or split_address(message.text)[1]
-        info = await model_info(run) if run.agent.needs_model else _WEBHOOK
+        info = _UNKNOWN_MODEL
+        if run.agent.needs_model:
+            with suppress(ModelFailedError):  # The message must be in the thread before the turn fails.
+                info = await model_info(run)
         prompted, notices = Prompted(source_seq=event.seq), list[Event]()
         lines, limit = [], info.context * 2 // 3  # In bytes: about a fifth of the context.
         for number, file in enumerate(message.attachments):
@@ -121,7 +133,7 @@ class Briefing:
         lines = []
         if not run.thread.entries:
             lines.append(f"[{now}. Working folder: {run.workdir}]")
-        elif event.time_ms - run.thread.prompted_ms > _TIME_STAMP_AFTER_MS:
+        elif event.time_ms - run.thread.dated_ms > _TIME_STAMP_AFTER_MS:
             lines.append(f"[{now}]")
         if run.thread_id == state.own_thread:
             lines += [shorten(note, limit // 2 // len(state.notes)) for note in state.notes]

@@ -9,11 +9,11 @@ import structlog
 from gateway.common.errors import GatewayError
 from gateway.orchestrator import texts
 from gateway.orchestrator.agents import split_address
+from gateway.orchestrator.briefing import steering
 from gateway.orchestrator.commands.dispatch import is_command, run_command
 from gateway.orchestrator.displays import notice
 from gateway.orchestrator.hub import Hub
 from gateway.orchestrator.log.chat_log import ChatLog
-from gateway.orchestrator.log.state import job_thread
 from gateway.orchestrator.tools.question import answer_question
 from gateway.orchestrator.turns import end_turn, run_turn, start_turn
 from gateway.v1.events_pb2 import Event, MessageReceived, TurnEnded, WorkQueued
@@ -90,8 +90,10 @@ class Chat:
             if not message.attachments and not message.quoted:  # Else it also steers, with all that it holds.
                 events[-1].settles.append(seq)
         elif state.turn and state.turn.night_id:
-            is_job = state.turn.started.thread == job_thread(state.turn.night_id)
-            events.append(notice(hub.say(texts.AFTER_JOB if is_job else texts.TOLD_TO_NIGHT)))
+            arrived = Event(seq=seq, message_received=message)
+            joins = arrived in steering(hub, state.turn, [*state.inbox.values(), arrived])
+            later = texts.AFTER_JOB if state.turn.is_job else texts.AFTER_NIGHT
+            events.append(notice(hub.say(texts.TOLD_TO_NIGHT if joins else later)))
         elif state.waits_for_owner:
             events.append(notice(hub.say(texts.AFTER_APPROVAL)))
         return events

@@ -29,13 +29,10 @@ MODEL_LOADING = Text(
     "Модель на {address} ещё загружается. Запрос сохранён и выполнится, когда она будет готова.",
 )
 MODEL_KEY = Text(
-    "The model server refused our key ({cause}). Set `llama_api_key` in the config, then write “continue”.",
-    "Сервер модели не принял ключ ({cause}). Укажите `llama_api_key` в настройках и напишите «продолжай».",
+    "The model server refused our key ({cause}). Set `llama_api_key` in the config.",
+    "Сервер модели не принял ключ ({cause}). Укажите `llama_api_key` в настройках.",
 )
-MODEL_FAILED = Text(
-    "The model server failed: {cause}. Your request is kept: write “continue” to try again, or /reset.",
-    "Ошибка сервера модели: {cause}. Запрос сохранён: напишите «продолжай», чтобы повторить, или /reset.",
-)
+MODEL_FAILED = Text("The model server failed: {cause}.", "Ошибка сервера модели: {cause}.")
 NO_TOOL_SUPPORT = Text(
     "This model's chat template has no tool support, so it can talk but cannot act. Start llama-server with "
     "`--jinja` and a model or `--chat-template-file` that supports tools.",
@@ -76,8 +73,8 @@ NOT_COMPACTED = Text("Nothing was compacted.", "Разговор не сокра
 ENDINGS = {
     TurnEnded.REASON_STOPPED: Text("Stopped.", "Остановлено."),
     TurnEnded.REASON_STEP_LIMIT: Text(
-        "Stopped after {steps} steps, the limit set by `{key}`. Write “continue” to go on.",
-        "Остановлено после {steps} шагов: это предел `{key}`. Напишите «продолжай», чтобы продолжить.",
+        "Stopped after {steps} steps, the limit set by `{key}`.",
+        "Остановлено после {steps} шагов: это предел `{key}`.",
     ),
     TurnEnded.REASON_TIME_LIMIT: Text(
         "Stopped: the time set by `night.hours` ran out.",
@@ -92,6 +89,10 @@ ENDINGS = {
         "Модель не дала пригодного ответа даже после повтора. Переформулируйте или упростите задачу.",
     ),
 }
+GO_ON = Text(
+    "Your request is kept: write “{start}continue” to go on, or /reset.",
+    "Запрос сохранён: напишите «{start}продолжай», чтобы продолжить, или /reset.",
+)
 CRASHED = Text(
     "The gateway hit an error of its own ({kind}). `/logs orchestrator` has the details, under {turn}.",
     "Внутренняя ошибка шлюза ({kind}). Подробности в `/logs orchestrator`, ищите {turn}.",
@@ -123,9 +124,17 @@ TOLD_TO_NIGHT = Text(
     "Night work is running; it will take your message into account. /stop ends it.",
     "Идёт ночная работа, ваше сообщение будет учтено. /stop завершит её.",
 )
+AFTER_NIGHT = Text(
+    "Night work is running; this message waits until it ends. /stop ends it, and drops the message.",
+    "Идёт ночная работа, это сообщение подождёт её конца. /stop завершит её и отменит сообщение.",
+)
 AFTER_JOB = Text(
     "A scheduled job is running; your message is next. /stop ends the job.",
     "Выполняется задание по расписанию, ваше сообщение следующее. /stop завершит задание.",
+)
+JOB_NOT_STARTED = Text(
+    "The scheduled job “{task}” could not start (see /jobs): {cause}",
+    "Задание по расписанию «{task}» не запустилось (см. /jobs): {cause}",
 )
 JOB_WAITS = Text(
     "A scheduled job is due, and waits until you answer the open request or /stop it.",

@@ -14,12 +14,12 @@ from gateway.orchestrator import approvals, metrics, texts
 from gateway.orchestrator.agents import Agent, split_address
 from gateway.orchestrator.briefing import quote_exchange
 from gateway.orchestrator.compaction import Compactor, tokens_in
-from gateway.orchestrator.displays import failure
+from gateway.orchestrator.displays import failure, shorten
 from gateway.orchestrator.hub import Hub
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import MAIN, Turn, job_thread, new_turn_id
 from gateway.orchestrator.model.control_tokens import restore
-from gateway.orchestrator.model.requests import model_info
+from gateway.orchestrator.model.requests import ModelFailedError, model_info
 from gateway.orchestrator.night.report import morning_report
 from gateway.orchestrator.run import AgentRun
 from gateway.orchestrator.work import open_thread, work
@@ -28,6 +28,8 @@ from gateway.v1.events_pb2 import Display, Event, TurnEnded, WorkQueued
 from gateway.v1.toolrunner_pb2 import ToolResult
 
 logger = structlog.get_logger()
+
+_RESUMABLE = (TurnEnded.REASON_STEP_LIMIT, TurnEnded.REASON_TIME_LIMIT)
 
 
 async def start_turn(hub: Hub, log: ChatLog) -> None:
@@ -48,7 +50,11 @@ async def start_turn(hub: Hub, log: ChatLog) -> None:
         agent = agent_named(hub, addressed or message.agent or queued.agent or MAIN)
         workdir = await hub.toolrunner.open_workdir(queued.workdir or state.workdir)
     except GatewayError as error:
-        refusal = failure(str(error))
+        said = str(error)
+        if queued.kind == WorkQueued.KIND_JOB:  # Nobody has just asked for anything.
+            task = escape_markdown(shorten(" ".join(queued.text.split()), 100))
+            said = hub.say(texts.JOB_NOT_STARTED, task=task, cause=said)
+        refusal = failure(said)
         refusal.settles.extend(filter(None, [source.seq, queued.message_seq]))
         log.append(refusal)
         return
@@ -57,7 +63,8 @@ async def start_turn(hub: Hub, log: ChatLog) -> None:
         source_seq=source.seq,
         workdir=workdir.path,
         night_id=turn_id if queued.kind in (WorkQueued.KIND_NIGHT, WorkQueued.KIND_JOB) else "",
-        addressed=bool(addressed) and agent.name != (message.agent or MAIN),
+        addressed=queued.kind == WorkQueued.KIND_COMPACT
+        or (bool(addressed) and agent.name != (message.agent or MAIN)),
     )
     thread = job_thread(turn_id) if queued.kind == WorkQueued.KIND_JOB else agent.name
     log.append(Event(turn_id=turn_id, thread=thread, agent=agent.name, turn_started=started))
@@ -94,6 +101,8 @@ async def run_turn(hub: Hub, log: ChatLog, turn: Turn) -> None:
             ending = TurnEnded(reason=TurnEnded.REASON_TIME_LIMIT)
         except sqlite3.Error:
             raise  # Nothing can be stored, an ending included: the chat tries again later.
+        except ModelFailedError as error:
+            ending, said = TurnEnded(reason=TurnEnded.REASON_FAILED), f"{error} {_way_on(hub, log, turn)}"
         except GatewayError as error:
             ending, said = TurnEnded(reason=TurnEnded.REASON_FAILED), str(error)
         except Exception as error:
@@ -160,6 +169,15 @@ def _loose_ends(hub: Hub, log: ChatLog, turn: Turn, ending: TurnEnded) -> list[E
     return events
 
 
+def _way_on(hub: Hub, log: ChatLog, turn: Turn) -> str:
+    """What to write so that this very thread goes on, under the same rules. Empty if nothing would."""
+    agent = hub.agents.find(turn.started.agent)
+    if turn.is_job or turn.undelivered or not agent or not agent.resumable:
+        return ""
+    address = "" if turn.started.thread == log.state.own_thread else f"#{agent.name} "
+    return hub.say(texts.GO_ON, start=escape_markdown(f"{'/night ' if turn.night_id else ''}{address}"))
+
+
 def _ending_display(hub: Hub, log: ChatLog, turn: Turn, ending: TurnEnded, said: str) -> Display:
     config, thread = hub.config, log.state.threads.get(turn.started.thread)
     cut_off = bool(thread and thread.last_reply and thread.last_reply.cut_off)
@@ -170,6 +188,8 @@ def _ending_display(hub: Hub, log: ChatLog, turn: Turn, ending: TurnEnded, said:
     if not said:
         key = "night.max_steps" if turn.night_id else "max_steps"
         said = hub.say(texts.ENDINGS[ending.reason], steps=turn.steps, key=key)
+    if ending.reason in _RESUMABLE:
+        said = f"{said} {_way_on(hub, log, turn)}"
     is_fine = ending.reason in (TurnEnded.REASON_ANSWERED, TurnEnded.REASON_STOPPED)
     kind = Display.KIND_NOTICE if is_fine else Display.KIND_ERROR
     return Display(kind=kind, markdown=f"{said} {escape_markdown(limit)}".strip())

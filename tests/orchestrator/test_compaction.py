@@ -1,6 +1,7 @@
 from gateway.v1.events_pb2 import TurnEnded
-from tests.fakes.llama import calls, http_error, says
+from tests.fakes.llama import calls, held, http_error, says
 from tests.orchestrator.prompts import last_said, system_prompt
+from tests.processes import wait_until
 
 TASK = "Catalogue the zebra files"
 
@@ -124,3 +125,20 @@ def test_other_agents_answers_do_not_crowd_out_the_owner_s_message(chat, other_m
     chat.ask(TASK)
 
     assert len(llama.requests) == 1 and last_said(llama.requests[0]).endswith(TASK)
+
+
+def test_status_and_compact_follow_the_agent_last_spoken_to_and_the_time_is_told_again(chat, llama):
+    llama.script("word " * 300, step := held(says("Two.")), "Some notes.", "Three.")
+    chat.ask("#qa One")
+    assert "Context: 0 " not in chat.reply("/status")
+    chat.say("#qa Two")
+    wait_until(step.started.is_set)
+
+    seq = chat.say("/compact")
+    chat.wait_for(lambda event: "will be compacted" in event.display.markdown)
+    step.gate.set()
+
+    assert "Compacted from" in chat.settled(seq).display.markdown
+    chat.ask("#qa Three")
+    _, notes, *_, three = (message["content"] for message in llama.requests[-1]["messages"])
+    assert "Some notes." in notes and three.startswith("[") and three.endswith("]\nThree")

@@ -5,7 +5,7 @@ import pytest
 from gateway.v1.events_pb2 import TurnEnded
 from gateway.v1.toolrunner_pb2 import ToolResult
 from tests.fakes.llama import calls, calls_raw, cut_off, says
-from tests.orchestrator.prompts import last_said
+from tests.orchestrator.prompts import extends, last_said
 
 WRITE_AS_TEXT = (
     '<tool_call>{"name": "file_write", "arguments": {"path": "a.txt", "content": "hi"}}</tool_call>'
@@ -163,14 +163,17 @@ def test_a_repeated_call_whose_result_changes_is_not_a_loop(chat, llama):
     assert "v6" in last_said(llama.requests[-1])
 
 
-def test_the_step_budget_ends_a_turn_that_can_then_be_continued(stack, chat, llama):
-    stack.reload(max_steps=3)
+@pytest.mark.parametrize("start", ["", "#qa ", "/night #qa "])
+def test_the_step_budget_ends_a_turn_and_says_what_continues_that_thread(stack, chat, llama, start):
+    stack.reload(max_steps=3, night={"max_steps": 3})
     llama.script(*(calls("calc", expression=f"{n}+1") for n in range(4)), "Finished.")
 
-    ending = chat.ask("Go")
+    ending = chat.ask(f"{start}Go")
 
     assert ending.turn_ended.reason == TurnEnded.REASON_STEP_LIMIT and "max_steps" in ending.display.markdown
-    assert chat.reply("continue") == "Finished."
+    advice = ending.display.markdown.replace("\\", "").split("“")[1].split("”")[0]
+    assert advice == f"{start}continue" and chat.ask(advice).turn_ended.answer == "Finished."
+    assert extends(llama.raw_requests[0], llama.raw_requests[-1])
 
 
 def test_control_tokens_stay_text_and_survive_an_edit(chat, llama, work):

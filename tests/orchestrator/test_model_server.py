@@ -67,6 +67,7 @@ def test_a_wrong_key_names_the_setting_and_a_right_one_stays_out_of_the_log(stac
     llama.script("In.")
 
     assert chat.reply("continue") == "In."
+    assert llama.requests[-1]["messages"][1]["content"].endswith("Hi")
     assert "sesame" not in stack.installation.log("orchestrator")
 
 

@@ -147,17 +147,21 @@ def test_undo_spares_the_owner_s_edits_and_can_itself_be_undone(chat, llama, wor
 def test_a_recorded_turn_replays_with_its_files_and_without_secrets(stack, chat, llama, work):
     (work / "app.ini").write_text("port = 80\n")
     llama.script(
-        calls("file_read", path=str(work / "app.ini")),
+        says("I read it like this:") + calls("file_read", path=str(work / "app.ini")),
         calls("edit", path="app.ini", old_string="80", new_string="8080 </tool_call>"),
+        calls("db_login", account={"password": "hunter2"}, notes=["token=hunter2"]) + shell(f"ls {work}"),
+        calls("task", subagent_type="qa", prompt="Test it"),
+        *["", ""],
         "The port is now 8080.",
     )
     chat.ask("Change the port; my token: hunter2hunter2")
 
-    assert "replies 3, files 1" in chat.reply("/record port")
+    assert "replies 6, files 1" in chat.reply("/record port")
     assert "exists already" in chat.reply("/record port") and "like this" in chat.reply("/record ../up")
     folder = stack.installation.root / "state/scenarios/port"
     assert (folder / "files/app.ini").read_text() == "port = 80\n"
-    assert "hunter2" not in (folder / "prompt.txt").read_text()
+    written = "".join(path.read_text() for path in folder.glob("*.txt"))
+    assert "hunter2" not in written and str(work) not in written
     assert "call: edit ok" in (folder / "assert.txt").read_text()
     replay = stack.installation.command("scenario", str(folder))
     assert replay.returncode == 0, replay.stdout
@@ -187,6 +191,28 @@ def test_a_word_with_the_owner_does_not_end_the_night(chat, llama):
 
     assert chat.settled(seq).turn_ended.answer == "Done."
     assert "Halfway." in [event.display.markdown for event in loud(chat, seq)]
+
+
+def test_a_word_reaches_a_night_s_pipeline_and_is_answered_aloud_once(chat, llama):
+    llama.script(
+        calls("task", subagent_type="developer", prompt="Add"),
+        step := held(calls("calc", expression="1+1")),
+        *["Halfway.", "Added.", "It went well.", "Done.", "Tested."],
+    )
+    seq = chat.say("/night #lead Add")
+    wait_until(step.started.is_set)
+
+    assert "into account" in chat.wait_for(after(chat.say("How is it going?"))).display.markdown
+    assert "waits until" in chat.wait_for(after(last := chat.say("#qa Test it"))).display.markdown
+    step.gate.set()
+
+    assert chat.settled(seq).turn_ended.answer == "Done." and chat.settled(last).agent == "qa"
+    heard = [event.display.markdown for event in loud(chat, seq)]
+    assert "Halfway." in heard and "It went well." not in heard
+
+
+def after(seq):
+    return lambda event: event.seq > seq
 
 
 def test_a_stray_allow_does_not_reach_an_old_night_s_call_and_a_new_night_asks_afresh(chat, llama):

@@ -8,8 +8,9 @@ import pytest
 
 from gateway.common.tool_schema import BadArgumentsError
 from gateway.orchestrator.night.times import read_timing
-from tests.fakes.llama import calls
+from tests.fakes.llama import calls, held, says
 from tests.orchestrator.prompts import last_said
+from tests.processes import wait_until
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -105,3 +106,37 @@ def test_a_job_held_up_by_an_open_request_outlives_it(chat, llama, command):
 
     chat.wait_for(lambda event: "The disk is fine." in event.display.markdown)
     assert "No jobs" in chat.reply("/jobs")
+
+
+def test_jobs_that_fell_due_while_the_model_thought_run_and_share_one_slot(chat, llama):
+    llama.respond = lambda request: "Fine."
+    slow = held(
+        calls("schedule", task="Check the disk", when="+1s") + calls("schedule", task="And RAM", when="+1s")
+    )
+    llama.script(slow)
+    chat.say("In a second, check both")
+    due = time.time() + 1
+    wait_until(lambda: time.time() > due)
+    slow.gate.set()
+
+    for _ in range(2):
+        chat.press(chat.wait_for("approval_asked"), "Allow")
+    for _ in range(2):
+        chat.wait_for(lambda event: "Scheduled job" in event.display.markdown)
+
+    own, _, first, second = (request["id_slot"] for request in llama.requests)
+    assert own != first == second
+
+
+def test_a_job_that_cannot_start_is_named(chat, llama, work):
+    llama.script(calls("schedule", task="Check the disk", when="+1s"), last := held(says("Scheduled.")))
+    chat.say("Schedule it")
+    chat.press(chat.wait_for("approval_asked"), "Allow")
+    wait_until(last.started.is_set)
+    work.rmdir()
+    last.gate.set()
+
+    assert (
+        "Check the disk"
+        in chat.wait_for(lambda event: "could not start" in event.display.markdown).display.markdown
+    )

@@ -54,8 +54,12 @@ async def _new_session(call: Invocation) -> list[Event]:
 
 
 async def _compact(call: Invocation) -> list[Event]:
-    work = WorkQueued(kind=WorkQueued.KIND_COMPACT, agent=call.agent, message_seq=call.message.seq)
-    return [Event(work_queued=work)]
+    agent = call.state.latest_thread or call.agent
+    event = notice(call.say(texts.COMPACT_QUEUED)) if call.state.has_work else Event()
+    event.work_queued.CopyFrom(
+        WorkQueued(kind=WorkQueued.KIND_COMPACT, agent=agent, message_seq=call.message.seq)
+    )
+    return [event]
 
 
 COMMANDS = [

@@ -68,14 +68,15 @@ def _chat(hub: Hub, log: ChatLog) -> list[str]:
         if state.turn
         else hub.say(texts.STATUS_IDLE)
     )
-    counts = {texts.STATUS_QUEUED: len(state.inbox), texts.STATUS_APPROVALS: len(state.waiting_approvals)}
+    shown = sum(each.asked.HasField("display") for each in state.waiting_approvals)
+    counts = {texts.STATUS_QUEUED: len(state.inbox), texts.STATUS_APPROVALS: shown}
     return lines + [hub.say(text, count=count) for text, count in counts.items() if count]
 
 
 def _usage(hub: Hub, state: ChatState, info: ModelInfo | None) -> list[str]:
     lines, usage = [], state.usage
     if info:
-        thread = state.threads.get(state.turn.started.thread if state.turn else state.own_thread)
+        thread = state.threads.get(state.turn.started.thread if state.turn else state.latest_thread)
         used = tokens_in(thread) if thread else 0
         lines.append(
             hub.say(texts.STATUS_CONTEXT, used=used, size=info.context, percent=100 * used // info.context)

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import structlog
 
@@ -98,7 +99,7 @@ class TryOuts:
             draft.trials.extend(Draft.Trial(request=text) for text in await self._samples(draft.package))
             self._save(draft)
         async with self._stage:
-            self._candidate = as_agent(CANDIDATE, draft.package)
+            self._candidate = replace(as_agent(CANDIDATE, draft.package), resumable=False)
             try:
                 for trial in draft.trials:
                     display = await self._ask(self._chats.get(_CHAT), trial.request)

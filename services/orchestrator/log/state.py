@@ -38,6 +38,8 @@ class Turn:
     steps: int = 0
     has_called: bool = False
     failed_reviews: int = 0
+    aside_seq: int = 0
+    """The latest reply to a message that the owner sent in the night."""
 
     @property
     def id(self) -> str:
@@ -46,6 +48,10 @@ class Turn:
     @property
     def night_id(self) -> str:
         return self.started.turn_started.night_id
+
+    @property
+    def is_job(self) -> bool:
+        return self.started.thread == job_thread(self.night_id)
 
     @property
     def checkpoint_id(self) -> str:
@@ -87,6 +93,8 @@ class ChatState:
     notes: list[str] = field(default_factory=list)
     threads: dict[str, Thread] = field(default_factory=dict)
     own_thread: str = MAIN
+    latest_thread: str = ""
+    """That of the latest turn, jobs aside: what `/status` measures and `/compact` shrinks."""
     inbox: dict[int, Event] = field(default_factory=dict)
     command: Event | None = None
     """A command that was stored and not yet carried out."""
@@ -155,6 +163,8 @@ class ChatState:
         source = self.inbox.pop(event.turn_started.source_seq, None)
         self.turn = Turn(event, source, asked_ms=(source or event).time_ms)
         self.moved_on_seq = event.seq
+        if not self.turn.is_job:
+            self.latest_thread = event.thread
         if source:
             self.turn.request = source.work_queued.text or source.message_received.text
             asked_by = source.work_queued.message_seq if source.HasField("work_queued") else source.seq
@@ -193,6 +203,8 @@ class ChatState:
         self.usage.tokens_per_second = usage.tokens_per_second or self.usage.tokens_per_second
         if self.turn:
             self.turn.steps += 1
+            if event.model_replied.fault == "aside":
+                self.turn.aside_seq = event.seq
             self.turn.has_called |= bool(event.model_replied.tool_calls)
 
     def _on_tool_finished(self, event: Event) -> None:

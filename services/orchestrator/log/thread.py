@@ -1,6 +1,7 @@
 """One agent's conversation with the model, as a view of the log."""
 
 import json
+import re
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ from gateway.v1.events_pb2 import Compacted, Event, File, ModelReplied, ThreadSt
 from gateway.v1.toolrunner_pb2 import ToolResult
 
 PRUNED_CHARS = 200
+_TIME_STAMP = re.compile(r"\[\w+ \d{4}-\d\d-\d\d \d\d:\d\d")
 _LONGEST_CYCLE = 4
 _REMEMBERED_RESULTS = 10 * _LONGEST_CYCLE
 
@@ -58,7 +60,8 @@ class Thread:
     is_interrupted: bool = False
     """The last thing said is a message that the owner sent in mid-work."""
     heard_seq: int = 0
-    prompted_ms: int = 0
+    dated_ms: int = 0
+    """When the model was last told the time; 0 once that is summarised away."""
     verdict: ToolCall | None = None
     summary: str = ""
     summary_through_seq: int = 0
@@ -124,7 +127,8 @@ class Thread:
         if not prompted.note:
             self.task = self.task or prompted.content
             self.heard_seq = max(self.heard_seq, prompted.source_seq)
-            self.prompted_ms = event.time_ms
+            if _TIME_STAMP.match(prompted.content):
+                self.dated_ms = event.time_ms
             self._results.clear()
 
     def _replied(self, seq: int, reply: ModelReplied) -> None:
@@ -157,5 +161,6 @@ class Thread:
         if compacted.summary:
             self.entries.insert(0, Entry.of(compacted.keep_from_seq - 1, "user", compacted.summary))
             self.summary, self.summary_through_seq, self.summary_failed = "", 0, False
+            self.dated_ms = 0
         self._freeze(compacted.start)
         self.measured = (tokens * self.size // size, self.size) if size else (0, 0)

@@ -32,7 +32,7 @@ _LONGEST_OUTAGE_PAUSE = 5
 
 
 class ModelFailedError(GatewayError):
-    """Trying again will not help. The text is for the owner."""
+    """Trying again will not help for now. The text is for the owner."""
 
 
 async def model_info(run: AgentRun) -> ModelInfo:

@@ -3,11 +3,13 @@
 import base64
 
 from gateway.common.config import Config
+from gateway.common.errors import GatewayError
 from gateway.orchestrator import texts
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.compaction import Compactor
 from gateway.orchestrator.displays import notice, shorten
 from gateway.orchestrator.log.thread import Entry, encode
+from gateway.orchestrator.model.control_tokens import restore
 from gateway.orchestrator.model.errors import ContextOverflowError
 from gateway.orchestrator.model.repair import repair
 from gateway.orchestrator.model.requests import ModelFailedError, complete, model_info
@@ -29,9 +31,10 @@ class ThreadModel:
         if run.turn.night_id and run.thread.is_interrupted and not reply.tool_calls and not reply.fault:
             # "How is it going?" deserves its answer, and must not end the night.
             reply.fault = "aside"
-            return Event(
-                model_replied=reply, display=Display(kind=Display.KIND_ANSWER, markdown=reply.content)
-            )
+            # A subagent's caller hears the same message, maybe hours later, when the owner is asleep.
+            is_answered = run.turn.aside_seq > run.thread.heard_seq
+            kind = Display.KIND_NOTICE if is_answered else Display.KIND_ANSWER
+            return Event(model_replied=reply, display=Display(kind=kind, markdown=restore(reply.content)))
         return Event(model_replied=reply, trace=_trace(reply))
 
 
@@ -55,7 +58,7 @@ async def ask_model(run: AgentRun) -> ModelReplied:
             run.append(notice(run.hub.say(texts.IMAGES_DROPPED)))
         else:
             return repair(raw, thread.tool_names, recover=config.recover_text_calls)
-    raise ModelFailedError(run.hub.say(texts.CONTEXT_TOO_SMALL, context=info.context))
+    raise GatewayError(run.hub.say(texts.CONTEXT_TOO_SMALL, context=info.context))
 
 
 def thread_request(run: AgentRun, info: ModelInfo) -> ModelRequest:
@@ -69,9 +72,11 @@ def thread_request(run: AgentRun, info: ModelInfo) -> ModelRequest:
         _with_images(entry, run.hub.blobs) if entry.images and info.vision else entry.encoded
         for entry in (thread.system, *thread.entries)
     ]
-    # Delegations to one agent share a slot, since they share the start of their prompt.
-    user = f"{run.log.chat} {run.label if run.is_delegated else run.thread_id}"
-    return ModelRequest(user, messages, thread.tools, options)
+    # Delegations to one agent share a slot, as do its jobs: their threads are brief, and start alike.
+    own = f"job {run.agent.name}" if run.turn.is_job else run.thread_id
+    return ModelRequest(
+        f"{run.log.chat} {run.label if run.is_delegated else own}", messages, thread.tools, options
+    )
 
 
 def sampling_options(config: Config) -> dict[str, object]:

@@ -11,7 +11,7 @@ from gateway.orchestrator import approvals
 from gateway.orchestrator.displays import bullets, changed_files, shorten
 from gateway.orchestrator.hub import Hub
 from gateway.orchestrator.log.chat_log import ChatLog
-from gateway.orchestrator.log.state import Turn, first_seq_of, job_thread
+from gateway.orchestrator.log.state import Turn, first_seq_of
 from gateway.orchestrator.night import texts
 from gateway.orchestrator.night.record import NightRecord, subject_of
 from gateway.v1.events_pb2 import Button, ClosedDisplay, Display, Event, ToolFinished
@@ -43,7 +43,7 @@ async def morning_report(
         changes = await hub.toolrunner.changes(log.chat, night_id) or Changes()
     except GatewayError as error:
         changes = Changes(not_covered=[hub.say(texts.CHANGES_UNKNOWN, cause=error)])
-    is_job = turn.started.thread == job_thread(night_id)
+    is_job = turn.is_job
     title = hub.say(texts.JOB_TITLE if is_job else texts.TITLE, task=escape_markdown(_one_line(record.task)))
     sections = [title, *_facts(hub, record, changes, is_job), _last_words(hub, last_words)]
     ended.display.CopyFrom(

@@ -10,7 +10,7 @@ from gateway.v1.forge_pb2 import DraftRequest, TryDraftRequest
 from gateway.v1.forge_pb2_grpc import ForgeStub
 from tests.chat import Chat
 from tests.end_to_end.home import running_home
-from tests.fakes.llama import calls, cut_off, held, says
+from tests.fakes.llama import calls, cut_off, held, http_error, says
 from tests.processes import PATIENCE
 from tests.web.site import package
 
@@ -232,6 +232,26 @@ def test_a_try_out_changes_nothing_and_asks_nobody_whatever_was_granted(home, ch
     refined = chat.wait_for("agent_proposed")
     assert "Second." in json.dumps(home.llama.requests[-1])
     assert f"replaces your agent **{name}" in refined.display.markdown
+
+
+def test_a_failed_try_out_gives_the_cause_and_no_advice_to_continue(home, chat):
+    card, _ = imported(chat)
+    home.llama.script(json.dumps({"requests": ["A first request"] * 3}))
+    home.llama.script(http_error(400, "bad template"), "Second.", "Third.")
+
+    chat.press(card, "Try out")
+
+    report = chat.wait_for(lambda event: "Third." in event.display.markdown).display.markdown
+    assert "bad template" in report and "continue" not in report and "/reset" not in report
+
+
+def test_a_forged_agent_s_turn_is_not_recorded_since_no_update_could_pass_it(home, chat):
+    card, _ = imported(chat)
+    chat.press(card, "Use now")
+    home.llama.script("Hello.")
+    chat.ask("Hi")
+
+    assert "cannot be recorded" in chat.reply("/record forged")
 
 
 def test_stopping_a_try_out_frees_the_model(home, chat):
