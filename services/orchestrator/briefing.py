@@ -28,6 +28,7 @@ _MAX_IMAGE_BYTES = 10 * 1024 * 1024
 _IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/bmp")  # What llama-server decodes.
 _ALTERED_BY_VK = re.compile(r"(?:^|\s)—\w|\s[«»]\s")
 _UNKNOWN_MODEL = ModelInfo("", ASSUMED_CONTEXT, vision=True, supports_tools=True)
+_STOPPED = "[The owner stopped the last request. Drop it, unless they ask you to go on.]"
 _NIGHT_RULES = (
     "[The owner is away and cannot answer. Work until the task is done. A call that needs approval is put aside: "
     "go on without it. End with an honest summary.]"
@@ -135,16 +136,14 @@ class Briefing:
             lines.append(f"[{now}. Working folder: {run.workdir}]")
         elif event.time_ms - run.thread.dated_ms > _TIME_STAMP_AFTER_MS:
             lines.append(f"[{now}]")
+        if run.thread.was_stopped:
+            lines.append(_STOPPED)
         if run.thread_id == state.own_thread:
             lines += [shorten(note, limit // 2 // len(state.notes)) for note in state.notes]
         is_first = event is run.turn.undelivered
         last = state.last_turn
-        if (
-            is_first
-            and run.turn.started.turn_started.addressed
-            and last
-            and last.started.thread != run.thread_id
-        ):
+        is_guest = run.thread_id != state.own_thread and not run.turn.is_job
+        if is_first and is_guest and last and last.started.thread != run.thread_id:
             lines.append(
                 shorten(quote_exchange(last.started.agent, last.request, state.last_answer), limit // 2)
             )

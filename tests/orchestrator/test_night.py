@@ -252,3 +252,27 @@ def test_a_resumed_night_keeps_its_task_through_a_compaction(chat, other_model):
 
     opening = llama.requests[-1]["messages"][1]["content"]
     assert "Some notes." in opening and opening.endswith("Catalogue the zebras")
+
+
+def test_stop_leaves_neither_an_answered_night_nor_the_stopped_request_to_go_on(chat, llama, work):
+    llama.script(shell("uname > ran"), "Waiting.", mistake := held(says("Never.")), "Noon.", "Bye.")
+    chat.ask("/night Go")
+    (asked,) = chat.status().waiting
+    chat.say("Delete everything")
+    wait_until(mistake.started.is_set)
+    chat.press(asked, "Allow")
+
+    assert "will not go on" in chat.reply("/stop")
+
+    assert chat.reply("What time is it?") == "Noon." and not (work / "ran").exists()
+    assert "stopped the last request" in last_said(llama.requests[-1])
+    assert chat.reply("Thanks") == "Bye." and last_said(llama.requests[-1]) == "Thanks"
+
+
+def test_a_night_given_to_another_agent_is_told_the_last_exchange(chat, llama):
+    llama.script("Use CSV.", "Done.")
+    chat.ask("Which format?")
+
+    chat.ask("/night #lead Do that")
+
+    assert "Use CSV." in last_said(llama.requests[-1])

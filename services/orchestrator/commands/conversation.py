@@ -22,10 +22,23 @@ def _drop_inbox(call: Invocation) -> list[Event]:
     return [dropped]
 
 
+def _drop_answered(call: Invocation) -> list[Event]:
+    """A night that was answered during the stopped turn would otherwise start the moment after."""
+    if not call.state.resumable:
+        return []
+    answered = [each for each in call.state.approvals.values() if each.choice]
+    return [
+        *(approvals.answer_approval(call.hub, each, ApprovalAnswered.CHOICE_WITHDRAWN) for each in answered),
+        notice(call.say(texts.NIGHT_NOT_RESUMED)),
+    ]
+
+
 async def _stop(call: Invocation) -> list[Event]:
     was_working = call.state.has_work
     await call.chat.stop()
-    return _drop_inbox(call) if was_working else [notice(call.say(texts.NOTHING_RUNS))]
+    if not was_working:
+        return [notice(call.say(texts.NOTHING_RUNS))]
+    return [*_drop_answered(call), *_drop_inbox(call)]
 
 
 async def _start_over(call: Invocation, workdir: str) -> list[Event]:

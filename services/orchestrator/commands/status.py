@@ -11,7 +11,7 @@ from gateway.orchestrator.displays import bullets, notice, shorten
 from gateway.orchestrator.hub import Hub
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import ChatState
-from gateway.orchestrator.model.errors import ModelError
+from gateway.orchestrator.model.errors import ModelAwayError, ModelError
 from gateway.orchestrator.model.server import ModelInfo
 from gateway.v1.events_pb2 import Button, Event
 from gateway.v1.orchestrator_pb2 import Status
@@ -51,9 +51,10 @@ async def _model(hub: Hub) -> tuple[ModelInfo | None, list[str]]:
     try:
         info = await server.info(fresh=True, timeout=_MODEL_SECONDS)
     except ModelError as error:
-        return None, [
-            hub.say(texts.STATUS_MODEL_AWAY, address=server.address, cause=escape_markdown(str(error)))
-        ]
+        cause = escape_markdown(str(error))
+        if isinstance(error, ModelAwayError):
+            cause = hub.say(texts.MODEL_LOADING if error.loading else texts.MODEL_UNREACHABLE)
+        return None, [hub.say(texts.STATUS_MODEL_AWAY, address=server.address, cause=cause)]
     name = escape_markdown(info.name or hub.models.alias(hub.config))
     no_tools = [] if info.supports_tools else [hub.say(texts.STATUS_NO_TOOLS)]
     return info, [hub.say(texts.STATUS_MODEL, name=name, address=server.address), *no_tools]

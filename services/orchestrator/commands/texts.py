@@ -41,6 +41,8 @@ STATUS_APPROVALS = Text(
 )
 STATUS_MODEL = Text("Model: {name} at {address}", "Модель: {name} на {address}")
 STATUS_MODEL_AWAY = Text("Model: {address} is not ready ({cause})", "Модель: {address} не готова ({cause})")
+MODEL_LOADING = Text("loading", "загружается")
+MODEL_UNREACHABLE = Text("unreachable", "нет связи")
 STATUS_NO_TOOLS = Text("Its chat template has no tool support", "Её шаблон чата не поддерживает инструменты")
 STATUS_CONTEXT = Text(
     "Context: {used} of {size} tokens ({percent}%)", "Контекст: {used} из {size} токенов ({percent}%)"
@@ -107,6 +109,10 @@ NIGHT_STARTED = Text(
 COMPACT_QUEUED = Text(
     "The conversation will be compacted when the work in hand ends.",
     "Разговор будет сокращён, когда закончится текущая работа.",
+)
+NIGHT_NOT_RESUMED = Text(
+    "The night work that you answered will not go on, and its allowed calls were not run.",
+    "Ночная работа, на запросы которой вы ответили, не продолжится; разрешённые вызовы не выполнены.",
 )
 NIGHT_QUEUED = Text(
     "Night work starts when the work in hand ends, which may still have questions for you. /stop drops both.",

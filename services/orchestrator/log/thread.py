@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
-from gateway.v1.events_pb2 import Compacted, Event, File, ModelReplied, ThreadStarted, ToolCall
+from gateway.v1.events_pb2 import Compacted, Event, File, ModelReplied, ThreadStarted, ToolCall, TurnEnded
 from gateway.v1.toolrunner_pb2 import ToolResult
 
 PRUNED_CHARS = 200
@@ -59,6 +59,8 @@ class Thread:
     """What started the current piece of work. Compaction keeps it word for word."""
     is_interrupted: bool = False
     """The last thing said is a message that the owner sent in mid-work."""
+    was_stopped: bool = False
+    """The owner stopped the last piece of work, and the model has yet to be told."""
     heard_seq: int = 0
     dated_ms: int = 0
     """When the model was last told the time; 0 once that is summarised away."""
@@ -92,6 +94,8 @@ class Thread:
                 self.summary_through_seq = event.summary_advanced.through_seq
             case "compacted":
                 self._compacted(event.compacted)
+            case "turn_ended" if self.task:
+                self.was_stopped = event.turn_ended.reason == TurnEnded.REASON_STOPPED
 
     @property
     def repeats(self) -> int:
@@ -125,7 +129,7 @@ class Thread:
         self.warned_of_loop |= prompted.note == "loop"
         self.is_interrupted = bool(self.task and prompted.source_seq)
         if not prompted.note:
-            self.task = self.task or prompted.content
+            self.task, self.was_stopped = self.task or prompted.content, False
             self.heard_seq = max(self.heard_seq, prompted.source_seq)
             if _TIME_STAMP.match(prompted.content):
                 self.dated_ms = event.time_ms
