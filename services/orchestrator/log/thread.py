@@ -11,6 +11,7 @@ from gateway.v1.toolrunner_pb2 import ToolResult
 
 PRUNED_CHARS = 200
 _TIME_STAMP = re.compile(r"\[\w+ \d{4}-\d\d-\d\d \d\d:\d\d")
+_GO_ON = ("continue", "go on", "продолжай", "продолжи")  # Such a message is no task of its own.
 _LONGEST_CYCLE = 4
 _REMEMBERED_RESULTS = 10 * _LONGEST_CYCLE
 
@@ -71,6 +72,7 @@ class Thread:
     measured: tuple[int, int] = (0, 0)
     """The tokens that the server last counted, and the size in bytes that they stood for."""
     size: int = 0
+    _last_task: str = ""
     _results: deque[int] = field(default_factory=lambda: deque(maxlen=_REMEMBERED_RESULTS))
 
     def __post_init__(self) -> None:
@@ -78,7 +80,8 @@ class Thread:
 
     def begin_turn(self, *, is_resumed: bool) -> None:
         self.last_reply, self.faults_in_a_row, self.verdict = None, 0, None
-        self.task = self.task if is_resumed else ""
+        if not is_resumed:
+            self._last_task, self.task = self.task or self._last_task, ""
         self._results.clear()
 
     def apply(self, event: Event) -> None:
@@ -129,7 +132,9 @@ class Thread:
         self.warned_of_loop |= prompted.note == "loop"
         self.is_interrupted = bool(self.task and prompted.source_seq)
         if not prompted.note:
-            self.task, self.was_stopped = self.task or prompted.content, False
+            is_continued = prompted.content.rpartition("\n")[2].strip(" .!").lower() in _GO_ON
+            self.task = self.task or (self._last_task if is_continued else "") or prompted.content
+            self.was_stopped = False
             self.heard_seq = max(self.heard_seq, prompted.source_seq)
             if _TIME_STAMP.match(prompted.content):
                 self.dated_ms = event.time_ms
