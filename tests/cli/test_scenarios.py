@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from gateway.cli.scenarios.folder import CHECKS, find_scenarios, read_checks, read_scenario
 from gateway.cli.scenarios.player import player
+from gateway.common.config import Config
 from gateway.common.errors import GatewayError
 
 SHIPPED = find_scenarios(Path(__file__).parents[1] / "scenarios")
@@ -50,6 +51,12 @@ def test_a_scenario_fails_and_says_why(stage, tmp_path, steps, checks, fault):
     (told,) = stage.play(read_scenario(write_scenario(tmp_path, steps, checks)))
 
     assert fault in told
+
+
+def test_a_scenario_may_be_longer_than_a_turn_s_step_budget(stage, tmp_path):
+    steps = [CALC] * Config().max_steps + ["Done."]
+
+    assert stage.play(read_scenario(write_scenario(tmp_path, steps))) == []
 
 
 def test_a_replay_has_no_effect_outside_its_scratch_folder(stage, tmp_path):
