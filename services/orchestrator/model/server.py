@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
-import aiohttp
-
 from gateway.common.config import ModelConfig
 from gateway.orchestrator import metrics
 from gateway.orchestrator.log.thread import encode
 from gateway.orchestrator.model.errors import ModelAwayError, ModelError, ModelFaultError, error_from
-from gateway.orchestrator.model.http import ServerHttp, json_object
+from gateway.orchestrator.model.http import HttpError, ServerHttp, UnreachableError
 from gateway.orchestrator.model.slots import Slots
 from gateway.orchestrator.model.stream import Listener, RawReply, chunks
 
@@ -59,8 +57,8 @@ class ModelServer:
             return self.known_info
         try:
             async with asyncio.timeout(timeout), self._http.request("GET", "/props") as response:
-                body = await json_object(response)
-        except (aiohttp.ClientError, TimeoutError):
+                body = await response.json_object()
+        except (HttpError, TimeoutError):
             raise self._noted(ModelAwayError(loading=False)) from None
         if response.status in (401, 403, 502, 503, 504):
             raise self._noted(error_from(response.status, body))
@@ -88,10 +86,12 @@ class ModelServer:
                 listener.started()
             try:
                 reply = await self._stream(self._body(request, slot), listener)
-            except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+            except UnreachableError:
                 raise self._noted(ModelAwayError(loading=False)) from None
-            except (aiohttp.ClientError, TimeoutError) as error:
-                raise self._noted(ModelFaultError(f"the stream broke off ({type(error).__name__})")) from None
+            except (HttpError, TimeoutError) as error:
+                raise self._noted(
+                    ModelFaultError(f"the stream broke off ({str(error) or 'silence'})")
+                ) from None
             except ModelError as error:
                 raise self._noted(error) from None
         metrics.PROMPT_TOKENS.labels("cached").inc(reply.usage.cached_tokens)
@@ -118,8 +118,8 @@ class ModelServer:
             self._http.request("POST", "/v1/chat/completions", body) as response,
         ):
             if response.status != HTTPStatus.OK:
-                raise error_from(response.status, await json_object(response))
-            async for chunk in chunks(response.content.iter_any()):
+                raise error_from(response.status, await response.json_object())
+            async for chunk in chunks(response.body):
                 had_begun = reply.has_begun
                 reply.add(chunk, listener)
                 if reply.has_begun and not had_begun:
