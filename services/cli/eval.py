@@ -54,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the scratch services stop too.
     config = load_config(args.config)
     if args.model and args.model not in config.models:
         raise GatewayError(f'There is no model "{args.model}". Use one of: {", ".join(config.models)}.')

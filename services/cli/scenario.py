@@ -1,6 +1,7 @@
 """`gateway scenario DIR...`: runs scenario folders, and exits with 1 if one fails."""
 
 import argparse
+import signal
 from pathlib import Path
 
 from gateway.cli.scenarios.folder import find_scenarios, read_scenario
@@ -18,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the scratch services stop too.
     folders = [folder for path in args.folders for folder in find_scenarios(path)]
     if not folders:
         raise GatewayError(
