@@ -10,12 +10,11 @@ _EXTRAS = {"ctranslate2", "faster_whisper", "gguf", "huggingface_hub", "numpy", 
 
 
 def source_files():
-    """By module name. `compat` is not the product."""
+    """By module name."""
     files = {}
     for path in sorted(_PACKAGE.rglob("*.py")):
         parts = path.relative_to(_PACKAGE).with_suffix("").parts
-        if parts[0] != "compat":
-            files[".".join(["gateway", *parts]).removesuffix(".__init__")] = path
+        files[".".join(["gateway", *parts]).removesuffix(".__init__")] = path
     return files
 
 

@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager, closing
 
 from gateway.common.rpc import connect
 from gateway.common.service import Service
+from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.warm_up import warm_up
 from gateway.orchestrator.forge.servicer import ForgeServicer
 from gateway.orchestrator.log.upkeep import check_daily, forget_daily, open_log
 from gateway.orchestrator.servicer import ChatServicer
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.orchestrator.wiring import Wiring
 from gateway.v1.forge_pb2_grpc import add_ForgeServicer_to_server
 from gateway.v1.orchestrator_pb2_grpc import add_OrchestratorServicer_to_server

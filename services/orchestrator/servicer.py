@@ -8,14 +8,13 @@ from typing import Any
 
 import grpc
 
-from gateway import moved_names
 from gateway.common.errors import GatewayError
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.agents import Agents
+from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.log.chat_log import ChatLog
-from gateway.orchestrator.shared import texts
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.settings import Settings
 from gateway.v1 import orchestrator_pb2 as pb
 from gateway.v1.events_pb2 import Event, File, MessageReceived
 from gateway.v1.orchestrator_pb2_grpc import OrchestratorServicer
@@ -25,9 +24,6 @@ MAX_MESSAGE_CHARS = 200_000
 MAX_ATTACHMENTS = 50
 
 Context = grpc.aio.ServicerContext[Any, Any]
-
-
-__getattr__ = moved_names(__name__)
 
 
 class ChatServicer(OrchestratorServicer):

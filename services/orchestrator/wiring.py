@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 
 from gateway.common.service import Service
+from gateway.orchestrator import background_commands, side_questions
 from gateway.orchestrator.agent.agents import Agents
 from gateway.orchestrator.agent.call_runner import CallRunner
 from gateway.orchestrator.agent.memory import Memory
@@ -16,7 +17,7 @@ from gateway.orchestrator.agent.runner import Runner
 from gateway.orchestrator.agent.tool import LocalTool
 from gateway.orchestrator.agent.tools import delegation, question, recall, todo
 from gateway.orchestrator.agent.wording import Wording
-from gateway.orchestrator.beside import side_questions, waking
+from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.chat import Chat
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.chat.commands import (
@@ -40,11 +41,10 @@ from gateway.orchestrator.log.store import EventStore
 from gateway.orchestrator.model.models import Models
 from gateway.orchestrator.night import feature as night
 from gateway.orchestrator.night.check.pursuit import Pursuit
-from gateway.orchestrator.night.schedule import feature as schedule
-from gateway.orchestrator.night.schedule.jobs import Jobs
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.schedule import feature as schedule
+from gateway.orchestrator.schedule.jobs import Jobs
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.orchestrator_pb2 import Status
 
 
@@ -108,7 +108,7 @@ class Wiring:
                 ]
             ),
             side_questions.feature(self.settings, agents, self.chats, toolrunner),
-            waking.feature(self.settings, self.chats, toolrunner),
+            background_commands.feature(self.settings, self.chats, toolrunner),
             Feature(checkpoints.commands(toolrunner, self.blobs, self.undo_hooks)),
             Feature(after_undo=[undo_buttons.after_undo]),
             Feature(tools=[*delegation.tools(self.runner), *question.TOOLS, *todo.TOOLS]),

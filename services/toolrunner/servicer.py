@@ -10,7 +10,6 @@ from typing import Any
 import grpc
 from grpc import StatusCode
 
-from gateway import moved_names
 from gateway.common.errors import GatewayError
 from gateway.toolrunner.calls.registry import ToolRegistry
 from gateway.toolrunner.calls.runner import Runner
@@ -22,7 +21,6 @@ from gateway.v1 import toolrunner_pb2 as pb
 from gateway.v1 import toolrunner_pb2_grpc
 
 Rpc = grpc.aio.ServicerContext[Any, Any]
-__getattr__ = moved_names(__name__)
 
 
 class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):

@@ -6,7 +6,7 @@ from gateway.common.config import ModelConfig
 from gateway.orchestrator.model.errors import ContextOverflowError, ModelKeyError, error_from
 from gateway.orchestrator.model.server import ModelRequest, ModelServer
 from gateway.orchestrator.model.slots import SlotQueue
-from gateway.orchestrator.shared.wire import encode
+from gateway.orchestrator.wire import encode
 from tests.fakes.llama import FakeLlama
 from tests.fakes.other_servers import (
     MODELS,

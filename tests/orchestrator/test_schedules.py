@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from gateway.common.tool_schema import BadArgumentsError
-from gateway.orchestrator.night.schedule.times import read_timing
+from gateway.orchestrator.schedule.times import read_timing
 from tests.fakes.llama import calls, held, says
 from tests.orchestrator.jobs import job_numbers, run_now
 from tests.orchestrator.prompts import last_said

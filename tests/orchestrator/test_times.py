@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from gateway.orchestrator.night.schedule.clock import DueTimes
-from gateway.orchestrator.night.schedule.jobs import Job
-from gateway.orchestrator.night.schedule.times import Timing, read_timing, split_timing
+from gateway.orchestrator.schedule.clock import DueTimes
+from gateway.orchestrator.schedule.jobs import Job
+from gateway.orchestrator.schedule.times import Timing, read_timing, split_timing
 
 ZONE = ZoneInfo("Europe/Moscow")
 MINUTE, HOUR, DAY = 60, 3600, 86400

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from gateway.orchestrator.night.schedule.watches import BURST, change_between
+from gateway.orchestrator.schedule.watches import BURST, change_between
 from tests.fakes.llama import calls, held, says
 from tests.orchestrator.jobs import job_numbers, run_now, sql
 from tests.orchestrator.prompts import last_said

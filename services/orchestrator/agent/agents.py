@@ -15,8 +15,8 @@ from gateway.common.files import read_owner_text
 from gateway.common.front_matter import front_matter_keys, without_front_matter
 from gateway.common.language import Text, inline_code
 from gateway.common.tool_names import EDITING_TOOLS
+from gateway.orchestrator import texts
 from gateway.orchestrator.log.state import MAIN
-from gateway.orchestrator.shared import texts
 
 log = structlog.get_logger()
 

@@ -2,10 +2,10 @@
 
 from gateway.common.language import escape_markdown, inline_code
 from gateway.common.tool_names import SHELL
+from gateway.orchestrator import texts
+from gateway.orchestrator.displays import one_line
 from gateway.orchestrator.log.state import MAIN
-from gateway.orchestrator.shared import texts
-from gateway.orchestrator.shared.displays import one_line
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.settings import Settings
 from gateway.v1.events_pb2 import ApprovalAsked
 
 _TITLE_CHARS = 80

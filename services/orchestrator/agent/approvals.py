@@ -6,14 +6,14 @@ from typing import TypeAlias
 
 from gateway.common.language import Text, inline_code
 from gateway.common.tool_names import SHELL
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.approval_wording import exact_text, paragraphs
 from gateway.orchestrator.agent.run import AgentRun
+from gateway.orchestrator.blobs import Blobs
+from gateway.orchestrator.displays import shorten
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import Approval, ChatState
-from gateway.orchestrator.shared import texts
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.displays import shorten
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.settings import Settings
 from gateway.v1.events_pb2 import (
     ApprovalAnswered,
     ApprovalAsked,

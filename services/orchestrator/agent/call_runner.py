@@ -13,6 +13,7 @@ from gateway.common.language import escape_markdown
 from gateway.common.rules import policy_action
 from gateway.common.tool_names import BUILTIN_TOOLS
 from gateway.common.tool_schema import BadArgumentsError, parse_arguments
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.approvals import (
     MAX_JOINED,
     approval_request,
@@ -23,15 +24,14 @@ from gateway.orchestrator.agent.approvals import (
 from gateway.orchestrator.agent.mode import TurnMode
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import Confirmation, LocalCall, LocalTool, denied, failed
+from gateway.orchestrator.blobs import Blobs
+from gateway.orchestrator.displays import notice, one_line
 from gateway.orchestrator.log.state import Approval
 from gateway.orchestrator.model.control_tokens import neutralise, restore
 from gateway.orchestrator.model.errors import ModelError
 from gateway.orchestrator.model.repair import new_call
 from gateway.orchestrator.model.server import ASSUMED_CONTEXT, ModelServer
-from gateway.orchestrator.shared import texts
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.displays import notice, one_line
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1 import toolrunner_pb2 as pb
 from gateway.v1.events_pb2 import ApprovalAsked, Event, File, Permission, ToolCall, ToolFinished
 from gateway.v1.toolrunner_pb2 import ApprovalRequest, ToolResult

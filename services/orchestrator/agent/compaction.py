@@ -2,17 +2,17 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.requests import ModelFailedError, Requests
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.standing import standing_instructions
 from gateway.orchestrator.agent.summary_check import usable_summary
+from gateway.orchestrator.displays import shorten
 from gateway.orchestrator.log.thread import Entry, Thread
+from gateway.orchestrator.metrics import COMPACTIONS
 from gateway.orchestrator.model.control_tokens import neutralise
 from gateway.orchestrator.model.errors import ContextOverflowError
 from gateway.orchestrator.model.server import ModelInfo, ModelRequest
-from gateway.orchestrator.shared import texts
-from gateway.orchestrator.shared.displays import shorten
-from gateway.orchestrator.shared.metrics import COMPACTIONS
 from gateway.v1.events_pb2 import Compacted, Event, SummaryAdvanced, ThreadStarted
 
 _USUAL_BYTES_PER_TOKEN = 3.5

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from gateway.common.config import Config
 from gateway.common.language import Text
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import Approval, ChatState, Turn, job_thread
-from gateway.orchestrator.shared import texts
 from gateway.v1.events_pb2 import Event, TurnEnded, WorkQueued
 from gateway.v1.toolrunner_pb2 import ToolResult
 

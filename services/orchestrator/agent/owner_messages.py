@@ -10,9 +10,9 @@ from gateway.orchestrator.agent.nudges import nudge
 from gateway.orchestrator.agent.replies import Responder
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.wording import Wording
+from gateway.orchestrator.displays import shorten
 from gateway.orchestrator.log.state import MAIN, Approval, Turn
 from gateway.orchestrator.model.control_tokens import neutralise
-from gateway.orchestrator.shared.displays import shorten
 from gateway.v1.events_pb2 import Event, Prompted, WorkQueued
 
 _OVERTAKEN = (WorkQueued.KIND_JOB, WorkQueued.KIND_COMPACT, WorkQueued.KIND_WOKEN, WorkQueued.KIND_WATCH)

@@ -10,10 +10,10 @@ from gateway.orchestrator.agent.memory import MAX_MEMORY_CHARS, Memory
 from gateway.orchestrator.agent.policy import may_use_mcp_server
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import LocalTool
+from gateway.orchestrator.displays import failure
 from gateway.orchestrator.model.control_tokens import neutralise
-from gateway.orchestrator.shared.displays import failure
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
-from gateway.orchestrator.shared.wire import encode
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.wire import encode
 from gateway.v1.events_pb2 import ThreadStarted
 from gateway.v1.toolrunner_pb2 import ACTION_DENY, Policy, ToolSpec, Workdir
 

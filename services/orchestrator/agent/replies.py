@@ -6,20 +6,20 @@ from dataclasses import dataclass
 
 from gateway.common.config import Config
 from gateway.common.errors import GatewayError
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.compaction import Compactor, PromptStart
 from gateway.orchestrator.agent.guided import exchange, holds
 from gateway.orchestrator.agent.guided.choice import is_guided
 from gateway.orchestrator.agent.mode import TurnMode
 from gateway.orchestrator.agent.requests import ModelFailedError, Requests
 from gateway.orchestrator.agent.run import AgentRun
+from gateway.orchestrator.blobs import Blobs
+from gateway.orchestrator.displays import shorten
 from gateway.orchestrator.log.thread import Entry
 from gateway.orchestrator.model.errors import ContextOverflowError
 from gateway.orchestrator.model.repair import repair
 from gateway.orchestrator.model.server import ModelInfo, ModelRequest
-from gateway.orchestrator.shared import texts
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.displays import shorten
-from gateway.orchestrator.shared.wire import encode
+from gateway.orchestrator.wire import encode
 from gateway.v1.events_pb2 import Event, ModelReplied
 
 _OVERFLOW_TRIES = 3

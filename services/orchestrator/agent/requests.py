@@ -9,6 +9,7 @@ import structlog
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import Text, escape_markdown, inline_code
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.model.errors import (
     BrokenStreamError,
@@ -23,7 +24,6 @@ from gateway.orchestrator.model.errors import (
 )
 from gateway.orchestrator.model.server import ModelInfo, ModelRequest, ModelServer
 from gateway.orchestrator.model.stream import RawReply
-from gateway.orchestrator.shared import texts
 
 log = structlog.get_logger()
 

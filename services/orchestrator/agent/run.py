@@ -6,11 +6,11 @@ from gateway.common.config import Config
 from gateway.common.language import Text
 from gateway.orchestrator.agent.agents import Agent, Agents
 from gateway.orchestrator.agent.policy import build_policy
+from gateway.orchestrator.displays import notice
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import MAIN, Turn
 from gateway.orchestrator.log.thread import Thread
-from gateway.orchestrator.shared.displays import notice
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.settings import Settings
 from gateway.v1.events_pb2 import Display, Event, WorkQueued
 from gateway.v1.orchestrator_pb2 import Delta, Progress
 from gateway.v1.toolrunner_pb2 import Policy

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
 
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.agents import Agent
 from gateway.orchestrator.agent.call_runner import CallRunner, ThreadTools
 from gateway.orchestrator.agent.compaction import tokens_in
@@ -12,7 +13,6 @@ from gateway.orchestrator.agent.owner_messages import OwnerMessages
 from gateway.orchestrator.agent.replies import Replies, Responder, ThreadModel
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.wording import Wording
-from gateway.orchestrator.shared import texts
 from gateway.v1.events_pb2 import Compacted, Event, TurnEnded
 
 _STUCK = (TurnEnded.REASON_LOOPING, TurnEnded.REASON_NO_ANSWER)

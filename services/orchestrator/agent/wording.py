@@ -7,6 +7,7 @@ from datetime import datetime
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import inline_code
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.agents import split_address
 from gateway.orchestrator.agent.call_runner import CallRunner
 from gateway.orchestrator.agent.guided.choice import is_guided
@@ -14,12 +15,11 @@ from gateway.orchestrator.agent.guided.glance import glance
 from gateway.orchestrator.agent.mode import TurnMode
 from gateway.orchestrator.agent.requests import ModelFailedError, Requests
 from gateway.orchestrator.agent.run import AgentRun
+from gateway.orchestrator.blobs import Blobs
+from gateway.orchestrator.displays import failure, notice, shorten
 from gateway.orchestrator.model.control_tokens import neutralise
 from gateway.orchestrator.model.server import ASSUMED_CONTEXT, ModelInfo
-from gateway.orchestrator.shared import texts
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.displays import failure, notice, shorten
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event, File, Prompted
 
 _TIME_STAMP_AFTER_MS = 30 * 60 * 1000

@@ -9,6 +9,7 @@ from contextlib import suppress
 import structlog
 
 from gateway.common.errors import GatewayError
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.agents import Agents, split_address
 from gateway.orchestrator.agent.approvals import refusal_in_words
 from gateway.orchestrator.agent.owner_messages import steering
@@ -16,12 +17,11 @@ from gateway.orchestrator.agent.tools.question import answer_question
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.chat.commands.dispatch import command_line, is_command, run_command
 from gateway.orchestrator.chat.turns import Turns
+from gateway.orchestrator.displays import notice
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import Turn
 from gateway.orchestrator.log.store import EventStore
-from gateway.orchestrator.shared import texts
-from gateway.orchestrator.shared.displays import notice
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.settings import Settings
 from gateway.v1.events_pb2 import Event, MessageReceived, WorkQueued
 from gateway.v1.orchestrator_pb2 import Progress
 

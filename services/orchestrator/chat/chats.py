@@ -7,11 +7,11 @@ from collections.abc import Callable
 from prometheus_client import Gauge
 
 from gateway.common.errors import GatewayError
+from gateway.orchestrator import metrics
 from gateway.orchestrator.chat.chat import Chat
 from gateway.orchestrator.log.history import SIDE_CHAT
 from gateway.orchestrator.log.state import ChatState
 from gateway.orchestrator.log.store import EventStore
-from gateway.orchestrator.shared import metrics
 
 _NAME = re.compile(rf"(?:{SIDE_CHAT})?[a-z]{{2,10}}:[^\x00-\x1f]{{1,200}}")
 _KEPT_IN_MEMORY = 50

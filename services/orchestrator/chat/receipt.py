@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from gateway.common.language import Language, Text, inline_code
 from gateway.orchestrator.agent.nudges import claims_a_change, has_failed
-from gateway.orchestrator.shared.displays import shorten
+from gateway.orchestrator.displays import shorten
 from gateway.v1.events_pb2 import Event
 from gateway.v1.toolrunner_pb2 import ToolResult
 

@@ -10,6 +10,7 @@ import structlog
 from gateway.common.enum_words import reason_word
 from gateway.common.errors import GatewayError
 from gateway.common.language import escape_markdown
+from gateway.orchestrator import metrics, texts
 from gateway.orchestrator.agent.agents import Agent, Agents
 from gateway.orchestrator.agent.approvals import withdraw
 from gateway.orchestrator.agent.mode import Modes
@@ -19,13 +20,12 @@ from gateway.orchestrator.agent.runner import Runner
 from gateway.orchestrator.agent.tool import CANCELLED
 from gateway.orchestrator.agent.wording import quote_exchange
 from gateway.orchestrator.chat.receipt import receipt
+from gateway.orchestrator.displays import failure
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import MAIN, ChatState, Turn, new_turn_id
 from gateway.orchestrator.model.control_tokens import restore
-from gateway.orchestrator.shared import metrics, texts
-from gateway.orchestrator.shared.displays import failure
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1 import events_pb2 as pb
 from gateway.v1.events_pb2 import Display, Event, TurnEnded, WorkQueued
 

@@ -15,7 +15,7 @@ from gateway.orchestrator.log.store import EventStore
 from gateway.orchestrator.log.thread import Entry, Thread
 from gateway.orchestrator.model.errors import ModelAwayError, ModelError
 from gateway.orchestrator.model.server import ModelServer
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.settings import Settings
 from gateway.v1.events_pb2 import Event
 
 log = structlog.get_logger()

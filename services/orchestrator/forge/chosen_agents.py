@@ -5,12 +5,12 @@ from functools import partial
 
 from gateway.orchestrator.agent.replies import Responder
 from gateway.orchestrator.agent.run import AgentRun
+from gateway.orchestrator.displays import notice
 from gateway.orchestrator.forge import texts
 from gateway.orchestrator.forge.design.cards import Cards
 from gateway.orchestrator.forge.library import MORGAN
 from gateway.orchestrator.forge.store import ForgeStore
 from gateway.orchestrator.log.store import EventStore
-from gateway.orchestrator.shared.displays import notice
 from gateway.v1.events_pb2 import Event
 
 

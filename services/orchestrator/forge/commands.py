@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from gateway.common.errors import GatewayError
 from gateway.common.language import escape_markdown, inline_code
 from gateway.orchestrator.chat.commands.command import Command, Invocation
+from gateway.orchestrator.displays import bullets, notice
 from gateway.orchestrator.forge import login, texts
 from gateway.orchestrator.forge.chosen_agents import is_on_page
 from gateway.orchestrator.forge.design.cards import name_of
@@ -21,7 +22,6 @@ from gateway.orchestrator.forge.package import (
     share,
 )
 from gateway.orchestrator.forge.parts import Forge
-from gateway.orchestrator.shared.displays import bullets, notice
 from gateway.v1.events_pb2 import Button, Event, MessageReceived
 from gateway.v1.forge_pb2 import Draft
 

@@ -9,7 +9,7 @@ from gateway.orchestrator.forge.chosen_agents import is_on_page
 from gateway.orchestrator.forge.design.cards import name_of
 from gateway.orchestrator.forge.library import Library
 from gateway.orchestrator.log.chat_log import ChatLog
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.settings import Settings
 
 
 class Deletions:

@@ -2,6 +2,7 @@
 
 from gateway.orchestrator.agent.agents import Agent, Agents
 from gateway.orchestrator.agent.replies import Replies, Responder
+from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.forge.chosen_agents import ChosenAgents
 from gateway.orchestrator.forge.deletion import Deletions
@@ -14,8 +15,7 @@ from gateway.orchestrator.forge.store import ForgeStore
 from gateway.orchestrator.forge.workflows.webhooks import Webhooks
 from gateway.orchestrator.log.store import EventStore
 from gateway.orchestrator.model.models import Models
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.settings import Settings
 from gateway.v1.forge_pb2 import AgentPackage, Draft
 
 

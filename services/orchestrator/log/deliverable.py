@@ -3,7 +3,7 @@
 from google.protobuf.message import Message
 
 from gateway.common.rpc import MAX_MESSAGE_BYTES
-from gateway.orchestrator.shared.displays import shorten
+from gateway.orchestrator.displays import shorten
 from gateway.v1.orchestrator_pb2 import Update
 
 _KEPT_CHARS = 20_000

@@ -6,7 +6,7 @@ from typing import Any
 
 from gateway.orchestrator.log.repeats import Repeats
 from gateway.orchestrator.log.verdict import plain_verdict
-from gateway.orchestrator.shared.wire import encode
+from gateway.orchestrator.wire import encode
 from gateway.v1.events_pb2 import (
     Compacted,
     Event,

@@ -7,7 +7,7 @@ do not count as a turn. Missing turns are put in, and nothing is merged, so a re
 import re
 from collections.abc import Iterable, Iterator
 
-from gateway.orchestrator.shared.wire import encode
+from gateway.orchestrator.wire import encode
 
 NO_REPLY = "[No reply yet]"
 _ASSISTANT_S_TURN = encode({"role": "assistant", "content": NO_REPLY})  # Mistral refuses an empty one.

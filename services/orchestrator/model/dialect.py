@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from gateway.orchestrator.model.profile import Profile
-from gateway.orchestrator.shared.wire import encode
+from gateway.orchestrator.wire import encode
 
 
 def options_for(profile: Profile, options: Mapping[str, object]) -> dict[str, object]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import httpx
 
-from gateway.orchestrator.shared.wire import encode
+from gateway.orchestrator.wire import encode
 
 _CONNECT_SECONDS = 10
 # A reply may be silent for many minutes, so let TCP notice a machine that went to sleep.

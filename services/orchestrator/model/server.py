@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 
 from gateway.common.config import ModelConfig
+from gateway.orchestrator import metrics
 from gateway.orchestrator.model import dialect
 from gateway.orchestrator.model.alternation import alternating
 from gateway.orchestrator.model.errors import (
@@ -23,8 +24,7 @@ from gateway.orchestrator.model.profile import Profile, find_profile
 from gateway.orchestrator.model.saved_slots import SavedSlots
 from gateway.orchestrator.model.slots import SlotQueue
 from gateway.orchestrator.model.stream import Listener, RawReply, chunks
-from gateway.orchestrator.shared import metrics
-from gateway.orchestrator.shared.wire import encode
+from gateway.orchestrator.wire import encode
 
 ASSUMED_CONTEXT = 32768
 _INFO_SECONDS = 300

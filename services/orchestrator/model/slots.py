@@ -5,10 +5,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from gateway import moved_names
-from gateway.orchestrator.shared.metrics import MODEL_QUEUE
-
-__getattr__ = moved_names(__name__)
+from gateway.orchestrator.metrics import MODEL_QUEUE
 
 
 class SlotQueue:

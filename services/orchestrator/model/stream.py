@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from gateway.orchestrator.model.errors import ModelFaultError, error_from
 from gateway.orchestrator.model.repetition import RepetitionWatch
-from gateway.orchestrator.shared.wire import event_data
+from gateway.orchestrator.wire import event_data
 from gateway.v1.events_pb2 import Usage
 
 MAX_REPLY_CHARS = 1_000_000

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from gateway.common.config import Config
 from gateway.orchestrator.agent.mode import Budget, TurnMode
 from gateway.orchestrator.agent.run import AgentRun
+from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import Turn
 from gateway.orchestrator.night.check.pursuit import Pursuit
 from gateway.orchestrator.night.mode import NightMode
 from gateway.orchestrator.night.morning_report import morning_report
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event, TurnEnded
 
 

@@ -6,11 +6,11 @@ from gateway.orchestrator.agent.approvals import withdraw
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.checkpoints import checkpoint_named
 from gateway.orchestrator.chat.commands.command import Command, Invocation
+from gateway.orchestrator.displays import notice
 from gateway.orchestrator.log.state import first_seq_of
 from gateway.orchestrator.night import orders
 from gateway.orchestrator.night.record import NightRecord
-from gateway.orchestrator.shared.displays import notice
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import ClosedDisplay, Event
 
 

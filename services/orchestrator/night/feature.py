@@ -1,13 +1,13 @@
 """Plugs nights into the orchestrator."""
 
 from gateway.orchestrator.agent.agents import Agents
+from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.feature import Feature
 from gateway.orchestrator.night.check.pursuit import Pursuit
 from gateway.orchestrator.night.checked_modes import CheckedNightMode, GoalMode
 from gateway.orchestrator.night.commands import after_undo, commands
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import WorkQueued
 
 

@@ -2,18 +2,18 @@
 
 from gateway.common.config import Config
 from gateway.common.language import Text
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.approvals import withdraw
 from gateway.orchestrator.agent.mode import Budget, TurnMode
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import CANCELLED, denied
+from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import Approval, ChatState, Turn, new_turn_id
 from gateway.orchestrator.model.control_tokens import restore
 from gateway.orchestrator.night.morning_report import morning_report
-from gateway.orchestrator.shared import texts
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Display, Event, ToolFinished, TurnStarted
 from gateway.v1.toolrunner_pb2 import ToolResult
 

@@ -8,16 +8,16 @@ from gateway.common.errors import GatewayError
 from gateway.common.language import Text, escape_markdown, inline_code
 from gateway.common.tool_names import EDITING_TOOLS, SHELL
 from gateway.orchestrator.agent import approvals
+from gateway.orchestrator.blobs import Blobs
+from gateway.orchestrator.displays import bullets, changed_files, notice, one_line
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import Turn, first_seq_of
 from gateway.orchestrator.night import texts
 from gateway.orchestrator.night.check.course import Course
 from gateway.orchestrator.night.check.headline import about_the_check, headline
 from gateway.orchestrator.night.record import NightRecord, subject_of
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.displays import bullets, changed_files, notice, one_line
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Button, ClosedDisplay, Display, Event, ToolFinished
 from gateway.v1.toolrunner_pb2 import Changes, ToolResult
 

@@ -9,11 +9,11 @@ from gateway.common.language import inline_code
 from gateway.orchestrator.agent.agents import Agents, split_address
 from gateway.orchestrator.chat.commands import texts as command_texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
+from gateway.orchestrator.displays import notice, one_line
 from gateway.orchestrator.log.state import MAIN, asks_to_go_on
 from gateway.orchestrator.night import texts
 from gateway.orchestrator.night.check import choice
-from gateway.orchestrator.shared.displays import notice, one_line
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event, WorkQueued
 
 MAX_CHECK_CHARS = 2000

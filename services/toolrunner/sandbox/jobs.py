@@ -13,6 +13,9 @@ GRACE_SECONDS = 0.3
 Wrapped = AbstractContextManager[tuple[list[str], dict[str, str]]]
 """Yields the command line and variables that run a program in a sandbox of its own."""
 Wrapper = Callable[[Sequence[str], Mapping[str, str]], Wrapped]
+Spawn = Callable[[], "subprocess.Popen[bytes]"]
+Starter = Callable[[Spawn], "subprocess.Popen[bytes]"]
+"""Makes the call that starts a job's first process, so that it can bind the job beforehand."""
 
 
 class SandboxError(Exception):

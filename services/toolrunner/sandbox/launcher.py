@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextma
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import partial
+from operator import call
 from pathlib import Path
 
 import structlog
@@ -23,7 +24,7 @@ from gateway.toolrunner.sandbox import environment
 from gateway.toolrunner.sandbox.caches import cache_folders, private_gradle_home
 from gateway.toolrunner.sandbox.guards import remove_placeholders
 from gateway.toolrunner.sandbox.host import look_at_host
-from gateway.toolrunner.sandbox.jobs import Job, SandboxError, Wrapped
+from gateway.toolrunner.sandbox.jobs import Job, SandboxError, Starter, Wrapped
 from gateway.toolrunner.sandbox.limits import limited_shell
 from gateway.toolrunner.sandbox.login import login_variables, started_by_systemd
 from gateway.toolrunner.sandbox.namespace import Namespace, SandboxedJob
@@ -60,6 +61,7 @@ class Access:
     variables: Mapping[str, str] = field(default_factory=dict)
     host_view: bool = False
     """For a confined line of status commands: it writes nowhere, and sees the real processes and services."""
+    start: Starter = call
 
 
 @dataclass
@@ -72,7 +74,7 @@ class _Room:
     jobs: list[Job] = field(default_factory=list)
 
     def foreign(self, sockets: Mapping[Path, set[str]], rank: int) -> list[Path]:
-        """What the room's own jobs up to that rank listen on leads nowhere wider, and is left out."""
+        """The sockets to hide: all but those of this room's own jobs with at most that much access."""
         ours = set(self.namespace.open_files(rank)) if sockets and self.namespace else set()
         return [path for path, names in sockets.items() if not names & ours]
 
@@ -162,7 +164,7 @@ class Sandbox:
         async with AsyncExitStack() as stack:
             stack.callback(self.tidy)
             if not self.active or access.level is Level.FULL:
-                job: Job = UnconfinedJob(command, access.cwd, env, output)
+                job: Job = UnconfinedJob(command, access.cwd, env, output, access.start)
             elif access.host_view and not self.offline:
                 job = look_at_host(
                     self._bwrap, command, access.cwd, access.programs, env, self.protected, output
@@ -209,7 +211,9 @@ class Sandbox:
         with ExitStack() as resources:
             mounts = Mounts(view, self.protected, resources)
             arguments = [*mounts.arguments(), *loaders, "--", *command]
-            job = SandboxedJob(room.namespace, arguments, variables, output, rank=rank, isolated=confined)
+            job = SandboxedJob(
+                room.namespace, arguments, variables, output, rank=rank, isolated=confined, start=access.start
+            )
             job.resources.push(resources.pop_all())
         return job, mounts
 

@@ -15,8 +15,9 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 
-from gateway.toolrunner.sandbox.jobs import GRACE_SECONDS, Job, SandboxError, SetupError, exited
+from gateway.toolrunner.sandbox.jobs import GRACE_SECONDS, Job, SandboxError, SetupError, Starter, exited
 from gateway.toolrunner.sandbox.sockets import without_abstract_sockets
 
 # A process could borrow a neighbour's wider view through /proc/PID/root or ptrace. The kernel refuses both
@@ -158,6 +159,7 @@ class SandboxedJob(Job):
         *,
         rank: int,
         isolated: bool,
+        start: Starter,
     ) -> None:
         super().__init__()
         self.rank = rank
@@ -179,7 +181,7 @@ class SandboxedJob(Job):
             )
 
         with os.fdopen(writing, "wb"):
-            self._monitor = without_abstract_sockets(spawn) if isolated else spawn()
+            self._monitor = start(partial(without_abstract_sockets, spawn) if isolated else spawn)
         # The kernel reuses these numbers, so this may replace a job that is over.
         started = json.loads(self._status.readline() or "{}")
         namespace.jobs[f"mnt:[{started.get('mnt-namespace')}]"] = self

@@ -5,9 +5,10 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from operator import call
 from pathlib import Path
 
-from gateway.toolrunner.sandbox.jobs import Job, exited, readable
+from gateway.toolrunner.sandbox.jobs import Job, Starter, exited, readable
 
 _REAPER = Path(__file__).resolve().with_name("reaper.py")
 
@@ -18,20 +19,24 @@ def under_reaper(command: Sequence[str], status: int = -1) -> list[str]:
 
 
 class UnconfinedJob(Job):
-    def __init__(self, command: Sequence[str], cwd: Path, env: Mapping[str, str], output: int) -> None:
+    def __init__(
+        self, command: Sequence[str], cwd: Path, env: Mapping[str, str], output: int, start: Starter = call
+    ) -> None:
         super().__init__()
         reading, writing = os.pipe()
         self._status = self.resources.enter_context(os.fdopen(reading, "rb", buffering=0))
         with os.fdopen(writing, "wb"):
-            self._reaper = subprocess.Popen(
-                under_reaper(command, writing),
-                cwd=cwd,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                pass_fds=[writing],
-                start_new_session=True,
+            self._reaper = start(
+                lambda: subprocess.Popen(
+                    under_reaper(command, writing),
+                    cwd=cwd,
+                    env=env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=output,
+                    pass_fds=[writing],
+                    start_new_session=True,
+                )
             )
 
     async def wait(self) -> int:

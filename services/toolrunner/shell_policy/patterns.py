@@ -3,13 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from gateway import moved_names
 from gateway.toolrunner.shell_policy.context import Decision, Rules
 from gateway.toolrunner.shell_policy.subcommand import Kind, Subcommand, Trait
 from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
 EVERYTHING = "*"
-__getattr__ = moved_names(__name__)
 
 
 def matches(pattern: str, text: str) -> bool:

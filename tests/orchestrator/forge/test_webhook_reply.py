@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.orchestrator.forge.workflows.reply import WebhookReply
-from gateway.orchestrator.shared.wire import event_data
+from gateway.orchestrator.wire import event_data
 
 PAYLOAD = {"agentId": "custom-a", "systemPrompt": "Use {braces}."}
 CALL = json.dumps({"type": "tool_call", "name": "create_agent_package", "payload": PAYLOAD})

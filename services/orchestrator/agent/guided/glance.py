@@ -8,7 +8,7 @@ from gateway.orchestrator.agent.call_runner import CallRunner
 from gateway.orchestrator.agent.guided.intent import is_question, repeating_tool
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.log.thread import Thread
-from gateway.orchestrator.shared.wire import encode
+from gateway.orchestrator.wire import encode
 from gateway.v1.events_pb2 import Event
 
 _LISTING = "[In "

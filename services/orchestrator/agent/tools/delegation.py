@@ -12,9 +12,9 @@ from gateway.orchestrator.agent.agents import Agent
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.runner import Runner
 from gateway.orchestrator.agent.tool import LocalCall, LocalTool, denied, failed, ok
+from gateway.orchestrator.displays import one_line, shorten
 from gateway.orchestrator.log.state import MAIN, delegation_thread
 from gateway.orchestrator.model.control_tokens import neutralise
-from gateway.orchestrator.shared.displays import one_line, shorten
 from gateway.v1.events_pb2 import Event, Prompted, TurnEnded
 from gateway.v1.toolrunner_pb2 import ToolResult
 

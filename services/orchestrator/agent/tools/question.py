@@ -8,10 +8,10 @@ from pydantic.json_schema import SkipJsonSchema
 
 from gateway.common.language import escape_markdown
 from gateway.common.tool_schema import ToolParams
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import LocalCall, LocalTool, ok
-from gateway.orchestrator.shared import texts
-from gateway.orchestrator.shared.displays import notice, one_line
+from gateway.orchestrator.displays import notice, one_line
 from gateway.v1.events_pb2 import Button, ClosedDisplay, Display, Event, QuestionAnswered, QuestionAsked
 from gateway.v1.toolrunner_pb2 import ToolResult
 

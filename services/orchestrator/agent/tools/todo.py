@@ -4,7 +4,7 @@ from typing import Literal
 
 from gateway.common.tool_schema import ToolParams
 from gateway.orchestrator.agent.tool import LocalCall, LocalTool, failed, ok
-from gateway.orchestrator.shared.displays import shorten
+from gateway.orchestrator.displays import shorten
 from gateway.v1.events_pb2 import Event, TodosChanged
 from gateway.v1.toolrunner_pb2 import ToolResult
 

@@ -10,8 +10,8 @@ from gateway.orchestrator.agent.approval_wording import exact_text
 from gateway.orchestrator.agent.tools.question import answer_question
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
+from gateway.orchestrator.displays import bullets, notice, shorten
 from gateway.orchestrator.log.state import Approval
-from gateway.orchestrator.shared.displays import bullets, notice, shorten
 from gateway.v1.events_pb2 import ApprovalAnswered, Event, PermissionsChanged
 
 

@@ -7,12 +7,12 @@ from functools import partial
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import Text, escape_markdown, inline_code
+from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
+from gateway.orchestrator.displays import bullets, changed_files, notice, one_line
 from gateway.orchestrator.log.state import first_seq_of
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.displays import bullets, changed_files, notice, one_line
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Button, Event, NoteLeft
 from gateway.v1.toolrunner_pb2 import Changes, UndoRequest, UndoResponse
 

@@ -9,7 +9,7 @@ from gateway.common.language import Text, inline_code
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import ChatState
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.settings import Settings
 from gateway.v1.events_pb2 import Event
 
 

@@ -6,8 +6,8 @@ from gateway.common.language import inline_code
 from gateway.orchestrator.agent import approvals
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
-from gateway.orchestrator.shared.displays import bullets, notice, shorten
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.displays import bullets, notice, shorten
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import ConversationReset, Event, WorkQueued
 
 

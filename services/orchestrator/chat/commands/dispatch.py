@@ -9,12 +9,12 @@ import structlog
 from gateway.common.errors import GatewayError
 from gateway.common.language import inline_code
 from gateway.common.slash import is_slash_command
+from gateway.orchestrator import texts as common_texts
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
+from gateway.orchestrator.displays import failure, shorten
 from gateway.orchestrator.log.state import ChatState
-from gateway.orchestrator.shared import texts as common_texts
-from gateway.orchestrator.shared.displays import failure, shorten
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerAwayError
+from gateway.orchestrator.toolrunner_client import ToolrunnerAwayError
 from gateway.v1.events_pb2 import Event
 
 log = structlog.get_logger()

@@ -7,7 +7,7 @@ from gateway.common.language import escape_markdown, inline_code
 from gateway.orchestrator.agent.memory import Memory
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
-from gateway.orchestrator.shared.displays import bullets, notice
+from gateway.orchestrator.displays import bullets, notice
 from gateway.v1.events_pb2 import Event, NoteLeft, PinsChanged
 
 MAX_PINNED_CHARS = 4000

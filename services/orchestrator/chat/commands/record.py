@@ -16,10 +16,10 @@ from gateway.orchestrator.agent.nudges import NUDGES
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.chat.commands.redaction import MASK, holds_secrets, names_secret, redact
+from gateway.orchestrator.displays import notice
 from gateway.orchestrator.log.state import Turn, delegation_thread
 from gateway.orchestrator.model.control_tokens import restore
-from gateway.orchestrator.shared.displays import notice
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event, ModelReplied, ToolFinished
 from gateway.v1.toolrunner_pb2 import GetFileRequest, ToolResult
 

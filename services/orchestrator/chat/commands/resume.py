@@ -9,9 +9,9 @@ from itertools import chain, islice
 from gateway.common.language import Text, escape_markdown, inline_code
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.chat.commands.conversation import start_over
+from gateway.orchestrator.displays import notice, one_line
 from gateway.orchestrator.log.store import EventStore
-from gateway.orchestrator.shared.displays import notice, one_line
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import ConversationReset, Event, NoteLeft, WorkQueued
 
 MAX_LISTED = 20

@@ -11,14 +11,14 @@ from gateway.orchestrator.agent.compaction import tokens_in
 from gateway.orchestrator.agent.tool_mode import can_act, describe_tool_mode
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
+from gateway.orchestrator.displays import bullets, notice, shorten
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import ChatState
 from gateway.orchestrator.model.errors import ModelAwayError, ModelError
 from gateway.orchestrator.model.models import Models
 from gateway.orchestrator.model.server import ModelInfo
-from gateway.orchestrator.shared.displays import bullets, notice, shorten
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Button, Event
 from gateway.v1.orchestrator_pb2 import Status
 from gateway.v1.toolrunner_pb2 import Activity

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from gateway.common.language import Text, escape_markdown, inline_code
+from gateway.orchestrator.displays import notice, shorten
 from gateway.orchestrator.forge import texts
 from gateway.orchestrator.forge.design.drafts import Drafts
 from gateway.orchestrator.forge.library import GRANTS, Library
 from gateway.orchestrator.forge.package import payload_of
-from gateway.orchestrator.shared.displays import notice, shorten
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.wire import encode
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.wire import encode
 from gateway.v1.events_pb2 import AgentProposed, Button, Event
 from gateway.v1.forge_pb2 import AgentPackage, Draft
 

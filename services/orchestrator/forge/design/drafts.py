@@ -11,7 +11,7 @@ from gateway.orchestrator.forge.package import revision_of
 from gateway.orchestrator.forge.store import ForgeStore
 from gateway.orchestrator.model.errors import ModelError
 from gateway.orchestrator.model.models import Models
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.settings import Settings
 from gateway.v1.forge_pb2 import AgentPackage, Draft
 
 _BYTES_PER_TOKEN = 3.5

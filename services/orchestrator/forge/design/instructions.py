@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from gateway.common.language import Language
+from gateway.orchestrator.displays import shorten
 from gateway.orchestrator.forge import texts
-from gateway.orchestrator.shared.displays import shorten
 
 THOROUGH_CHARS = 1000
 _MAX_WISH_CHARS = 1000

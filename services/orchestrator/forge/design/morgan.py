@@ -27,8 +27,8 @@ from gateway.orchestrator.model.constrained import constrained_options, list_sch
 from gateway.orchestrator.model.control_tokens import neutralise, restore
 from gateway.orchestrator.model.errors import ContextOverflowError
 from gateway.orchestrator.model.repair import new_call
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.wire import encode
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.wire import encode
 from gateway.v1.events_pb2 import Event, MessageReceived, ModelReplied, ToolCall
 from gateway.v1.forge_pb2 import AgentPackage
 from gateway.v1.toolrunner_pb2 import ToolResult

@@ -20,8 +20,8 @@ from gateway.orchestrator.model.control_tokens import neutralise
 from gateway.orchestrator.model.errors import ModelError
 from gateway.orchestrator.model.models import Models
 from gateway.orchestrator.model.server import ModelRequest
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.wire import encode
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.wire import encode
 from gateway.v1.events_pb2 import Display, MessageReceived
 from gateway.v1.forge_pb2 import AgentPackage, Draft
 

@@ -13,6 +13,7 @@ from gateway.common.language import escape_markdown
 from gateway.orchestrator.agent.agents import Agent
 from gateway.orchestrator.agent.replies import Responder
 from gateway.orchestrator.agent.run import AgentRun
+from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.forge import texts
 from gateway.orchestrator.forge.chosen_agents import is_on_page
 from gateway.orchestrator.forge.design.cards import Cards, name_of
@@ -24,9 +25,8 @@ from gateway.orchestrator.forge.package import MAX_SOURCE_BYTES, registration_of
 from gateway.orchestrator.forge.store import ForgeStore
 from gateway.orchestrator.forge.workflows.reply import WebhookReply
 from gateway.orchestrator.model.constrained import read_object
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.wire import event_data
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.wire import event_data
 from gateway.v1.events_pb2 import Event, ModelReplied, ToolCall, ToolFinished
 from gateway.v1.forge_pb2 import AgentPackage
 from gateway.v1.toolrunner_pb2 import ToolResult

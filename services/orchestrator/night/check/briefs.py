@@ -7,10 +7,10 @@ from gateway.orchestrator.agent.call_runner import CallRunner
 from gateway.orchestrator.agent.guided.glance import glance
 from gateway.orchestrator.agent.guided.line_edits import CHECK_FAILED
 from gateway.orchestrator.agent.run import AgentRun
+from gateway.orchestrator.displays import one_line
 from gateway.orchestrator.model.control_tokens import neutralise
 from gateway.orchestrator.night.check import choice, reading
 from gateway.orchestrator.night.check.course import Attempt, Course
-from gateway.orchestrator.shared.displays import one_line
 from gateway.v1.events_pb2 import Checked, Event, Prompted
 
 _GUIDED_OUTPUT_CHARS = 600

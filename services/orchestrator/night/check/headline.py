@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from gateway.common.language import Text, escape_markdown, inline_code
+from gateway.orchestrator.displays import bullets, one_line
 from gateway.orchestrator.log.state import ChatState
 from gateway.orchestrator.night import texts
 from gateway.orchestrator.night.check.course import Course
 from gateway.orchestrator.night.check.futility import futility
-from gateway.orchestrator.shared.displays import bullets, one_line
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.settings import Settings
 from gateway.v1.events_pb2 import Checked, TurnEnded
 
 _NAMES_SHOWN = 5

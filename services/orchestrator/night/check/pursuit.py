@@ -11,14 +11,14 @@ from gateway.orchestrator.agent.guided.choice import is_guided
 from gateway.orchestrator.agent.nudges import nudge
 from gateway.orchestrator.agent.requests import Requests
 from gateway.orchestrator.agent.run import AgentRun
+from gateway.orchestrator.blobs import Blobs
+from gateway.orchestrator.displays import notice
 from gateway.orchestrator.night import texts
 from gateway.orchestrator.night.check.briefs import brief, note
 from gateway.orchestrator.night.check.course import UNFINISHED, Course
 from gateway.orchestrator.night.check.futility import futility
 from gateway.orchestrator.night.check.runs import Runs
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.displays import notice
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import AttemptStarted, Event, TurnEnded
 
 log = structlog.get_logger()

@@ -14,15 +14,15 @@ from gateway.common.tool_names import SHELL
 from gateway.orchestrator.agent.approvals import approval_request, put_to_owner
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import denied
+from gateway.orchestrator.blobs import Blobs
+from gateway.orchestrator.displays import one_line
 from gateway.orchestrator.log.state import MAIN
 from gateway.orchestrator.night import texts
 from gateway.orchestrator.night.check import choice, reading
 from gateway.orchestrator.night.check.course import CHECK_CALL, Course
 from gateway.orchestrator.night.check.headline import standing
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.displays import one_line
-from gateway.orchestrator.shared.texts import WAITING_FOR_APPROVAL
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.texts import WAITING_FOR_APPROVAL
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Checked, Display, Event, ToolCall, ToolFinished
 from gateway.v1.toolrunner_pb2 import ApprovalRequest, RunToolRequest, ToolResult, UndoRequest, UndoResponse
 

@@ -10,13 +10,13 @@ from gateway.common.tool_names import SHELL
 from gateway.orchestrator.agent.agents import Agents
 from gateway.orchestrator.agent.policy import build_policy
 from gateway.orchestrator.chat.chats import Chats
-from gateway.orchestrator.night.schedule import texts
-from gateway.orchestrator.night.schedule.jobs import Job, Jobs
-from gateway.orchestrator.night.schedule.mode import is_in_hand, work_of
-from gateway.orchestrator.night.schedule.times import format_time
-from gateway.orchestrator.shared.displays import failure, notice, one_line, shorten
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.displays import failure, notice, one_line, shorten
+from gateway.orchestrator.schedule import texts
+from gateway.orchestrator.schedule.jobs import Job, Jobs
+from gateway.orchestrator.schedule.mode import is_in_hand, work_of
+from gateway.orchestrator.schedule.times import format_time
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.toolrunner_pb2 import RunToolRequest, RunToolResponse, ToolResult
 
 COMMAND_SECONDS = 60

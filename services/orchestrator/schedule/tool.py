@@ -12,12 +12,12 @@ from gateway.common.rules import policy_action
 from gateway.common.tool_schema import BadArgumentsError, ToolParams
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import Confirmation, LocalCall, LocalTool, ok
+from gateway.orchestrator.displays import notice
 from gateway.orchestrator.night import texts as night_texts
-from gateway.orchestrator.night.schedule import planner, texts
-from gateway.orchestrator.night.schedule.jobs import Job, Jobs, Kind
-from gateway.orchestrator.night.schedule.times import format_period, format_time, read_timing
-from gateway.orchestrator.night.schedule.watches import Watches
-from gateway.orchestrator.shared.displays import notice
+from gateway.orchestrator.schedule import planner, texts
+from gateway.orchestrator.schedule.jobs import Job, Jobs, Kind
+from gateway.orchestrator.schedule.times import format_period, format_time, read_timing
+from gateway.orchestrator.schedule.watches import Watches
 from gateway.v1.events_pb2 import Allowance, WorkQueued
 from gateway.v1.toolrunner_pb2 import ACTION_DENY, ApprovalRequest, ToolResult
 

@@ -10,13 +10,13 @@ import structlog
 
 from gateway.common.language import escape_markdown
 from gateway.orchestrator.chat.chats import Chats
-from gateway.orchestrator.night.schedule import texts
-from gateway.orchestrator.night.schedule.clock import DueTimes
-from gateway.orchestrator.night.schedule.jobs import Job, Jobs
-from gateway.orchestrator.night.schedule.mode import is_in_hand, work_of
-from gateway.orchestrator.night.schedule.times import format_time
-from gateway.orchestrator.shared.displays import notice
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.displays import notice
+from gateway.orchestrator.schedule import texts
+from gateway.orchestrator.schedule.clock import DueTimes
+from gateway.orchestrator.schedule.jobs import Job, Jobs
+from gateway.orchestrator.schedule.mode import is_in_hand, work_of
+from gateway.orchestrator.schedule.times import format_time
+from gateway.orchestrator.settings import Settings
 
 log = structlog.get_logger()
 

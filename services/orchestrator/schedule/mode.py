@@ -4,19 +4,19 @@ import re
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import escape_markdown
+from gateway.orchestrator import texts as common_texts
 from gateway.orchestrator.agent.approvals import always_permissions
 from gateway.orchestrator.agent.run import AgentRun
+from gateway.orchestrator.blobs import Blobs
+from gateway.orchestrator.displays import one_line, shorten
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import Approval, ChatState, Turn, first_seq_of
 from gateway.orchestrator.night.mode import NightMode
 from gateway.orchestrator.night.record import NightRecord
-from gateway.orchestrator.night.schedule import texts
-from gateway.orchestrator.night.schedule.jobs import Job, Jobs
-from gateway.orchestrator.shared import texts as common_texts
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.displays import one_line, shorten
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.schedule import texts
+from gateway.orchestrator.schedule.jobs import Job, Jobs
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import ApprovalAnswered, Event, WorkQueued
 from gateway.v1.toolrunner_pb2 import ToolResult
 

@@ -8,12 +8,12 @@ from dataclasses import replace
 from gateway.common.errors import GatewayError
 from gateway.common.language import escape_markdown, inline_code
 from gateway.orchestrator.chat.commands import texts as command_texts
-from gateway.orchestrator.night.schedule import texts
-from gateway.orchestrator.night.schedule.jobs import MAX_JOBS_PER_CHAT, Job, Jobs, Kind
-from gateway.orchestrator.night.schedule.times import Timing, format_period, format_time
-from gateway.orchestrator.night.schedule.watches import REFILL_SECONDS, Watches, reading_of
-from gateway.orchestrator.shared.displays import notice, one_line, shorten
-from gateway.orchestrator.shared.settings import Settings
+from gateway.orchestrator.displays import notice, one_line, shorten
+from gateway.orchestrator.schedule import texts
+from gateway.orchestrator.schedule.jobs import MAX_JOBS_PER_CHAT, Job, Jobs, Kind
+from gateway.orchestrator.schedule.times import Timing, format_period, format_time
+from gateway.orchestrator.schedule.watches import REFILL_SECONDS, Watches, reading_of
+from gateway.orchestrator.settings import Settings
 from gateway.v1.events_pb2 import Button, Event
 from gateway.v1.toolrunner_pb2 import ApprovalRequest, ToolResult
 

@@ -6,6 +6,7 @@ from functools import partial
 from gateway.common.config import Config
 from gateway.common.errors import GatewayError
 from gateway.common.language import Text, escape_markdown
+from gateway.orchestrator import texts
 from gateway.orchestrator.agent.agents import Agents
 from gateway.orchestrator.agent.mode import Budget, TurnMode
 from gateway.orchestrator.agent.run import AgentRun
@@ -13,13 +14,12 @@ from gateway.orchestrator.agent.tool import denied
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.chat.feature import Feature
+from gateway.orchestrator.displays import notice, one_line
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.history import SIDE_CHAT
 from gateway.orchestrator.log.state import MAIN, Turn
-from gateway.orchestrator.shared import texts
-from gateway.orchestrator.shared.displays import notice, one_line
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Allowance, AskedAside, Event, TurnEnded, WorkQueued
 from gateway.v1.toolrunner_pb2 import Activity, ToolResult
 

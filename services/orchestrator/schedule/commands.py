@@ -12,16 +12,16 @@ from gateway.orchestrator.agent.mode import TurnMode
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.chat.commands import texts as command_texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
+from gateway.orchestrator.displays import bullets, failure, notice
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import MAIN, Turn
 from gateway.orchestrator.model.repair import new_call
-from gateway.orchestrator.night.schedule import planner, texts
-from gateway.orchestrator.night.schedule.jobs import Job, Jobs
-from gateway.orchestrator.night.schedule.times import format_period, split_timing
-from gateway.orchestrator.night.schedule.watches import Watches
-from gateway.orchestrator.shared.displays import bullets, failure, notice
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.schedule import planner, texts
+from gateway.orchestrator.schedule.jobs import Job, Jobs
+from gateway.orchestrator.schedule.times import format_period, split_timing
+from gateway.orchestrator.schedule.watches import Watches
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Allowance, Event, ModelReplied, WorkQueued
 from gateway.v1.toolrunner_pb2 import ToolResult
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from gateway.common.language import Language, inline_code
-from gateway.orchestrator.shared import texts
+from gateway.orchestrator import texts
 from gateway.v1.events_pb2 import Button, Display, Event, File
 from gateway.v1.toolrunner_pb2 import Changes
 

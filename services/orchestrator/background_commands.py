@@ -11,11 +11,11 @@ from gateway.common.language import Text, inline_code
 from gateway.orchestrator.agent.mode import TurnMode
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.chat.feature import Feature
+from gateway.orchestrator.displays import notice, one_line
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.history import SIDE_CHAT
-from gateway.orchestrator.shared.displays import notice, one_line
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event, WorkQueued
 from gateway.v1.toolrunner_pb2 import Ending, ToolResult
 

@@ -3,17 +3,17 @@
 from functools import partial
 
 from gateway.orchestrator.agent.agents import Agents
+from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.chat.feature import Feature
-from gateway.orchestrator.night.schedule.commands import WatchMode, commands
-from gateway.orchestrator.night.schedule.jobs import Jobs
-from gateway.orchestrator.night.schedule.mode import JobMode
-from gateway.orchestrator.night.schedule.scheduler import run_scheduler
-from gateway.orchestrator.night.schedule.tool import tools
-from gateway.orchestrator.night.schedule.watches import Watches
-from gateway.orchestrator.shared.blobs import Blobs
-from gateway.orchestrator.shared.settings import Settings
-from gateway.orchestrator.shared.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.schedule.commands import WatchMode, commands
+from gateway.orchestrator.schedule.jobs import Jobs
+from gateway.orchestrator.schedule.mode import JobMode
+from gateway.orchestrator.schedule.scheduler import run_scheduler
+from gateway.orchestrator.schedule.tool import tools
+from gateway.orchestrator.schedule.watches import Watches
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import WorkQueued
 
 

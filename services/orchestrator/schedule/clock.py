@@ -2,7 +2,7 @@
 
 from zoneinfo import ZoneInfo
 
-from gateway.orchestrator.night.schedule.jobs import Job
+from gateway.orchestrator.schedule.jobs import Job
 
 _JUMP_SECONDS = 5
 # As in cron: after a smaller step back, the times gone through are not run again.

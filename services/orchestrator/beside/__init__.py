@@ -1,1 +1,0 @@
-"""What goes on beside a chat's turn: side questions, and background commands."""

@@ -1,1 +1,0 @@
-"""What every layer of the orchestrator may use."""
