@@ -51,7 +51,7 @@ class Rule(_message.Message):
     tool: _builtins.str
     """A canonical tool name, or a glob of names."""
     pattern: _builtins.str
-    """Narrows the rule: a command pattern for the shell, a host for `web_fetch`.
+    """Narrows the rule: a command pattern for the shell, a host for `network`.
     Empty for the tool as a whole.
     """
     action: Global___Action.ValueType
@@ -265,6 +265,10 @@ class RunToolRequest(_message.Message):
     ASIDE_FIELD_NUMBER: _builtins.int
     KNOWN_INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     ROUTINE_FIELD_NUMBER: _builtins.int
+    ANSWERS_MIDWAY_FIELD_NUMBER: _builtins.int
+    REFUSED_FINGERPRINT_FIELD_NUMBER: _builtins.int
+    APPROVED_HOSTS_FIELD_NUMBER: _builtins.int
+    GIVEN_ADDRESSES_FIELD_NUMBER: _builtins.int
     call_id: _builtins.str
     chat: _builtins.str
     turn_id: _builtins.str
@@ -288,11 +292,24 @@ class RunToolRequest(_message.Message):
     """The checkpoint is not a turn of the owner's, so it is never "the latest"."""
     routine: _builtins.bool
     """One of a watch's many runs: it is not recorded, leaves nothing running, and its content is the bare output."""
+    answers_midway: _builtins.bool
+    """The caller answers questions that come while the call runs, by repeating the request with
+    `approved_fingerprint` or `refused_fingerprint`. Otherwise a new host is refused at once.
+    """
+    refused_fingerprint: _builtins.str
     @_builtins.property
     def policy(self) -> Global___Policy: ...
     @_builtins.property
     def known_instructions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The subfolders' instruction files that the model has been given, as in `Instructions.path`."""
+
+    @_builtins.property
+    def approved_hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Hosts that the owner has allowed for this call."""
+
+    @_builtins.property
+    def given_addresses(self) -> _containers.RepeatedCompositeFieldContainer[Global___GivenAddress]:
+        """Web addresses in the arguments that the model did not make up."""
 
     def __init__(
         self,
@@ -311,14 +328,47 @@ class RunToolRequest(_message.Message):
         aside: _builtins.bool = ...,
         known_instructions: _abc.Iterable[_builtins.str] | None = ...,
         routine: _builtins.bool = ...,
+        answers_midway: _builtins.bool = ...,
+        refused_fingerprint: _builtins.str = ...,
+        approved_hosts: _abc.Iterable[_builtins.str] | None = ...,
+        given_addresses: _abc.Iterable[Global___GivenAddress] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["approved_fingerprint", b"approved_fingerprint", "arguments_json", b"arguments_json", "aside", b"aside", "call_id", b"call_id", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "known_instructions", b"known_instructions", "max_output_bytes", b"max_output_bytes", "policy", b"policy", "routine", b"routine", "stage", b"stage", "tool", b"tool", "turn_id", b"turn_id", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_midway", b"answers_midway", "approved_fingerprint", b"approved_fingerprint", "approved_hosts", b"approved_hosts", "arguments_json", b"arguments_json", "aside", b"aside", "call_id", b"call_id", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "given_addresses", b"given_addresses", "known_instructions", b"known_instructions", "max_output_bytes", b"max_output_bytes", "policy", b"policy", "refused_fingerprint", b"refused_fingerprint", "routine", b"routine", "stage", b"stage", "tool", b"tool", "turn_id", b"turn_id", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RunToolRequest: _TypeAlias = RunToolRequest  # noqa: Y015
+
+@_typing.final
+class GivenAddress(_message.Message):
+    """A web address, and where the model got it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    BY_OWNER_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
+    address: _builtins.str
+    by_owner: _builtins.bool
+    """The owner wrote it."""
+    page: _builtins.str
+    """The fetched page that held it; empty for a search result."""
+    def __init__(
+        self,
+        *,
+        address: _builtins.str = ...,
+        by_owner: _builtins.bool = ...,
+        page: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "by_owner", b"by_owner", "page", b"page"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GivenAddress: _TypeAlias = GivenAddress  # noqa: Y015
 
 @_typing.final
 class RunToolResponse(_message.Message):
@@ -360,6 +410,7 @@ class ApprovalRequest(_message.Message):
     ALWAYS_RULES_FIELD_NUMBER: _builtins.int
     ALWAYS_DIRS_FIELD_NUMBER: _builtins.int
     FULL_ACCESS_FIELD_NUMBER: _builtins.int
+    HOSTS_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     """Binds the approval to the tool, its arguments, the folder and the files it would change."""
     subject: _builtins.str
@@ -376,6 +427,10 @@ class ApprovalRequest(_message.Message):
     def always_dirs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The folders that Always allow grants. With no rules and no folders, there is no Always."""
 
+    @_builtins.property
+    def hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The call has begun, and wants to connect to these, each as `HOST` or `HOST:PORT`."""
+
     def __init__(
         self,
         *,
@@ -385,10 +440,11 @@ class ApprovalRequest(_message.Message):
         always_rules: _abc.Iterable[Global___Rule] | None = ...,
         always_dirs: _abc.Iterable[_builtins.str] | None = ...,
         full_access: _builtins.bool = ...,
+        hosts: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["always_dirs", b"always_dirs", "always_rules", b"always_rules", "fingerprint", b"fingerprint", "full_access", b"full_access", "reason", b"reason", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["always_dirs", b"always_dirs", "always_rules", b"always_rules", "fingerprint", b"fingerprint", "full_access", b"full_access", "hosts", b"hosts", "reason", b"reason", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -453,6 +509,7 @@ class ToolResult(_message.Message):
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     BACKGROUND_STARTED_FIELD_NUMBER: _builtins.int
     BACKGROUND_ENDED_FIELD_NUMBER: _builtins.int
+    NOT_ASKED_FIELD_NUMBER: _builtins.int
     outcome: Global___ToolResult.Outcome.ValueType
     content: _builtins.str
     """For the model."""
@@ -500,6 +557,10 @@ class ToolResult(_message.Message):
     def instructions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Instructions]:
         """For the subfolders that the call worked in, outermost first, less the known ones."""
 
+    @_builtins.property
+    def not_asked(self) -> Global___ApprovalRequest:
+        """The question about the hosts that were refused because nobody could be asked."""
+
     def __init__(
         self,
         *,
@@ -519,10 +580,11 @@ class ToolResult(_message.Message):
         instructions: _abc.Iterable[Global___Instructions] | None = ...,
         background_started: _builtins.int = ...,
         background_ended: _builtins.int = ...,
+        not_asked: Global___ApprovalRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "exit_code", b"exit_code"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "exit_code", b"exit_code", "not_asked", b"not_asked"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "granted_dirs", b"granted_dirs", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "outcome", b"outcome", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "granted_dirs", b"granted_dirs", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "not_asked", b"not_asked", "outcome", b"outcome", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__exit_code: _TypeAlias = _typing.Literal["exit_code"]  # noqa: Y015
     _WhichOneofArgType__exit_code: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code"]  # noqa: Y015
@@ -654,26 +716,104 @@ class Activity(_message.Message):
     BACKGROUND_FIELD_NUMBER: _builtins.int
     SANDBOXED_FIELD_NUMBER: _builtins.int
     RUNNING_CALLS_FIELD_NUMBER: _builtins.int
+    PORTS_FIELD_NUMBER: _builtins.int
     sandboxed: _builtins.bool
     """Whether commands run in bubblewrap."""
     running_calls: _builtins.int
     """Calls running now."""
     @_builtins.property
     def background(self) -> _containers.RepeatedCompositeFieldContainer[Global___Activity.Background]: ...
+    @_builtins.property
+    def ports(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The ports that the chat's commands listen on, on its own loopback."""
+
     def __init__(
         self,
         *,
         background: _abc.Iterable[Global___Activity.Background] | None = ...,
         sandboxed: _builtins.bool = ...,
         running_calls: _builtins.int = ...,
+        ports: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "running_calls", b"running_calls", "sandboxed", b"sandboxed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "ports", b"ports", "running_calls", b"running_calls", "sandboxed", b"sandboxed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Activity: _TypeAlias = Activity  # noqa: Y015
+
+@_typing.final
+class OpenPortRequest(_message.Message):
+    """Names a chat's server."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Reach:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _ReachEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[OpenPortRequest._Reach.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        REACH_UNSPECIFIED: OpenPortRequest._Reach.ValueType  # 0
+        REACH_NOBODY: OpenPortRequest._Reach.ValueType  # 1
+        """Nobody: an open port is closed."""
+        REACH_MACHINE: OpenPortRequest._Reach.ValueType  # 2
+        REACH_NETWORK: OpenPortRequest._Reach.ValueType  # 3
+        """Whoever can reach this machine."""
+
+    class Reach(_Reach, metaclass=_ReachEnumTypeWrapper):
+        """Who may connect."""
+
+    REACH_UNSPECIFIED: OpenPortRequest.Reach.ValueType  # 0
+    REACH_NOBODY: OpenPortRequest.Reach.ValueType  # 1
+    """Nobody: an open port is closed."""
+    REACH_MACHINE: OpenPortRequest.Reach.ValueType  # 2
+    REACH_NETWORK: OpenPortRequest.Reach.ValueType  # 3
+    """Whoever can reach this machine."""
+
+    CHAT_FIELD_NUMBER: _builtins.int
+    PORT_FIELD_NUMBER: _builtins.int
+    REACH_FIELD_NUMBER: _builtins.int
+    chat: _builtins.str
+    port: _builtins.int
+    reach: Global___OpenPortRequest.Reach.ValueType
+    def __init__(
+        self,
+        *,
+        chat: _builtins.str = ...,
+        port: _builtins.int = ...,
+        reach: Global___OpenPortRequest.Reach.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chat", b"chat", "port", b"port", "reach", b"reach"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OpenPortRequest: _TypeAlias = OpenPortRequest  # noqa: Y015
+
+@_typing.final
+class OpenPortResponse(_message.Message):
+    """Where the server can be reached."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    address: _builtins.str
+    """As `HOST:PORT`; empty once closed."""
+    def __init__(
+        self,
+        *,
+        address: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___OpenPortResponse: _TypeAlias = OpenPortResponse  # noqa: Y015
 
 @_typing.final
 class AwaitEndingRequest(_message.Message):
@@ -791,6 +931,7 @@ class Workdir(_message.Message):
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     SKILLS_FIELD_NUMBER: _builtins.int
     TEST_COMMAND_FIELD_NUMBER: _builtins.int
+    SECRETS_FIELD_NUMBER: _builtins.int
     path: _builtins.str
     """Absolute, with symlinks resolved."""
     instructions: _builtins.str
@@ -801,6 +942,10 @@ class Workdir(_message.Message):
     def skills(self) -> _containers.RepeatedCompositeFieldContainer[Global___Workdir.Skill]:
         """Sorted by name."""
 
+    @_builtins.property
+    def secrets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A line for each secret that calls can use: its name and hosts, never its value."""
+
     def __init__(
         self,
         *,
@@ -808,10 +953,11 @@ class Workdir(_message.Message):
         instructions: _builtins.str = ...,
         skills: _abc.Iterable[Global___Workdir.Skill] | None = ...,
         test_command: _builtins.str = ...,
+        secrets: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["instructions", b"instructions", "path", b"path", "skills", b"skills", "test_command", b"test_command"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["instructions", b"instructions", "path", b"path", "secrets", b"secrets", "skills", b"skills", "test_command", b"test_command"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
