@@ -17,9 +17,10 @@ from pathlib import Path
 
 import gateway
 from tests.chat import Chat
-from tests.compat.names import proto_lines, python_lines
-from tests.compat.release import RECORDS, ROOT, SERVICES, installation_at_root
-from tests.fakes.llama import calls, says
+from tests.compat.names import proto_lines
+from tests.compat.release import RECORDS, ROOT, SERVICES, installation_at_root, tree_of
+from tests.fakes.llama import calls, held, says
+from tests.processes import PATIENCE
 
 PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -43,9 +44,22 @@ SCENARIOS = {
         READ,
         calls("edit", path="app.ini", old_string="443", new_string="8080"),
         "The port is changed.",
+        "The port is 80, and I have not changed it.",
     ],
-    "answer_that_announces": [READ, "Let me now update the file:"],
+    "answer_that_announces": [READ, "Let me now update the file:", "The port is 80."],
 }
+UNDOS = ("/undo 6", "/undo force 6", "/undo 3", "/undo 2", "/undo 1", "/undo 4")
+SUMS = """import unittest
+from calc import *
+
+
+class Sums(unittest.TestCase):
+    def test_one(self):
+        self.assertEqual(ONE, 1)
+
+    def test_two(self):
+        self.assertEqual(TWO, 2)
+"""
 
 
 def main(commit):
@@ -65,8 +79,7 @@ def record(commit):
     assert Path(gateway.__file__).is_relative_to(os.environ["PYTHONPATH"])
     folder = RECORDS / commit
     folder.mkdir(parents=True)
-    for name, lines in (("python.txt", python_lines()), ("protos.txt", proto_lines())):
-        (folder / name).write_text("".join(f"{line}\n" for line in lines))
+    (folder / "protos.txt").write_text("".join(f"{line}\n" for line in proto_lines()))
     for write in (write_scenarios, write_state):
         with installation_at_root() as (installation, llama):
             installation.env["PYTHONPATH"] = os.environ["PYTHONPATH"]
@@ -87,14 +100,16 @@ def write_scenarios(installation, llama, folder):
 
 def write_state(installation, llama, folder):
     chats = {}
-    for fill in (history, compacted, approval, job, checkpoint, night, forged):
+    format_1 = (history, compacted, approval, job, checkpoint, night, forged)
+    for fill in (*format_1, turns, stages, queued, schedules, background):
         name = fill.__name__
         (work := installation.workdir / name).mkdir()
         chats[name] = Chat(installation, f"cli:{name}")
         chats[name].ask(f"/newsession {work}")
         fill(chats[name], llama, work)
         assert not llama.replies, name
-    expected = {"shown": {name: chat.shown() for name, chat in chats.items()}, "prompts": {}}
+    shown = {name: chat.shown() for name, chat in chats.items()}
+    expected = {"format": 2, "shown": shown, "prompts": {}, "undos": []}
     for service in reversed(SERVICES):
         installation.stop(service)
 
@@ -108,6 +123,11 @@ def write_state(installation, llama, folder):
             Chat(installation, f"cli:{name}").ask("Still there?")
             request = llama.requests[-1]
             expected["prompts"][name] = {"tools": request["tools"], "messages": request["messages"][:-1]}
+        # And what it makes of the folder, undoing each turn from the last to the first.
+        chat = Chat(installation, "cli:turns")
+        for command in UNDOS:
+            chat.ask(command)
+            expected["undos"].append([command, tree_of(installation.workdir / "turns")])
         entry, data = tarfile.TarInfo("expected.json"), json.dumps(expected, indent=1).encode()
         entry.size = len(data)
         archive.addfile(entry, io.BytesIO(data))
@@ -177,6 +197,73 @@ def forged(chat, llama, work):
     chat.press(chat.ask(f"/forge import {json.dumps(COOK)}"), "Use now")
     llama.script("Soup.")
     chat.ask("What is for dinner?")
+
+
+def turns(chat, llama, work):
+    """Six checkpoints: the fifth undoes the fourth, and the owner edits a file of the sixth."""
+    (work / "app.ini").write_text("port = 80\n")
+    (work / "old.bin").write_bytes(b"\x00\xff\r\n")
+    (work / "run.sh").write_text("echo run\n")
+    (work / "was-empty").mkdir()
+    (work / "was-link").symlink_to("run.sh")
+    commands = (
+        "echo новый > заметка.txt && rm old.bin",
+        "chmod 755 run.sh && ln -s app.ini link && rm was-link && mkdir empty && rmdir was-empty",
+        "echo regretted > regretted.txt",
+    )
+    llama.script(READ, calls("edit", path="app.ini", old_string="80", new_string="8080"), "Edited.")
+    chat.ask("Change the port")
+    for command in commands:
+        llama.script(calls("shell_execute", command=command), "Done.")
+        chat.ask("Go on")
+    chat.ask("/undo")
+    llama.script(calls("shell_execute", command="echo agent > shared.txt && echo agent > own.txt"), "Done.")
+    chat.ask("Write two files")
+    (work / "shared.txt").write_text("agent\nowner\n")
+
+
+def stages(chat, llama, work):
+    """Each check that gains begins a stage of the night's one checkpoint."""
+    (work / "calc.py").write_text("ONE = 10\nTWO = 20\n")
+    (work / "test_calc.py").write_text(SUMS)
+    llama.script(
+        calls("edit", path="calc.py", old_string="10", new_string="1"),
+        "All tests pass.",
+        calls("edit", path="calc.py", old_string="20", new_string="2"),
+        "Mended.",
+    )
+    assert chat.reply("/night make the tests pass").startswith("**Done:**")
+
+
+def queued(chat, llama, work):
+    """The night waits behind a turn, which waits for an approval."""
+    llama.script(reply := held(calls("shell_execute", command="echo never > ../never.txt")))
+    chat.say("Write next door")
+    assert reply.started.wait(PATIENCE)
+    chat.say("/night Write a poem to poem.txt")
+    chat.wait_for("work_queued")
+    reply.gate.set()
+    chat.wait_for("approval_asked")
+
+
+def schedules(chat, llama, work):
+    (work / "state").write_text("nginx up\n")
+    assert chat.ask("/watch 5m cat state").display.verbatim == "nginx up"
+    assert "is set" in chat.reply("/remind 2099-01-01 09:00 Renew the domain")
+
+
+def background(chat, llama, work):
+    """One command has ended, and the other still runs when the services stop."""
+    (work / "build.sh").write_text("until [ -e go ]; do sleep 0.05; done; echo linked")
+    llama.script(
+        calls("shell_execute", command="bash build.sh", background=True),
+        calls("shell_execute", command="sleep 600", background=True),
+        "Started.",
+        "The build has ended.",
+    )
+    chat.ask("Build it")
+    (work / "go").touch()
+    chat.wait_for(lambda event: event.display.markdown.startswith("The build has ended."))
 
 
 if __name__ == "__main__":

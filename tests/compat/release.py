@@ -31,3 +31,14 @@ def installation_at_root():
     finally:
         shutil.rmtree(ROOT, ignore_errors=True)
         os.close(lock)
+
+
+def tree_of(folder):
+    """All that an undo restores, as JSON keeps it."""
+    return {str(path.relative_to(folder)): _entry(path) for path in folder.rglob("*")}
+
+
+def _entry(path):
+    if path.is_symlink():
+        return f"link to {path.readlink()}"
+    return "folder" if path.is_dir() else f"{path.stat().st_mode & 0o777:o} {path.read_bytes()!r}"

@@ -10,8 +10,9 @@ import pytest
 
 from gateway.orchestrator.model.alternation import NO_REPLY
 from tests.chat import Chat
-from tests.compat.release import RELEASES, ROOT, SERVICES, installation_at_root
+from tests.compat.release import RELEASES, ROOT, SERVICES, installation_at_root, tree_of
 from tests.fakes.llama import calls
+from tests.orchestrator.jobs import sql
 from tests.replays import check_every_start
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -45,6 +46,12 @@ def test_a_state_folder_opens_and_its_work_goes_on(release):
         check_undo(chats["checkpoint"], work / "checkpoint")
         check_call_put_aside(chats["night"], llama, work)
         check_forged_agent(Chat(installation), llama)
+        if expected.get("format", 1) >= 2:
+            check_undos(chats["turns"], work / "turns", expected["undos"])
+            check_staged_night(chats["stages"], work / "stages")
+            check_queued_night(chats["queued"], llama, work / "queued")
+            check_background(chats["background"], llama)
+            check_schedules(chats["schedules"], installation, work / "schedules")
 
 
 def unpack(release):
@@ -64,8 +71,10 @@ def check_prompt(chat, llama, prompt):
     assert chat.reply("Still there?") == "Yes."
 
     request = llama.requests[-1]
-    # The one difference: a turn is put between two messages of the user's, for strict templates.
-    messages = [each for each in request["messages"][:-1] if each["content"] != NO_REPLY]
+    messages = request["messages"][:-1]
+    if not any(each["content"] == NO_REPLY for each in prompt["messages"]):
+        # Format 1 put no turn between two messages of the user's, which strict templates need.
+        messages = [each for each in messages if each["content"] != NO_REPLY]
     sent = {"tools": request["tools"], "messages": messages}
     # As text, because the order of keys reaches the prompt too.
     assert json.dumps(sent, indent=1) == json.dumps(prompt, indent=1)
@@ -121,3 +130,52 @@ def check_forged_agent(chat, llama):
 
     assert "Porridge." in chat.reply("#cook And for breakfast?")
     assert "You are a cook.\nName every ingredient." in llama.requests[-1]["messages"][0]["content"]
+
+
+def check_undos(chat, work, undos):
+    assert "+port = 8080" in chat.ask("/diff 1").display.verbatim
+    for command, tree in undos:
+        chat.ask(command)
+
+        assert tree_of(work) == tree, command
+
+
+def check_staged_night(chat, work):
+    report = chat.events("turn_ended")[-1]
+    assert "+ONE = 1\n+TWO = 2" in chat.press(report, "Diff").display.verbatim
+
+    chat.press(report, "Undo")
+
+    assert (work / "calc.py").read_text() == "ONE = 10\nTWO = 20\n"
+
+
+def check_queued_night(chat, llama, work):
+    (asked,) = chat.status().waiting
+    llama.script("Not written.", calls("file_write", path="poem.txt", content="Snow.\n"), "Written.")
+
+    chat.press(asked, "Deny")
+
+    chat.wait_for(lambda event: event.HasField("turn_ended") and "poem.txt" in event.display.markdown)
+    assert (work / "poem.txt").read_text() == "Snow.\n"
+
+
+def check_background(chat, llama):
+    chat.wait_for(lambda event: "sleep 600" in event.display.markdown and "restart" in event.display.markdown)
+    llama.script(calls("shell_execute", command="bg log 1"), "It linked.")
+
+    chat.ask("How did the build end?")
+
+    assert "linked" in chat.results()[-1].content
+
+
+def check_schedules(chat, installation, work):
+    assert "Renew the domain" in chat.reply("/jobs")
+    (work / "state").write_text("nginx down\n")
+
+    sql(installation, "UPDATE jobs SET due = ? WHERE chat = ?", time.time() - 1, chat.name)
+    chat.ask("/remind 9d wake the scheduler")
+
+    for wanted in ("⏰ Renew the domain", "- nginx up\n+ nginx down"):
+        Chat(installation, chat.name).wait_for(
+            lambda event, wanted=wanted: wanted in (event.display.markdown, event.display.verbatim)
+        )

@@ -1,6 +1,7 @@
 """After a rollback, a release opens what today's code wrote, and today's code what the release then added."""
 
 import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -29,8 +30,7 @@ def silent_run(log):
 def test_a_log_with_gaps_and_a_saved_state_goes_back_and_forth(tmp_path, release):
     command = ["git", "archive", release.name, "services", "src"]
     archive = subprocess.run(command, cwd=RECORDS.parents[2], capture_output=True)
-    if archive.returncode:
-        pytest.skip("this checkout lacks the release's commit")
+    assert not archive.returncode, f"This checkout lacks {release.name}. Run: git fetch --unshallow"
     subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
     with FakeLlama() as llama, Installation(tmp_path / "root", llama_server_url=llama.url) as installation:
         installation.start(*SERVICES)
@@ -48,9 +48,8 @@ def test_a_log_with_gaps_and_a_saved_state_goes_back_and_forth(tmp_path, release
 
         installation.env["PYTHONPATH"] = str(tmp_path / "src")
         installation.start("orchestrator")
-        assert (
-            not Chat(installation, chat.name).reply("/resume").startswith("This chat")
-        )  # It is the release.
+        where = [sys.executable, "-c", "import gateway; print(gateway.__file__)"]
+        assert subprocess.check_output(where, env=installation.env, text=True).startswith(str(tmp_path))
         assert Chat(installation, chat.name).reply("About the otter") == "Second."
         installation.stop("orchestrator")
         del installation.env["PYTHONPATH"]
