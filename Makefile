@@ -3,8 +3,9 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I protos \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1)
+COG := $(BIN)/python -B -m cogapp -I docs -p 'from tables import *' -P --verbosity=1
 
-.PHONY: run setup dev voice test test-real test-systemd test-packaging test-firefox check format protos bench drill eval install
+.PHONY: run setup dev voice test test-real test-systemd test-packaging test-firefox check format protos docs bench drill eval install
 
 run: setup
 	$(BIN)/gateway run --chat
@@ -41,6 +42,7 @@ check: dev node_modules/.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(COG) --check --check-fail-msg='Run: make docs' docs/*.md
 	npm run --silent lint
 	fresh=$$(mktemp -d) && $(call PROTOC,$$fresh) protos/gateway/v1/*.proto \
 		&& diff -r -x __init__.py -x __pycache__ $$fresh/gateway/v1 services/v1 && rm -r $$fresh
@@ -51,6 +53,9 @@ format: dev
 
 protos: dev
 	$(call PROTOC,src) protos/gateway/v1/*.proto
+
+docs: dev
+	$(COG) -r docs/*.md
 
 bench: dev
 	$(BIN)/python -m benchmarks

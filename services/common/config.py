@@ -1,4 +1,4 @@
-"""The shape of `config.json`. `config_file` reads it; docs/configuration.md explains each key."""
+"""The shape of `config.json`. `config_file` reads it; `make docs` puts each key's docstring in the manual."""
 
 import json
 import os
@@ -112,34 +112,56 @@ class Section(BaseModel, extra="allow", frozen=True):
 
 class AgentConfig(Section):
     description: str = ""
+    """Shown by `/agents`, and to agents that may delegate."""
     mode: Annotated[Literal["primary", "subagent", "all"], AnyCase] = "subagent"
+    """Or `all` (the same), or `primary`: only agents that list it delegate to it."""
     prompt: ConfigPath | None = None
+    """The system prompt's file; by default `agents/NAME.txt` or `.md`, else a built-in one."""
     leaf: bool = False
+    """Cannot delegate."""
     review: bool = False
+    """Read-only, shell included; ends with `review_approve` or `review_revise`."""
     hidden: bool = False
+    """Left out of lists."""
     internal: bool = False
+    """Reachable only by delegation."""
     coordinator: bool = False
+    """Has no editing tools or shell, and its denials do not bind its subagents."""
     subagent_types: Annotated[list[str], AsList] = Field(
         default=[], validation_alias=AliasChoices("subagentTypes", "subagent_types")
     )
+    """Whom it may delegate to; by default, any."""
     permission: PermissionBlock = {}
+    """Laid over the config's. Denying `file_write`, `edit` and `apply_patch` makes the shell read-only."""
     mcp_servers: Annotated[list[str], AsList] | None = None
+    """Whose tools it gets; by default, all."""
     webhook: HttpUrl | None = None
+    """A [workflow](forge.md#n8n-and-other-webhooks) that answers in the model's place."""
 
 
 class ModelConfig(Section):
     """An entry of `models.json`."""
 
     name: str = ""
+    """As `model`."""
     host: ServerUrl = DEFAULT_MODEL_URL
+    """As `llama_server_url`."""
     context: Count = 0
+    """Can only lower what the server reports."""
     vision: bool = False
+    """For a server that does not say."""
     slot_save: bool = Field(default=False, alias="slot-save")
+    """Keep the [prompt cache](models.md#the-prompt-cache) across the server's restart."""
     api_key: SecretStr | None = None
+    """That host's key, in place of `llama_api_key`."""
     server: Annotated[ServerKind, AnyCase] | None = None
+    """`llama-server`, `llama-swap`, `ollama`, `vllm`, `lm-studio` or `openai`; detected by default."""
     tools: bool | None = None
+    """Whether the chat template has tools."""
     slots: Count = 0
+    """Requests at once; by default llama-server's, else 1."""
     options: Annotated[dict[str, Any], AfterValidator(_request_options)] = {}
+    """More request fields, such as `{"top_k": 20}`; the config's `temperature` and `max_tokens` win."""
 
 
 class ModelsFile(Section):
@@ -270,56 +292,101 @@ class LocalModelConfig(Section):
 
 class Config(Section):
     token_vk: SecretStr | None = None
+    """The community's key. Without it, only the page and terminal work."""
     peer_id: int = 0
+    """The chat that is [served](vk.md#who-is-served); by default, the one that paired."""
     thinking_peer_id: int = 0
+    """A chat for reasoning and tool activity."""
     allowed_users: Annotated[list[int], AsList] = []
+    """Who may command and approve; by default, all in `peer_id`."""
     vk_api_url: HttpUrl = "https://api.vk.ru/method/"
+    """Another [host](vk.md#set-up) or a proxy."""
     vk_ca_file: ConfigPath | None = None
+    """A PEM root certificate for VK alone."""
+    voice: VoiceConfig = VoiceConfig()
+    """[`model` and `idle_seconds`](vk.md#voice)."""
 
     llama_server_url: ServerUrl | None = None
+    """Any [supported server](models.md); by default, `127.0.0.1:8080`."""
     llama_api_key: SecretStr | None = None
+    """That server's key."""
     model: str = ""
+    """The model's name."""
     max_tokens: Count = 0
+    """Caps one reply."""
     model_limit_input: Count = 0
+    """[Summarise](agents.md#long-conversations) above this many prompt tokens."""
     temperature: Annotated[float, Field(ge=0, le=5)] | None = None
+    """By default, the server's."""
     recover_text_calls: bool = True
+    """Run [calls written as text](models.md#when-the-model-goes-wrong)."""
     tool_mode: Literal["auto", "native", "guided"] = "auto"
+    """Or `native`, or [`guided`](models.md#small-models)."""
     nudges: bool = True
+    """[Send back](models.md#nudges-and-receipts) unfinished answers."""
     write_guards: bool = True
+    """Refuse [mistaken writes](tools.md#guards)."""
     local_model: LocalModelConfig = LocalModelConfig()
+    """[The gateway's server](models.md#the-gateways-server)."""
 
     agents: dict[str, AgentConfig] = {}
+    """[Agents](agents.md#agents) beside the built-in ones."""
     max_steps: Positive = 200
+    """Steps in a turn, subagents included."""
     max_repeats: Annotated[int, Field(ge=0, le=10)] = 5
+    """Identical rounds of calls that end a turn, up to 10; `0` for no limit."""
     max_review_iterations: Count = 0
+    """Reviews in a row without approval, after which more are refused; by default, 3."""
     night: NightConfig = NightConfig()
+    """A [night's](night.md) budget."""
 
     workdir: ConfigPath = Field(default=Path("~/agent-workspace"), validate_default=True)
+    """A new conversation's folder."""
     allowed_dirs: Annotated[list[ConfigPath], AsList] = []
+    """More [allowed folders](permissions.md)."""
     permission: PermissionBlock = {}
+    """What is allowed, asked about or denied: see [Permissions](permissions.md)."""
     skip_shell_permission_without_paths: bool = False
+    """See [Permissions](permissions.md)."""
     sandbox: Annotated[Literal["auto", "required", "off"], AnyCase] = "auto"
+    """Or `required`, or `off`: see [Sandbox](sandbox.md)."""
     limits: LimitsConfig = LimitsConfig()
+    """Memory and processes of a command: see [Sandbox](sandbox.md)."""
     tool_output: ToolOutputConfig = ToolOutputConfig()
+    """Caps one result; a small context lowers it."""
     searxng_url: HttpUrl | None = None
+    """Where `web_search` looks, in place of DuckDuckGo."""
     mcp_servers: dict[str, McpServerConfig] = {}
+    """See [MCP](mcp.md)."""
     mcp_config_path: ConfigPath | None = None
+    """A file with more [MCP](mcp.md) servers."""
 
     language: Annotated[Language, AnyCase] = "en"
+    """Or `ru`. Logs, `--help`, config errors and commands other than `init`, `run`, `chat` and `doctor`
+    stay mostly English."""
     timezone: str = ""
+    """Such as `Europe/Moscow`; by default, the server's."""
     state_dir: ConfigPath = Field(default_factory=_default_state_dir)
+    """All data; by default, `agent-gateway` in `XDG_STATE_HOME` or `~/.local/state`."""
     socket_dir: ConfigPath | None = None
+    """The services' sockets; by default, in `state_dir`."""
     keep_conversations_days: Count = 0
+    """[Deletes conversations](operations.md#disk-space) that ended longer ago; by default, none."""
     update: UpdateConfig = UpdateConfig()
+    """See [Updates](updates.md#settings)."""
     web: WebConfig = WebConfig()
+    """Also [`token` and `allowed_hosts`](forge.md#sign-in)."""
     forge: ForgeConfig = ForgeConfig()
-    voice: VoiceConfig = VoiceConfig()
+    """[Webhooks](forge.md#n8n-and-other-webhooks)."""
     metrics_host: str = "127.0.0.1"
+    """Where metrics are served."""
     metrics_port: Annotated[int, Field(ge=0, le=65531)] = 9780
+    """The first of five ports; `0` turns them off."""
 
-    # The Go program's; accepted, and without effect.
     db_path: str = ""
+    """The Go program's; accepted, and without effect."""
     prompts_dir: str = ""
+    """The Go program's; accepted, and without effect."""
 
     _path: Path = PrivateAttr(default_factory=lambda: Path("config.json").absolute())
     _models: ModelsFile = PrivateAttr(default_factory=ModelsFile)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from gateway.common.config import Config
 from gateway.common.config_file import load_config
 from gateway.common.errors import ConfigError
 
@@ -25,12 +24,6 @@ def load(tmp_path):
 
 def test_the_example_loads_without_a_warning():
     assert load_config(REPOSITORY / "config.example.json").warnings == ()
-
-
-def test_every_key_is_documented():
-    documented = set(re.findall(r"`(\w+)[`.]", (REPOSITORY / "docs/configuration.md").read_text()))
-
-    assert set(Config.model_fields) <= documented
 
 
 def test_the_go_program_s_files_work_unchanged(load, tmp_path):
