@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
@@ -20,6 +21,7 @@ from pydantic import (
     model_validator,
 )
 
+from gateway.common.hosts import parse_host
 from gateway.common.language import Language
 from gateway.common.rules import ACTIONS
 from gateway.common.tool_names import SHELL, canonical_tool
@@ -84,6 +86,16 @@ def _permission_block(block: dict[str, Any]) -> dict[str, Any]:
     return checked
 
 
+def _host(text: str) -> str:
+    return str(parse_host(text))
+
+
+def secret_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
+        raise ValueError("name a secret as you would a variable, such as HA_TOKEN")
+    return name
+
+
 def _default_state_dir() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "agent-gateway"
 
@@ -97,6 +109,7 @@ Count = Annotated[int, Field(ge=0)]
 Positive = Annotated[int, Field(gt=0)]
 AsList = BeforeValidator(_as_list)
 AnyCase = BeforeValidator(_lower)
+Hosts = Annotated[list[Annotated[str, AfterValidator(_host)]], AsList]
 
 
 class Section(BaseModel, extra="allow", frozen=True):
@@ -249,6 +262,16 @@ class LimitsConfig(Section):
         return self
 
 
+class NetworkConfig(Section):
+    allow: Hosts = []
+
+
+class SecretConfig(Section):
+    file: ConfigPath
+    hosts: Annotated[Hosts, Field(min_length=1)]
+    ca_file: ConfigPath | None = None
+
+
 class UpdateConfig(Section):
     remote: str = ""
     branch: str = ""
@@ -352,6 +375,10 @@ class Config(Section):
     """Or `required`, or `off`: see [Sandbox](sandbox.md)."""
     limits: LimitsConfig = LimitsConfig()
     """Memory and processes of a command: see [Sandbox](sandbox.md)."""
+    network: NetworkConfig = NetworkConfig()
+    """`allow`: the [hosts](network.md) that commands and `web_fetch` reach unasked."""
+    secrets: dict[Annotated[str, AfterValidator(secret_name)], SecretConfig] = {}
+    """By name: the `file` that holds a [secret](network.md#secrets), and the `hosts` that may receive it."""
     tool_output: ToolOutputConfig = ToolOutputConfig()
     """Caps one result; a small context lowers it."""
     searxng_url: HttpUrl | None = None
