@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
+from functools import partial
 
 from gateway.common.rpc import connect
 from gateway.common.service import Service
@@ -11,6 +12,7 @@ from gateway.orchestrator.chat.warm_up import warm_up
 from gateway.orchestrator.forge.servicer import ForgeServicer
 from gateway.orchestrator.log.upkeep import check_daily, forget_daily, open_log
 from gateway.orchestrator.servicer import ChatServicer
+from gateway.orchestrator.sign_in.links import redeem
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.orchestrator.wiring import Wiring
 from gateway.v1.forge_pb2_grpc import add_ForgeServicer_to_server
@@ -28,7 +30,9 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
                 parts.plug_in(feature)
             servicer = ChatServicer(parts.settings, parts.agents, chats, parts.blobs, parts.status_of)
             add_OrchestratorServicer_to_server(servicer, service.server)
-            add_ForgeServicer_to_server(ForgeServicer(forge), service.server)
+            add_ForgeServicer_to_server(
+                ForgeServicer(forge, partial(redeem, parts.forge_database)), service.server
+            )
             service.rpc_services += ["gateway.v1.Forge", "gateway.v1.Orchestrator"]
             service.reload_hooks.append(parts.agents.reload)
             service.spawn(chats.resume())

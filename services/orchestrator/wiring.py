@@ -8,6 +8,7 @@ from gateway.common.service import Service
 from gateway.orchestrator import background_commands, side_questions
 from gateway.orchestrator.agent.agents import Agents
 from gateway.orchestrator.agent.call_runner import CallRunner
+from gateway.orchestrator.agent.guided.adapter import adapter_for
 from gateway.orchestrator.agent.memory import Memory
 from gateway.orchestrator.agent.mode import Modes
 from gateway.orchestrator.agent.prompt_start import prompt_start
@@ -35,7 +36,7 @@ from gateway.orchestrator.chat.feature import Feature
 from gateway.orchestrator.chat.turns import Turns
 from gateway.orchestrator.forge import feature as forge
 from gateway.orchestrator.forge.parts import Forge
-from gateway.orchestrator.forge.store import ForgeStore
+from gateway.orchestrator.forge.store import ForgeStore, open_forge_database
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.store import EventStore
 from gateway.orchestrator.model.models import Models
@@ -44,6 +45,7 @@ from gateway.orchestrator.night.check.pursuit import Pursuit
 from gateway.orchestrator.schedule import feature as schedule
 from gateway.orchestrator.schedule.jobs import Jobs
 from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.sign_in.command import web_command
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.orchestrator_pb2 import Status
 
@@ -55,6 +57,7 @@ class Wiring:
         self.service, self.toolrunner = service, toolrunner
         self.settings = Settings(service)
         self.store = EventStore(database)
+        self.forge_database = open_forge_database(service.state_dir / "forge.db")
         self.jobs = Jobs(database)
         self.models = Models(self.store)
         self.agents = Agents(service.config)
@@ -65,7 +68,7 @@ class Wiring:
         self.undo_hooks: list[checkpoints.UndoHook] = []
         self.background: list[Callable[[], Coroutine[None, None, None]]] = []
         self.modes = Modes()
-        requests = Requests(lambda: self.models.server(service.config))
+        requests = Requests(lambda: self.models.server(service.config), adapter_for)
         self.replies = Replies(
             requests, partial(prompt_start, toolrunner, self.memory, self.tools), self.blobs
         )
@@ -87,7 +90,7 @@ class Wiring:
         )
 
     def open_forge(self) -> Forge:
-        store = ForgeStore(self.service.state_dir / "forge.db")
+        store = ForgeStore(self.forge_database)
         return Forge(
             self.settings, self.agents, self.chats, self.models, self.replies, self.blobs, self.store, store
         )
@@ -118,6 +121,7 @@ class Wiring:
             Feature([*record.commands(agents, toolrunner), *notes.commands(self.memory)]),
             Feature(status.commands(agents, self.models, toolrunner, self.commands)),
             forge.feature(forge_parts),
+            Feature([web_command(self.forge_database)]),
         ]
 
     def plug_in(self, feature: Feature) -> None:

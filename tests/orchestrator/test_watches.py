@@ -158,12 +158,6 @@ def test_a_watch_that_a_model_sets_to_wake_itself_is_confirmed(stack, chat, llam
     assert len(job_numbers(stack, chat)) == 1
 
 
-def test_a_command_from_vk_gets_its_double_dashes_back(stack, chat, work):
-    (work / ".hidden").touch()
-
-    assert stack.chat(work, "vk:78").ask("/watch 1h ls —almost-all").display.verbatim == ".hidden"
-
-
 def test_the_model_cannot_hasten_an_approved_command_unasked(stack, chat, llama, work):
     seq = chat.say(f"/watch 1d touch {work.parent / 'outside'}")
     chat.press(chat.wait_for("approval_asked"), "Allow")

@@ -23,6 +23,8 @@ def read(**fields):
         ("not [club1|@bot] /allow", "not /allow"),
         ("[club12|other] hi", "[club12|other] hi"),
         ("/b fix—one —force", "/b fix—one --force"),
+        ("/watch 1h ls —all » log « in", "/watch 1h ls --all >> log << in"),
+        ("/remind 1h «чай» — тут", "/remind 1h «чай» — тут"),
         ("/night тесты — потом", "/night тесты — потом"),
         ("он —да «так»", "он —да «так»"),
         ("?x=1&copy=2 &lt;", "?x=1&copy=2 &lt;"),

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from gateway.common.config import Config
 from gateway.common.errors import GatewayError
 from gateway.orchestrator import texts
+from gateway.orchestrator.agent.adapter import NATIVE, Adapter
 from gateway.orchestrator.agent.compaction import Compactor, PromptStart
-from gateway.orchestrator.agent.guided import exchange, holds
-from gateway.orchestrator.agent.guided.choice import is_guided
 from gateway.orchestrator.agent.mode import TurnMode
 from gateway.orchestrator.agent.requests import ModelFailedError, Requests
 from gateway.orchestrator.agent.run import AgentRun
@@ -17,7 +16,6 @@ from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.displays import shorten
 from gateway.orchestrator.log.thread import Entry
 from gateway.orchestrator.model.errors import ContextOverflowError
-from gateway.orchestrator.model.repair import repair
 from gateway.orchestrator.model.server import ModelInfo, ModelRequest
 from gateway.orchestrator.wire import encode
 from gateway.v1.events_pb2 import Event, ModelReplied
@@ -60,23 +58,25 @@ class Replies:
         return Compactor(run, await self.requests.info(run), self.requests, self.prompt_start)
 
     async def request(self, run: AgentRun) -> ModelRequest:
-        return thread_request(run, await self.requests.info(run), self._blobs)
+        info = await self.requests.info(run)
+        return thread_request(run, info, self._adapter(run, info), self._blobs)
+
+    def _adapter(self, run: AgentRun, info: ModelInfo) -> Adapter:
+        """A thread with no tools has no calls to adapt."""
+        return self.requests.adapter_for(run.config, info) if run.thread.tools else NATIVE
 
     async def ask(self, run: AgentRun) -> AsyncIterator[Event]:
-        thread, info = run.thread, await self.requests.info(run)
-        guided = _is_guided(run, info)
-        if thread.tools and not (guided or info.supports_tools or thread.measured[0] or run.turn.steps):
-            run.notify(texts.NO_TOOL_SUPPORT)
-        if guided and run.config.nudges and (event := holds.early_nudge(thread, run.turn.request)):
+        info = await self.requests.info(run)
+        adapter = self._adapter(run, info)
+        for event in adapter.before_reply(run, info):
             yield event
         compactor = await self.compactor(run)
         async for event in compactor.make_room():
             yield event
         for overflows in range(1, _OVERFLOW_TRIES + 1):
             try:
-                shown = exchange.answer_so_far if guided else None
-                raw = await self.requests.complete(run, thread_request(run, info, self._blobs), shown=shown)
-                raw = exchange.read(raw) if guided else raw
+                request = thread_request(run, info, adapter, self._blobs)
+                raw = await self.requests.complete(run, request, shown=adapter.shown)
             except ContextOverflowError as overflow:
                 compactor, has_shrunk = await self.compactor(run), False
                 async for event in compactor.after_overflow(overflow.prompt_tokens, overflows):
@@ -91,32 +91,14 @@ class Replies:
                 yield dropped
                 run.notify(texts.IMAGES_DROPPED)
             else:
-                reply = repair(
-                    raw, thread.tool_names, recover=run.config.recover_text_calls, workdir=run.workdir
-                )
-                if guided:
-                    holds.drop_stray_call(thread, reply)
-                yield Event(model_replied=reply)
+                yield Event(model_replied=adapter.read(run, raw))
                 return
         context = (await self.requests.info(run)).context
         raise GatewayError(run.settings.say(texts.CONTEXT_TOO_SMALL, context=context))
 
 
-def _is_guided(run: AgentRun, info: ModelInfo) -> bool:
-    return bool(run.thread.tools) and is_guided(run.config, info)
-
-
-def thread_request(run: AgentRun, info: ModelInfo, blobs: Blobs) -> ModelRequest:
-    thread, options = run.thread, sampling_options(run.config)
-    # Unless told so, Qwen3.6's template drops earlier reasoning from the prompt, and the cache with it.
-    options["chat_template_kwargs"] = template = {"preserve_thinking": True}
-    if thread.faults_in_a_row:
-        # The usual cause of an empty or cut-off reply is that thinking used up the output.
-        template["enable_thinking"] = False
-    entries, tools = [thread.system, *thread.entries], thread.tools
-    if _is_guided(run, info):
-        entries, tools = exchange.entries(thread), b""
-        options = exchange.options(thread, run.turn.request, sampling_options(run.config))
+def thread_request(run: AgentRun, info: ModelInfo, adapter: Adapter, blobs: Blobs) -> ModelRequest:
+    entries, tools, options = adapter.prompt(run, sampling_options(run.config))
     options |= run.turn.sampling
     messages = [
         _with_images(each, blobs) if each.images and info.vision else each.encoded for each in entries

@@ -7,9 +7,11 @@ from typing import TypeVar
 
 import structlog
 
+from gateway.common.config import Config
 from gateway.common.errors import GatewayError
 from gateway.common.language import Text, escape_markdown, inline_code
 from gateway.orchestrator import texts
+from gateway.orchestrator.agent.adapter import Adapter
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.model.errors import (
     BrokenStreamError,
@@ -48,7 +50,10 @@ class ModelFailedError(GatewayError):
 
 
 class Requests:
-    def __init__(self, server: Callable[[], ModelServer]) -> None:
+    def __init__(
+        self, server: Callable[[], ModelServer], adapter_for: Callable[[Config, ModelInfo], Adapter]
+    ) -> None:
+        self.adapter_for = adapter_for
         self.server = server
         """The one in use, which the owner may switch between two tries."""
 

@@ -1,8 +1,7 @@
-"""Says how a model makes its calls, and why, in the same words for `/status`, `doctor` and `init`."""
+"""Chooses how a model makes its calls, and says why in the same words for `/status`, `doctor` and `init`."""
 
 from gateway.common.config import Config
 from gateway.common.language import Language, Text
-from gateway.orchestrator.agent.guided.choice import is_guided
 from gateway.orchestrator.model.server import ModelInfo
 
 _NATIVE = Text("Tool calls: native, since {why}", "Вызовы инструментов: нативные, так как {why}")
@@ -11,6 +10,14 @@ _CHOSEN = Text("the config says so", "так указано в настройк�
 _HAS_TOOLS = Text("the chat template supports tools", "шаблон чата поддерживает инструменты")
 _NO_TOOLS = Text("the chat template has no tool support", "шаблон чата не поддерживает инструменты")
 _SMALL = Text("the model is small ({billions:.1f}B)", "модель небольшая ({billions:.1f}B)")
+
+_FEWEST_PARAMETERS = 3_500_000_000  # Models of 4B and more are trained to call tools well.
+
+
+def is_guided(config: Config, info: ModelInfo) -> bool:
+    if config.tool_mode != "auto":
+        return config.tool_mode == "guided"
+    return not info.supports_tools or 0 < info.parameters < _FEWEST_PARAMETERS
 
 
 def describe_tool_mode(config: Config, info: ModelInfo, language: Language) -> str:

@@ -1,14 +1,12 @@
-"""`/forge`, which is what the buttons of a card in a chat send, and `/web`."""
+"""`/forge`, which is what the buttons of a card in a chat send."""
 
 from collections.abc import Awaitable, Callable
-from ipaddress import ip_address
-from urllib.parse import urlsplit
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import escape_markdown, inline_code
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.displays import bullets, notice
-from gateway.orchestrator.forge import login, texts
+from gateway.orchestrator.forge import texts
 from gateway.orchestrator.forge.chosen_agents import is_on_page
 from gateway.orchestrator.forge.design.cards import name_of
 from gateway.orchestrator.forge.design.morgan import DESIGN_NOW
@@ -22,6 +20,7 @@ from gateway.orchestrator.forge.package import (
     share,
 )
 from gateway.orchestrator.forge.parts import Forge
+from gateway.orchestrator.sign_in.links import page_address
 from gateway.v1.events_pb2 import Button, Event, MessageReceived
 from gateway.v1.forge_pb2 import Draft
 
@@ -36,24 +35,7 @@ def commands(forge: Forge) -> list[Command]:
         except ForgeError as error:
             raise error.for_chat(call.settings.config.language) from None
 
-    async def run_web(call: Invocation) -> list[Event]:
-        if not call.settings.config.web.enabled:
-            raise GatewayError(call.say(texts.WEB_OFF))
-        if login.strangers_may_read(call.log.chat, call.settings.config):
-            raise GatewayError(call.say(texts.ASK_DIRECTLY))
-        link = login.issue_link(forge.store, call.settings.config.web)
-        caveat = f"\n\n{call.say(texts.ONLY_ON_SERVER)}" if _is_loopback(link) else ""
-        return [notice(call.say(texts.LOGIN_LINK, link=link, minutes=login.CODE_MINUTES) + caveat)]
-
-    return [Command(("forge",), run_forge, texts.HELP_FORGE), Command(("web",), run_web, texts.HELP_WEB)]
-
-
-def _is_loopback(link: str) -> bool:
-    host = urlsplit(link).hostname or ""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+    return [Command(("forge",), run_forge, texts.HELP_FORGE)]
 
 
 def _first_word(text: str) -> tuple[str, str]:
@@ -181,7 +163,7 @@ class _ForgeCommand:
 
     async def _share(self, draft: Draft, _: str) -> Event:
         shared = share(draft.package)
-        link = login.page_address(self._forge.settings.config.web) + shared.link_fragment
+        link = page_address(self._forge.settings.config.web) + shared.link_fragment
         text = self._say(texts.SHARED) + (f"\n\n<{link}>" if len(link) <= _MESSAGE_CHARS else "")
         return notice(text, files=[await self._forge.blobs.save_text(shared.file_name, shared.file.decode())])
 

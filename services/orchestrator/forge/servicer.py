@@ -1,16 +1,17 @@
 """The Forge gRPC service: unpack, call, pack."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
 import grpc
 
-from gateway.orchestrator.forge import login, texts
+from gateway.orchestrator.forge import texts
 from gateway.orchestrator.forge.errors import ForgeError, NotFoundError
 from gateway.orchestrator.forge.package import read_package, share
 from gateway.orchestrator.forge.parts import Forge
+from gateway.orchestrator.sign_in.texts import STALE_CODE
 from gateway.v1 import forge_pb2 as pb
 from gateway.v1 import forge_pb2_grpc
 
@@ -24,7 +25,8 @@ def _version(
 
 
 class ForgeServicer(forge_pb2_grpc.ForgeServicer):
-    def __init__(self, forge: Forge) -> None:
+    def __init__(self, forge: Forge, redeem: Callable[[str], bool]) -> None:
+        self._redeem = redeem
         self._forge = forge
 
     @asynccontextmanager
@@ -128,6 +130,6 @@ class ForgeServicer(forge_pb2_grpc.ForgeServicer):
         self, request: pb.RedeemLoginCodeRequest, context: Context
     ) -> pb.RedeemLoginCodeResponse:
         async with self._refusals(context):
-            if not login.redeem(self._forge.store, request.code):
-                raise NotFoundError(texts.STALE_CODE)
+            if not self._redeem(request.code):
+                raise NotFoundError(STALE_CODE)
         return pb.RedeemLoginCodeResponse()

@@ -1,6 +1,6 @@
 """Forge's own database."""
 
-import time
+import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,9 +22,14 @@ _MIGRATIONS = [
 ]
 
 
+def open_forge_database(path: Path) -> sqlite3.Connection:
+    """It also has the table of `sign_in`, since releases have stored the codes here."""
+    return open_database(path, _MIGRATIONS)
+
+
 class ForgeStore:
-    def __init__(self, path: Path) -> None:
-        self._db = open_database(path, _MIGRATIONS)
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._db = database
 
     def _value(self, query: str, *parameters: object) -> str:
         rows = self._db.execute(query, parameters).fetchall()
@@ -99,11 +104,3 @@ class ForgeStore:
 
     def save_chat_agent(self, chat: str, agent: str, reset_seq: int) -> None:
         self._db.execute("INSERT OR REPLACE INTO chat_agents VALUES (?, ?, ?)", (chat, agent, reset_seq))
-
-    def add_login_code(self, digest: str, seconds: float) -> None:
-        self._db.execute("DELETE FROM login_codes WHERE expires < ?", (time.time(),))
-        self._db.execute("INSERT INTO login_codes VALUES (?, ?)", (digest, time.time() + seconds))
-
-    def spend_login_code(self, digest: str) -> bool:
-        query = "DELETE FROM login_codes WHERE digest = ? AND expires > ?"
-        return self._db.execute(query, (digest, time.time())).rowcount == 1

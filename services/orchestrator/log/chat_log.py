@@ -7,7 +7,7 @@ from itertools import chain
 
 from gateway.orchestrator.log.deliverable import deliverable
 from gateway.orchestrator.log.replay import Replay
-from gateway.orchestrator.log.state import ChatState
+from gateway.orchestrator.log.state import ChatState, first_seq_of
 from gateway.orchestrator.log.store import EventStore
 from gateway.v1.events_pb2 import ConversationReset, Event
 from gateway.v1.orchestrator_pb2 import Delta, Progress, Update
@@ -55,6 +55,15 @@ class ChatLog:
     def read_conversation(self) -> Iterator[Event]:
         """This conversation's events, with those from before a `/resume`."""
         return chain(self.read_spans(self.state.resumed), self.read(self.state.reset_seq))
+
+    def read_work(self, work_id: str) -> Iterator[Event]:
+        """The event that asked for a turn or a night, then the events of all its turns, and no others."""
+        source_seq, turns = first_seq_of(work_id), {work_id}
+        for event in self.read(source_seq - 1):
+            if event.turn_started.night_id == work_id:
+                turns.add(event.turn_id)
+            if event.seq == source_seq or event.turn_id in turns:
+                yield event
 
     def read(self, after_seq: int) -> Iterator[Event]:
         return self._store.read(self.chat, after_seq)

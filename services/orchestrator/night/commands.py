@@ -7,7 +7,6 @@ from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.checkpoints import checkpoint_named
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.displays import notice
-from gateway.orchestrator.log.state import first_seq_of
 from gateway.orchestrator.night import orders
 from gateway.orchestrator.night.record import NightRecord
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
@@ -28,7 +27,7 @@ def after_undo(call: Invocation, night_id: str, reply: Event) -> list[Event]:
 
 
 def _close_report(call: Invocation, night_id: str, outcome: Text) -> list[ClosedDisplay]:
-    record = NightRecord.of(night_id, call.log.read(first_seq_of(night_id)), 0)
+    record = NightRecord.of(call.log, night_id)
     return [ClosedDisplay(seq=seq, outcome=call.say(outcome)) for seq in record.reports[-1:]]
 
 

@@ -11,7 +11,7 @@ from gateway.orchestrator.agent import approvals
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.displays import bullets, changed_files, notice, one_line
 from gateway.orchestrator.log.chat_log import ChatLog
-from gateway.orchestrator.log.state import Turn, first_seq_of
+from gateway.orchestrator.log.state import Turn
 from gateway.orchestrator.night import texts
 from gateway.orchestrator.night.check.course import Course
 from gateway.orchestrator.night.check.headline import about_the_check, headline
@@ -42,7 +42,7 @@ async def morning_report(
 ) -> list[Event]:
     """Make the report of `ended`'s display, and add a question for each call that waits. Store them at once."""
     night_id, say = turn.checkpoint_id, settings.say
-    record = NightRecord.of(night_id, log.read(first_seq_of(night_id) - 1), int(time.time() * 1000))
+    record = NightRecord.of(log, night_id, int(time.time() * 1000))
     try:
         changes = await toolrunner.changes(log.chat, night_id) or Changes()
     except GatewayError as error:

@@ -1,11 +1,11 @@
 """`/night` and `/goal`: the task, its agent, its files and its check."""
 
-import re
 from contextlib import suppress
 from functools import partial
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import inline_code
+from gateway.common.vk_typing import as_typed
 from gateway.orchestrator.agent.agents import Agents, split_address
 from gateway.orchestrator.chat.commands import texts as command_texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
@@ -42,7 +42,7 @@ async def _work(agents: Agents, toolrunner: ToolrunnerClient, call: Invocation, 
     if check is not None and not 0 < len(check) <= MAX_CHECK_CHARS:
         raise GatewayError(call.say(texts.BAD_CHECK, limit=MAX_CHECK_CHARS))
     if check and call.log.chat.startswith("vk:"):
-        check = re.sub(r"(?<= )—", "--", check)  # VK makes a dash of two hyphens.
+        check = as_typed(check, is_shell=True)
     agent, message = agents.named(addressed or call.agent or MAIN), call.message.message_received
     work = WorkQueued(text=task, agent=agent.name, check=check or "", message_seq=call.message.seq)
     work.MergeFrom(WorkQueued(attachments=message.attachments, quoted=message.quoted))

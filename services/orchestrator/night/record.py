@@ -1,10 +1,10 @@
 """What a night's events say happened, whatever the model claims."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gateway.common.tool_names import SHELL
+from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import delegation_thread
 from gateway.orchestrator.night.check.choice import narrowing
 from gateway.v1.events_pb2 import Event, File, ToolFinished
@@ -31,20 +31,20 @@ class NightRecord:
     _reviews: set[str] = field(default_factory=set)
 
     @classmethod
-    def of(cls, night_id: str, events: Iterable[Event], now_ms: int) -> "NightRecord":
-        """`events` start with the one that queued the night, and may include other turns."""
-        record, turn_id, started_ms = cls(), None, 0
-        for event in events:
-            record.task = record.task or event.work_queued.text
-            if event.HasField("turn_started") and night_id in (event.turn_id, event.turn_started.night_id):
-                turn_id, started_ms = event.turn_id, event.time_ms
-            elif event.turn_id == turn_id and event.HasField("turn_ended"):
+    def of(cls, log: ChatLog, night_id: str, now_ms: int = 0) -> "NightRecord":
+        record, started_ms = cls(), 0
+        for event in log.read_work(night_id):
+            if event.HasField("work_queued"):
+                record.task = record.task or event.work_queued.text
+            elif event.HasField("turn_started"):
+                started_ms = event.time_ms
+            elif event.HasField("turn_ended"):
                 record.working_ms += event.time_ms - started_ms
                 record.reports.append(event.seq)
                 record.files_sent.clear()
-            elif event.turn_id == turn_id and event.display.buttons and not event.WhichOneof("body"):
+            elif event.display.buttons and not event.WhichOneof("body"):
                 record.reports.append(event.seq)  # Shown again, after a reset.
-            elif event.turn_id == turn_id:
+            else:
                 record._add(event)
         record.working_ms += now_ms - started_ms
         return record

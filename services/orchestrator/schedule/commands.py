@@ -27,7 +27,6 @@ from gateway.v1.toolrunner_pb2 import ToolResult
 
 _THEN = re.compile(r"\n\s*(?:then|затем):", re.IGNORECASE)
 _LISTED = 200
-_ALTERED_BY_VK = {r"(?<!\S)—(?=\w)": "--", r"(?<!\S)»(?!\S)": ">>", r"(?<!\S)«(?!\S)": "<<"}
 
 
 def _key(call: Invocation) -> str:
@@ -54,8 +53,6 @@ async def _watch(
     command, task, *_ = [*map(str.strip, _THEN.split(found[1] if found else "", maxsplit=1)), ""]
     if not found or not command:
         raise call.misuse("/watch 5m COMMAND")
-    for altered, typed in _ALTERED_BY_VK.items() if call.log.chat.startswith("vk:") else ():
-        command = re.sub(altered, typed, command)
     workdir = await toolrunner.open_workdir(call.state.workdir, patient=False)
     job = planner.draft("watch", call.log.chat, agents.named(call.agent or MAIN).name, workdir.path, task)
     job = replace(

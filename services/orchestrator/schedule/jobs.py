@@ -102,12 +102,6 @@ class Jobs:
     def running(self) -> list[Job]:
         return self._select("paused != 1 ORDER BY due")
 
-    def next_due(self) -> Job | None:
-        return next(iter(self.running()), None)
-
-    def set_due(self, job: Job, due: float) -> None:
-        self.update(job, due=due, planned_at=time.time())
-
     def set_paused(self, job: Job, paused: bool) -> None:
         self.update(job, paused=paused)
 

@@ -10,7 +10,7 @@ from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.displays import one_line, shorten
 from gateway.orchestrator.log.chat_log import ChatLog
-from gateway.orchestrator.log.state import Approval, ChatState, Turn, first_seq_of
+from gateway.orchestrator.log.state import Approval, ChatState, Turn
 from gateway.orchestrator.night.mode import NightMode
 from gateway.orchestrator.night.record import NightRecord
 from gateway.orchestrator.schedule import texts
@@ -86,7 +86,7 @@ class JobMode(NightMode):
         is_silent = bool(_SILENCE.fullmatch(answer))
         if job and job.kind == "task" and answer and not is_silent:
             self._jobs.update(job, result=shorten(answer, _RESULT_CHARS))
-        record = NightRecord.of(turn.night_id, log.read(first_seq_of(turn.night_id) - 1), 0)
+        record = NightRecord.of(log, turn.night_id)
         has_failed = any(_has_failed(each.result, is_silent) for each in record.calls.values())
         if not answer or record.reports or has_failed or await self._has_changed(log, turn, record):
             events = await super().tell_end(log, turn, ended)

@@ -10,6 +10,7 @@ import structlog
 from pydantic import BaseModel
 
 from gateway.common.slash import is_slash_command
+from gateway.common.vk_typing import as_typed
 from gateway.vk_bridge.vk.client import Json
 
 log = structlog.get_logger()
@@ -110,8 +111,7 @@ def _own_words(text: str, group_id: int) -> str:
     mention = rf"\[(?:club|public){group_id}\|[^\]]*\]"
     # The comma that sets a name off goes with it: "@bot, go", "go, @bot", "now, @bot, go".
     text = re.sub(rf"(?m)^ *{mention}[,:]? *|, ?{mention}(?! *\w)| ?{mention}", "", text).strip()
-    # VK's apps turn a typed -- into a dash. In prose it may be meant; before an option's name it is not.
-    return re.sub(r"(?<=\s)—(?=\w)", "--", text) if is_slash_command(text) else text
+    return as_typed(text) if is_slash_command(text) else text
 
 
 def _pressed_command(payload: object) -> str:

@@ -2,6 +2,7 @@
 
 import json
 
+from gateway.orchestrator.agent.adapter import CHECK_FAILED
 from gateway.orchestrator.agent.guided.actions import APPEND, BASH
 from gateway.orchestrator.agent.guided.glance import is_only_listed
 from gateway.orchestrator.agent.guided.intent import (
@@ -11,7 +12,6 @@ from gateway.orchestrator.agent.guided.intent import (
     is_talk,
     repeating_tool,
 )
-from gateway.orchestrator.agent.guided.line_edits import CHECK_FAILED
 from gateway.orchestrator.agent.nudges import NUDGES, has_acted, has_failed, once
 from gateway.orchestrator.log.thread import Thread
 from gateway.v1.events_pb2 import Event, ModelReplied, ToolCall

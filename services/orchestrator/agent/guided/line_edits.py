@@ -3,11 +3,10 @@
 Left to quote the code itself, it knows the fix but cannot write it: it joins lines, and ends the string at a quote.
 """
 
+from gateway.orchestrator.agent.adapter import CHECK_FAILED
 from gateway.orchestrator.agent.guided.actions import ACTION, Schema, object_schema
 from gateway.orchestrator.agent.guided.glance import shown_files
 from gateway.orchestrator.log.thread import Thread
-
-CHECK_FAILED = "check_failed"
 
 # Given one of these, it writes the whole function again, on top of the old body.
 _HEADERS = ("def ", "async def ", "class ", "function ", "func ", "fn ")

@@ -44,15 +44,15 @@ class Course:
     is_edited: bool = False
     """A call has changed files since the latest check."""
     has_tried: bool = False
-    """A call has failed to."""
+    """A call has tried to change a file since the latest check, and failed."""
     is_opening: bool = False
     """The model has just been given the task."""
     is_untold: bool = False
-    """It has been told nothing since the latest check of its work."""
+    """The model has not been told the result of the latest check of its work."""
     sent_back: int = 0
-    """For unfinished work, since any file or to-do last changed."""
+    """Times that the model was sent back to unfinished work, since a file or a to-do last changed."""
     refusals: dict[str, str] = field(default_factory=dict)
-    """By command."""
+    """Why a check may not run, by its command."""
     times_refused: int = 0
     approved: dict[str, str] = field(default_factory=dict)
     """The fingerprints of the checks that the owner has allowed."""
@@ -65,22 +65,15 @@ class Course:
 
     @classmethod
     def of(cls, log: ChatLog, turn: Turn) -> "Course":
-        course, turns = cls(), set()
-        for event in log.read(first_seq_of(turn.checkpoint_id) - 1):
-            if not course.order.text:
-                course.order = event.work_queued
-            if event.HasField("turn_started") and turn.checkpoint_id in (
-                event.turn_id,
-                event.turn_started.night_id,
-            ):
-                turns.add(event.turn_id)
-            if event.turn_id in turns:
-                course.add([event], turn)
+        course = cls()
+        course.add(log.read_work(turn.checkpoint_id), turn)
         return course
 
     def add(self, events: Iterable[Event], turn: Turn) -> None:
         for event in events:
             match event.WhichOneof("body"):
+                case "work_queued" if not self.order.text:
+                    self.order = event.work_queued
                 case "turn_started":
                     self.acted_seq = event.seq
                 case "model_replied":
@@ -141,11 +134,12 @@ class Course:
 
     @property
     def is_worse(self) -> bool:
-        """Than the best. With no gain to show, a state with edited tests is."""
+        """Whether the latest check is worse than the best. Editing more tests for no gain counts as worse."""
         if not self.latest or not self.best or self.latest is self.best:
             return False
         is_tampered = self.is_mending and not _rewritten(self.latest) <= _rewritten(self.best)
-        return self.compare(self.latest, self.best) < is_tampered
+        gain = self.compare(self.latest, self.best)
+        return gain < 0 or (gain == 0 and is_tampered)
 
     @property
     def fruitless_attempts(self) -> list[Attempt]:

@@ -6,8 +6,8 @@ from dataclasses import replace
 import structlog
 
 from gateway.common.errors import GatewayError
+from gateway.orchestrator.agent.adapter import NATIVE, Adapter
 from gateway.orchestrator.agent.call_runner import CallRunner
-from gateway.orchestrator.agent.guided.choice import is_guided
 from gateway.orchestrator.agent.nudges import nudge
 from gateway.orchestrator.agent.requests import Requests
 from gateway.orchestrator.agent.run import AgentRun
@@ -23,10 +23,6 @@ from gateway.v1.events_pb2 import AttemptStarted, Event, TurnEnded
 
 log = structlog.get_logger()
 
-_MISSES_IN_AN_ATTEMPT = 3
-# A small model seldom recovers from a wrong step, and its short context is cheap to build again.
-_GUIDED_MISSES_IN_AN_ATTEMPT = 2
-_GUIDED_STEPS_BETWEEN_CHECKS = 4
 _TIMES_SENT_BACK = 3
 _TEMPERATURES = (0.7, 1.0, 0.85)
 
@@ -51,11 +47,7 @@ class Pursuit:
             return []
         if course.is_opening and course.latest:
             return await self._brief(run, course)
-        is_due = (
-            course.is_edited or course.has_tried or course.steps_since_check >= _GUIDED_STEPS_BETWEEN_CHECKS
-        )
-        if is_due and course.is_mending and await self._is_guided(run):
-            # A small model does not notice that it has mended the code, and goes on to break it.
+        if course.is_mending and await self._is_check_due(run, course):
             await runs.check_work()
         if not course.is_untold or not course.latest or not _has_steps_left(run):
             return []
@@ -100,18 +92,25 @@ class Pursuit:
     def _runs(self, run: AgentRun) -> Runs:
         return Runs(self._toolrunner, self._blobs, run, Course.of(run.log, run.turn))
 
-    async def _is_guided(self, run: AgentRun) -> bool:
-        return is_guided(run.config, await self._requests.info(run))
+    async def _adapter(self, run: AgentRun) -> Adapter:
+        return self._requests.adapter_for(run.config, await self._requests.info(run))
+
+    async def _is_check_due(self, run: AgentRun, course: Course) -> bool:
+        if not (course.is_edited or course.has_tried or course.steps_since_check):
+            return False
+        steps = (await self._adapter(run)).habits.steps_between_checks
+        return steps is not None and (
+            course.is_edited or course.has_tried or course.steps_since_check >= steps
+        )
 
     async def _brief(self, run: AgentRun, course: Course) -> list[Event]:
-        guided = not course.is_met and await self._is_guided(run)
-        return await brief(self._calls, run, course, guided=guided)
+        return await brief(self._calls, run, course, NATIVE if course.is_met else await self._adapter(run))
 
     async def _after_failure(self, runs: Runs) -> list[Event]:
-        course, attempt = runs.course, runs.course.attempt
-        has_stalled = attempt.misses >= _MISSES_IN_AN_ATTEMPT
-        if await self._is_guided(runs.run):
-            has_stalled = attempt.misses >= _GUIDED_MISSES_IN_AN_ATTEMPT or course.is_worse
+        course, attempt, habits = runs.course, runs.course.attempt, (await self._adapter(runs.run)).habits
+        has_stalled = attempt.misses >= habits.misses_in_an_attempt or (
+            course.is_worse and not habits.learns_from_mistakes
+        )
         if has_stalled or attempt.was_taken_back:
             return await self._begin_again(runs)
         return await self._brief(runs.run, course)
@@ -122,7 +121,8 @@ class Pursuit:
         if futility(course, run.log.state, run.config):
             return []
         # Work that gained nothing may be half of a solution, so the next attempt may build on it, once.
-        is_clutter = len(course.fruitless_attempts) % 2 == 0 or await self._is_guided(run)
+        habits = (await self._adapter(run)).habits
+        is_clutter = len(course.fruitless_attempts) % 2 == 0 or not habits.learns_from_mistakes
         has_moved = course.latest is not course.best and any(each.changes for each in course.attempts[-2:])
         if course.is_worse or (is_clutter and has_moved):
             await runs.go_back()

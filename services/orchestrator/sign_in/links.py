@@ -4,11 +4,12 @@ import fcntl
 import hashlib
 import secrets
 import socket
+import sqlite3
 import struct
+import time
 from pathlib import Path
 
 from gateway.common.config import Config, WebConfig
-from gateway.orchestrator.forge.store import ForgeStore
 
 CODE_MINUTES = 10
 _FIRST_VK_GROUP_CHAT = 2_000_000_000
@@ -26,14 +27,18 @@ def strangers_may_read(chat: str, config: Config) -> bool:
     return is_group and (bool(config.allowed_users) or int(peer) != config.peer_id)
 
 
-def issue_link(store: ForgeStore, web: WebConfig) -> str:
+def issue_link(database: sqlite3.Connection, web: WebConfig) -> str:
     code = secrets.token_hex(16)
-    store.add_login_code(_digest(code), CODE_MINUTES * 60)
+    database.execute("DELETE FROM login_codes WHERE expires < ?", (time.time(),))
+    database.execute(
+        "INSERT INTO login_codes VALUES (?, ?)", (_digest(code), time.time() + CODE_MINUTES * 60)
+    )
     return f"{page_address(web)}#code={code}"
 
 
-def redeem(store: ForgeStore, code: str) -> bool:
-    return store.spend_login_code(_digest(code))
+def redeem(database: sqlite3.Connection, code: str) -> bool:
+    query = "DELETE FROM login_codes WHERE digest = ? AND expires > ?"
+    return database.execute(query, (_digest(code), time.time())).rowcount == 1
 
 
 def page_address(web: WebConfig) -> str:

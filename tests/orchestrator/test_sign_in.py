@@ -4,25 +4,25 @@ from urllib.parse import urlsplit
 import pytest
 
 from gateway.common.config import Config, WebConfig
-from gateway.orchestrator.forge.login import (
+from gateway.orchestrator.forge.store import open_forge_database
+from gateway.orchestrator.sign_in.links import (
     CODE_MINUTES,
     issue_link,
     page_address,
     redeem,
     strangers_may_read,
 )
-from gateway.orchestrator.forge.store import ForgeStore
 
 
 def test_a_code_expires(tmp_path, monkeypatch):
-    store = ForgeStore(tmp_path / "forge.db")
-    prompt, late = (issue_link(store, WebConfig()).partition("#code=")[2] for _ in range(2))
-    assert redeem(store, prompt)
+    database = open_forge_database(tmp_path / "forge.db")
+    prompt, late = (issue_link(database, WebConfig()).partition("#code=")[2] for _ in range(2))
+    assert redeem(database, prompt)
 
     later = time.time() + CODE_MINUTES * 60 + 1
     monkeypatch.setattr(time, "time", lambda: later)
 
-    assert not redeem(store, late)
+    assert not redeem(database, late)
 
 
 @pytest.mark.parametrize(
