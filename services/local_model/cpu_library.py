@@ -129,7 +129,7 @@ def _fetch_source(folder: Path, source: Path, language: Language) -> None:
 
 
 def _adopt(built: Path, folder: Path, language: Language) -> None:
-    """Only once the server has started with it, with every symbol found."""
+    """Keep the library only once the server has started with it, with every symbol found."""
     program = conda_server.prefix(folder) / "bin/llama-server"
     on_trial = built.rename(_library(folder).with_name("cpu-library-on-trial.so"))
     # A bare name, which the server finds among its libraries: a path could hold a space.

@@ -1,4 +1,7 @@
-"""Downloads that state their size, show progress, resume and are verified."""
+"""Downloads that state their size, show progress, resume and are verified.
+
+`hf_hub_download` would not do: it deletes an unfinished file, so a stopped download of 22 GB would start again.
+"""
 
 import hashlib
 import shutil

@@ -107,7 +107,7 @@ class Agents:
         raise GatewayError(texts.NO_SUCH_AGENT(self._language, name=inline_code(f"#{name}"), agents=offered))
 
     def split_address(self, text: str) -> tuple[str, str]:
-        """As the function does, but a pasted setting such as `#Port 22` is text."""
+        """Split off a leading `#agent`. A pasted setting such as `#Port 22` is text."""
         name, rest = split_address(text)
         is_pasted = _SETTING.match(text) and not (self.find(name) or self._close_to(name))
         return ("", text) if is_pasted else (name, rest)

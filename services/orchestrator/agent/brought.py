@@ -8,7 +8,7 @@ from gateway.v1.events_pb2 import Event, Prompted, ToolFinished
 
 
 def brought(calls: Sequence[ToolFinished]) -> Event:
-    """In the user's role, since chat templates take a picture in no other."""
+    """The message has the user's role, since chat templates take a picture in no other."""
     pictures = [each.picture for each in calls if each.HasField("picture")]
     parts = [
         f"[{file.path} has instructions for work in its folder]\n{file.text}"

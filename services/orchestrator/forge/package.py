@@ -60,7 +60,7 @@ class Parsed(NamedTuple):
 
 
 def read_package(source: bytes) -> Parsed:
-    """From a share link or a JSON file."""
+    """Read a share link or a JSON file."""
     try:
         text = source.decode("utf-8-sig").strip()
         if "\0" in text:
@@ -91,7 +91,7 @@ def _unpack(fragment: str) -> bytes:
 
 
 def parse_package(document: object, *, make_id: bool = False) -> Parsed:
-    """From a tool call, its payload, a registration or a pin. With `make_id`, a bad id is replaced."""
+    """Parse a tool call, its payload, a registration or a pin. With `make_id`, a bad id is replaced."""
     for wrapper in ("toolCall", "payload"):
         document = document.get(wrapper, document) if isinstance(document, dict) else document
     if not isinstance(document, dict):

@@ -59,7 +59,7 @@ class _Pickler(pickle.Pickler):
 
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        """Only these, so that a database from elsewhere can run no code."""
+        """Load only known classes, so that a database from elsewhere can run no code."""
         return {each.__name__: each for each in _PARTS}[name]
 
 

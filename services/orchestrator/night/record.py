@@ -84,7 +84,7 @@ class NightRecord:
 
     @property
     def last_test(self) -> ToolFinished | None:
-        """Of the fullest runs: a narrower one that passes says nothing of the tests that it left out."""
+        """The latest of the fullest test runs. A narrower one says nothing of the tests that it left out."""
         runs = [each for each in reversed(self.ran) if each.result.ran_tests]
         return min(runs, key=lambda each: narrowing(subject_of(each)), default=None)
 

@@ -109,7 +109,7 @@ def describe(settings: Settings, job: Job, seen_from: str) -> str:
 
 
 def announce(settings: Settings, jobs: Jobs, job: Job) -> Event:
-    """From the record, so that the owner sees what was really set, whatever a model says of it."""
+    """Describe the stored job, so that the owner sees what was really set, whatever a model says of it."""
     text = texts.WATCH_SET if job.kind == "watch" else texts.REMINDER_SET
     said = settings.say(
         text, number=job.id, when=when(settings, job), command=inline_code(one_line(job.command, 200))

@@ -81,7 +81,7 @@ def read_timing(text: str, now: float, zone: ZoneInfo, *, repeating: bool = Fals
 
 
 def seconds_in(words: str, *, needs_number: bool = True) -> int:
-    """Of "90s" or "1 hour 30 minutes"; 0 for anything else. Without `needs_number`, "hour" will do."""
+    """Read "90s" or "1 hour 30 minutes"; anything else is 0. Without `needs_number`, "hour" will do."""
     parts = _PART.findall(words)
     if _PART.sub("", words) or not all(count or (len(parts) == 1 and not needs_number) for count, _ in parts):
         return 0

@@ -50,7 +50,7 @@ def page_address(web: WebConfig) -> str:
 
 
 def _lan_address() -> str:
-    """That of the interface with the default route, which is not a container's bridge."""
+    """The address of the interface with the default route, which is not a container's bridge."""
     try:
         routes = [line.split() for line in Path("/proc/self/net/route").read_text().splitlines()[1:]]
         interface = min(routes, key=lambda route: (route[7] != "00000000", int(route[6])))[0]

@@ -92,7 +92,7 @@ def _named(request: str, names: list[str]) -> Iterator[str]:
 
 
 def _telling_stems(question: str) -> list[str]:
-    """Of the words most likely to stand beside the answer in a file: names, and then the longest."""
+    """The stems of the words most likely to stand beside the answer in a file: names, then the longest."""
     words = sorted(re.findall(r"\w{4,}", question)[1:], key=lambda word: (word.islower(), -len(word)))
     return [word[:-1][:_STEM_CHARS] for word in words[:_MAX_NAMED]]
 

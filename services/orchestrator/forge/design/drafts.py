@@ -41,7 +41,7 @@ class Drafts:
         return draft
 
     def get(self, name: str) -> Draft:
-        """By its id, or by the name of a registered agent."""
+        """Find a draft by its id, or by the name of a registered agent."""
         if draft := self._store.draft(name):
             return draft
         if agent := self._library.find(name):

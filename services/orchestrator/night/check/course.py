@@ -143,7 +143,7 @@ class Course:
 
     @property
     def fruitless_attempts(self) -> list[Attempt]:
-        """Those since the last one that gained anything."""
+        """The attempts since the last one that gained anything."""
         gains = [index for index, each in enumerate(self.attempts) if each.has_gained]
         return self.attempts[gains[-1] + 1 :] if gains else self.attempts
 

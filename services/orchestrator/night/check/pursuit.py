@@ -116,7 +116,7 @@ class Pursuit:
         return await self._brief(runs.run, course)
 
     async def _begin_again(self, runs: Runs) -> list[Event]:
-        """Nothing, if that would be useless."""
+        """Start a new attempt. Returns no event if one would be useless."""
         run, course = runs.run, runs.course
         if futility(course, run.log.state, run.config):
             return []
