@@ -15,8 +15,8 @@ from tests.processes import wait_until
 pytestmark = pytest.mark.real
 
 TURN_SECONDS = 900
-# The prompt holds the time, so even greedy sampling varies. A miss gets a fresh conversation.
-TRIES = 3
+# The prompt holds the time, so even greedy sampling varies. The rate to reach is two tries in three.
+PASSES, TRIES = 2, 3
 # Nothing that the model thinks of may leave the machine, or wait for an answer that nobody gives.
 PERMISSION = dict.fromkeys(["file_write", "edit"], "ask") | dict.fromkeys(
     ["web_fetch", "web_search", "question"], "deny"
@@ -54,14 +54,14 @@ def test_a_vk_message_does_the_readme_s_first_example_and_later_steps_come_from_
         installation.start("toolrunner", "orchestrator", "vk_bridge")
         chat = Chat(installation, f"vk:{OWNER}")
         try:
-            for _ in range(TRIES):
+            faults = []
+            while (passes := sum(not fault for fault in faults)) < PASSES:
+                assert len(faults) - passes <= TRIES - PASSES, f"Under {PASSES} in {TRIES}: {faults}"
                 notes.write_text(task.given["notes.txt"])
                 start = chat.ask("/reset").seq
                 answer = work_on(task.prompt, vk, chat)
-                if not task.fault({"notes.txt": notes.read_text()}):
-                    break
-            else:
-                pytest.fail("No try added a summary and kept the notes.")
+                faults.append(task.fault({"notes.txt": notes.read_text()}))
+            print(f"{passes} of {len(faults)} tries added a summary and kept the notes.")
             installation.stop("orchestrator")
             installation.start("orchestrator")
             work_on("Thank you!", vk, chat)
