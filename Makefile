@@ -5,7 +5,7 @@ PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I pr
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1)
 COG := $(BIN)/python -B -m cogapp -I docs -p 'from tables import *' -P --verbosity=1
 
-.PHONY: run setup dev voice test test-real test-systemd test-packaging test-firefox check format protos docs bench drill eval install
+.PHONY: run setup dev voice test test-real test-systemd test-packaging test-firefox check release-check format protos docs bench drill eval install
 
 run: setup
 	$(BIN)/gateway run --chat
@@ -46,6 +46,10 @@ check: dev node_modules/.installed
 	npm run --silent lint
 	fresh=$$(mktemp -d) && $(call PROTOC,$$fresh) protos/gateway/v1/*.proto \
 		&& diff -r -x __init__.py -x __pycache__ $$fresh/gateway/v1 services/v1 && rm -r $$fresh
+
+# One after another, even with -j: each suite needs the whole machine.
+release-check:
+	for target in check test test-packaging test-systemd test-real; do $(MAKE) $$target || exit; done
 
 format: dev
 	$(BIN)/ruff check --fix .
