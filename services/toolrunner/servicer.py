@@ -62,7 +62,20 @@ class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):
             background=self._tools.shell.background(request.chat),
             sandboxed=self._sandbox.active,
             running_calls=len(self._runner.tasks(request.chat)),
+            ports=sorted(network.loopback.servers())
+            if (network := self._sandbox.chat_networks.find(request.chat))
+            else (),
         )
+
+    async def OpenPort(self, request: pb.OpenPortRequest, context: Rpc) -> pb.OpenPortResponse:
+        network = self._sandbox.chat_networks.find(request.chat)
+        if not network or request.port not in network.loopback.servers():
+            await context.abort(StatusCode.NOT_FOUND, "Nothing of that chat listens on that port.")
+        network.loopback.close_port(request.port)
+        if request.reach not in (request.REACH_MACHINE, request.REACH_NETWORK):
+            return pb.OpenPortResponse()
+        address = network.loopback.open_port(request.port, to_network=request.reach == request.REACH_NETWORK)
+        return pb.OpenPortResponse(address=str(address))
 
     async def AwaitEnding(self, request: pb.AwaitEndingRequest, context: Rpc) -> pb.Ending:
         endings = self._tools.shell.endings

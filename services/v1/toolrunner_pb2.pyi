@@ -267,7 +267,6 @@ class RunToolRequest(_message.Message):
     ROUTINE_FIELD_NUMBER: _builtins.int
     ANSWERS_MIDWAY_FIELD_NUMBER: _builtins.int
     REFUSED_FINGERPRINT_FIELD_NUMBER: _builtins.int
-    APPROVED_HOSTS_FIELD_NUMBER: _builtins.int
     GIVEN_ADDRESSES_FIELD_NUMBER: _builtins.int
     call_id: _builtins.str
     chat: _builtins.str
@@ -304,10 +303,6 @@ class RunToolRequest(_message.Message):
         """The subfolders' instruction files that the model has been given, as in `Instructions.path`."""
 
     @_builtins.property
-    def approved_hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Hosts that the owner has allowed for this call."""
-
-    @_builtins.property
     def given_addresses(self) -> _containers.RepeatedCompositeFieldContainer[Global___GivenAddress]:
         """Web addresses in the arguments that the model did not make up."""
 
@@ -330,12 +325,11 @@ class RunToolRequest(_message.Message):
         routine: _builtins.bool = ...,
         answers_midway: _builtins.bool = ...,
         refused_fingerprint: _builtins.str = ...,
-        approved_hosts: _abc.Iterable[_builtins.str] | None = ...,
         given_addresses: _abc.Iterable[Global___GivenAddress] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_midway", b"answers_midway", "approved_fingerprint", b"approved_fingerprint", "approved_hosts", b"approved_hosts", "arguments_json", b"arguments_json", "aside", b"aside", "call_id", b"call_id", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "given_addresses", b"given_addresses", "known_instructions", b"known_instructions", "max_output_bytes", b"max_output_bytes", "policy", b"policy", "refused_fingerprint", b"refused_fingerprint", "routine", b"routine", "stage", b"stage", "tool", b"tool", "turn_id", b"turn_id", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_midway", b"answers_midway", "approved_fingerprint", b"approved_fingerprint", "arguments_json", b"arguments_json", "aside", b"aside", "call_id", b"call_id", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "given_addresses", b"given_addresses", "known_instructions", b"known_instructions", "max_output_bytes", b"max_output_bytes", "policy", b"policy", "refused_fingerprint", b"refused_fingerprint", "routine", b"routine", "stage", b"stage", "tool", b"tool", "turn_id", b"turn_id", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -509,7 +503,6 @@ class ToolResult(_message.Message):
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     BACKGROUND_STARTED_FIELD_NUMBER: _builtins.int
     BACKGROUND_ENDED_FIELD_NUMBER: _builtins.int
-    NOT_ASKED_FIELD_NUMBER: _builtins.int
     outcome: Global___ToolResult.Outcome.ValueType
     content: _builtins.str
     """For the model."""
@@ -557,10 +550,6 @@ class ToolResult(_message.Message):
     def instructions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Instructions]:
         """For the subfolders that the call worked in, outermost first, less the known ones."""
 
-    @_builtins.property
-    def not_asked(self) -> Global___ApprovalRequest:
-        """The question about the hosts that were refused because nobody could be asked."""
-
     def __init__(
         self,
         *,
@@ -580,11 +569,10 @@ class ToolResult(_message.Message):
         instructions: _abc.Iterable[Global___Instructions] | None = ...,
         background_started: _builtins.int = ...,
         background_ended: _builtins.int = ...,
-        not_asked: Global___ApprovalRequest | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "exit_code", b"exit_code", "not_asked", b"not_asked"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "exit_code", b"exit_code"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "granted_dirs", b"granted_dirs", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "not_asked", b"not_asked", "outcome", b"outcome", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "granted_dirs", b"granted_dirs", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "outcome", b"outcome", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__exit_code: _TypeAlias = _typing.Literal["exit_code"]  # noqa: Y015
     _WhichOneofArgType__exit_code: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code"]  # noqa: Y015

@@ -60,6 +60,11 @@ class ToolrunnerStub:
                 request_serializer=gateway_dot_v1_dot_toolrunner__pb2.GetActivityRequest.SerializeToString,
                 response_deserializer=gateway_dot_v1_dot_toolrunner__pb2.Activity.FromString,
                 _registered_method=True)
+        self.OpenPort = channel.unary_unary(
+                '/gateway.v1.Toolrunner/OpenPort',
+                request_serializer=gateway_dot_v1_dot_toolrunner__pb2.OpenPortRequest.SerializeToString,
+                response_deserializer=gateway_dot_v1_dot_toolrunner__pb2.OpenPortResponse.FromString,
+                _registered_method=True)
         self.AwaitEnding = channel.unary_unary(
                 '/gateway.v1.Toolrunner/AwaitEnding',
                 request_serializer=gateway_dot_v1_dot_toolrunner__pb2.AwaitEndingRequest.SerializeToString,
@@ -137,6 +142,13 @@ class ToolrunnerServicer:
 
     def GetActivity(self, request, context):
         """Lists what a chat's commands left running, and how commands are confined.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def OpenPort(self, request, context):
+        """Lets the owner reach a server that a chat's command runs. NOT_FOUND if nothing listens on that port.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -226,6 +238,11 @@ def add_ToolrunnerServicer_to_server(servicer, server):
                     servicer.GetActivity,
                     request_deserializer=gateway_dot_v1_dot_toolrunner__pb2.GetActivityRequest.FromString,
                     response_serializer=gateway_dot_v1_dot_toolrunner__pb2.Activity.SerializeToString,
+            ),
+            'OpenPort': grpc.unary_unary_rpc_method_handler(
+                    servicer.OpenPort,
+                    request_deserializer=gateway_dot_v1_dot_toolrunner__pb2.OpenPortRequest.FromString,
+                    response_serializer=gateway_dot_v1_dot_toolrunner__pb2.OpenPortResponse.SerializeToString,
             ),
             'AwaitEnding': grpc.unary_unary_rpc_method_handler(
                     servicer.AwaitEnding,
@@ -404,6 +421,33 @@ class Toolrunner:
             '/gateway.v1.Toolrunner/GetActivity',
             gateway_dot_v1_dot_toolrunner__pb2.GetActivityRequest.SerializeToString,
             gateway_dot_v1_dot_toolrunner__pb2.Activity.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def OpenPort(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gateway.v1.Toolrunner/OpenPort',
+            gateway_dot_v1_dot_toolrunner__pb2.OpenPortRequest.SerializeToString,
+            gateway_dot_v1_dot_toolrunner__pb2.OpenPortResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -45,6 +45,8 @@ class ToolrunnerStub:
     """Ends a chat's running calls with their processes."""
     GetActivity: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.GetActivityRequest, _toolrunner_pb2.Activity]
     """Lists what a chat's commands left running, and how commands are confined."""
+    OpenPort: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.OpenPortRequest, _toolrunner_pb2.OpenPortResponse]
+    """Lets the owner reach a server that a chat's command runs. NOT_FOUND if nothing listens on that port."""
     AwaitEnding: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.AwaitEndingRequest, _toolrunner_pb2.Ending]
     """Waits for a background command's end that nobody has been told of. Empty if the toolrunner is stopping."""
     OpenWorkdir: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.OpenWorkdirRequest, _toolrunner_pb2.Workdir]
@@ -81,6 +83,8 @@ class ToolrunnerAsyncStub(ToolrunnerStub):
     """Ends a chat's running calls with their processes."""
     GetActivity: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.GetActivityRequest, _toolrunner_pb2.Activity]  # type: ignore[assignment]
     """Lists what a chat's commands left running, and how commands are confined."""
+    OpenPort: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.OpenPortRequest, _toolrunner_pb2.OpenPortResponse]  # type: ignore[assignment]
+    """Lets the owner reach a server that a chat's command runs. NOT_FOUND if nothing listens on that port."""
     AwaitEnding: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.AwaitEndingRequest, _toolrunner_pb2.Ending]  # type: ignore[assignment]
     """Waits for a background command's end that nobody has been told of. Empty if the toolrunner is stopping."""
     OpenWorkdir: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.OpenWorkdirRequest, _toolrunner_pb2.Workdir]  # type: ignore[assignment]
@@ -144,6 +148,14 @@ class ToolrunnerServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_toolrunner_pb2.Activity, _abc.Awaitable[_toolrunner_pb2.Activity]]:
         """Lists what a chat's commands left running, and how commands are confined."""
+
+    @_abc_1.abstractmethod
+    def OpenPort(
+        self,
+        request: _toolrunner_pb2.OpenPortRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_toolrunner_pb2.OpenPortResponse, _abc.Awaitable[_toolrunner_pb2.OpenPortResponse]]:
+        """Lets the owner reach a server that a chat's command runs. NOT_FOUND if nothing listens on that port."""
 
     @_abc_1.abstractmethod
     def AwaitEnding(

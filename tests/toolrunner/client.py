@@ -37,6 +37,7 @@ class Client:
             tool=tool,
             arguments_json=json.dumps(arguments),
             workdir=str(self.workdir),
+            answers_midway=True,
         )
 
     def send(self, request):
@@ -63,6 +64,11 @@ class Client:
         request.approved_fingerprint = response.ask.fingerprint
         return response.ask, request
 
+    def refuse(self, request):
+        """The result once the owner has refused the host that `ask` was about."""
+        request.refused_fingerprint, request.approved_fingerprint = request.approved_fingerprint, ""
+        return self.send(request).result
+
     def always(self, question):
         self.policy.always.extend(question.always_rules)
         self.policy.granted_dirs.extend(question.always_dirs)
@@ -72,6 +78,10 @@ class Client:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
+
+    def script(self, text):
+        """A command line that runs the text, and shows nothing of it."""
+        return f"sh {self.write(f'{uuid.uuid4().hex[:8]}.sh', text).name}"
 
     def read(self, name):
         return (self.workdir / name).read_bytes().decode()

@@ -21,6 +21,7 @@ from gateway.orchestrator.agent.approvals import (
     put_to_owner,
     with_permissions,
 )
+from gateway.orchestrator.agent.given_addresses import given_addresses
 from gateway.orchestrator.agent.mode import TurnMode
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import Confirmation, LocalCall, LocalTool, denied, failed
@@ -37,6 +38,9 @@ from gateway.v1.events_pb2 import ApprovalAsked, Event, File, Permission, ToolCa
 from gateway.v1.toolrunner_pb2 import ApprovalRequest, ToolResult
 
 _REFUSED = "The owner refused this call. Do not retry it or work round it."
+_HOSTS_PUT_ASIDE = (
+    "\n[The owner is away, so that was put aside for them. Go on with what you can do without it.]"
+)
 
 
 class CallRunner:
@@ -58,25 +62,61 @@ class CallRunner:
         if approval and not approval.choice:
             run.show(texts.WAITING_FOR_APPROVAL, waiting=True)
             await run.log.wait_until(lambda: approval.choice)
-        if approval and not approval.allowed:
-            return await self._finish(run, call, _refused(approval), effects)
-        approved = approval.asked.approval_asked.request.fingerprint if approval else ""
-        answer = await self._attempt(run, call, approved, effects)
+        answer = await self._after_approval(run, call, approval, effects)
+        refused: list[ApprovalRequest] = []
+        while isinstance(answer, ApprovalRequest):
+            if _is_kept(run, answer):
+                answer = await self._attempt(run, call, answer.fingerprint, effects)
+                continue
+            asking = approval_request(run, call, answer)
+            if not (aside := mode.put_aside(run, asking)):
+                await self._join_later_calls(run, asking.approval_asked)
+                return [await put_to_owner(run.settings, self._blobs, run.log, asking)]
+            if not answer.hosts:
+                return await self._finish(run, call, *aside)
+            refused.append(answer)
+            answer = await self._refuse_host(run, call, answer)
+        if answer is None:
+            return effects
+        if refused and (aside := mode.put_aside(run, approval_request(run, call, _as_one(refused)))):
+            effects += aside[1]
+            answer.content += _HOSTS_PUT_ASIDE if aside[0].outcome == ToolResult.OUTCOME_DEFERRED else ""
+        return await self._finish(run, call, answer, effects)
+
+    async def _after_approval(
+        self, run: AgentRun, call: ToolCall, approval: Approval | None, effects: list[Event]
+    ) -> ToolResult | ApprovalRequest | None:
+        if not approval:
+            return await self._attempt(run, call, "", effects)
+        request = approval.asked.approval_asked.request
+        if not approval.allowed and not request.hosts:
+            return _refused(approval)
+        if not approval.allowed:
+            result = await self._refuse_host(run, call, request)
+            if isinstance(result, ToolResult) and approval.words:
+                result.content += f"\n[The owner said: {approval.words}]"
+            return result
+        answer = await self._attempt(run, call, request.fingerprint, effects)
         is_stale = isinstance(answer, ToolResult) and answer.outcome == ToolResult.OUTCOME_STALE
-        if is_stale and approval and approval.is_joined:  # An earlier call changed its file: ask afresh.
-            answer = await self._attempt(run, call, "", effects)
-        if isinstance(answer, ApprovalRequest) and answer.fingerprint in run.turn.work.allowed.fingerprints:
-            answer = await self._attempt(run, call, answer.fingerprint, effects)
-        if not isinstance(answer, ApprovalRequest):
-            return effects if answer is None else await self._finish(run, call, answer, effects)
-        asking = approval_request(run, call, answer)
-        if aside := mode.put_aside(run, asking):
-            return await self._finish(run, call, *aside)
-        await self._join_later_calls(run, asking.approval_asked)
-        return [await put_to_owner(run.settings, self._blobs, run.log, asking)]
+        if is_stale and approval.is_joined:  # An earlier call changed its file: ask afresh.
+            return await self._attempt(run, call, "", effects)
+        return answer
+
+    async def _refuse_host(
+        self, run: AgentRun, call: ToolCall, question: ApprovalRequest
+    ) -> ToolResult | ApprovalRequest:
+        """The call is running, and goes on without that connection."""
+        request = self._request(run, call)
+        request.refused_fingerprint = question.fingerprint
+        try:
+            return await self._send(request)
+        except GatewayError as error:
+            return failed(str(error))
 
     async def _join_later_calls(self, run: AgentRun, asked: ApprovalAsked) -> None:
         """One message asks about all the calls of a reply that would each have asked."""
+        if asked.request.hosts:
+            return
         for call in [each for each in run.thread.open_calls.values() if each.id != asked.call.id]:
             is_new = call.id not in run.log.state.approvals and len(asked.others) + 1 < MAX_JOINED
             is_remote = self._local_tool(call) is None and self._is_known(run, call)
@@ -92,15 +132,33 @@ class CallRunner:
         approval, effects = run.log.state.approvals[call.id], list[Event]()
         result = _refused(approval)
         if approval.allowed:
-            answer = await self._attempt(
-                run, call, approval.asked.approval_asked.request.fingerprint, effects
-            )
+            answer = await self._attempt_late(run, call, approval.asked.approval_asked.request, effects)
             result = (
                 answer if isinstance(answer, ToolResult) else failed("Not run: it needs a further approval.")
             )
         events = await self._finish(run, call, result, effects)
         events[-1].tool_finished.late = True
         return events
+
+    async def _attempt_late(
+        self, run: AgentRun, call: ToolCall, allowed: ApprovalRequest, effects: list[Event]
+    ) -> ToolResult | ApprovalRequest | None:
+        if allowed.hosts:  # It has run once without them, and an id runs only once.
+            call = ToolCall(
+                id=f"{call.id} again",
+                name=call.name,
+                arguments_json=call.arguments_json,
+                summary=call.summary,
+            )
+        answer = await self._attempt(run, call, "" if allowed.hosts else allowed.fingerprint, effects)
+        while isinstance(answer, ApprovalRequest):
+            if _is_kept(run, answer) or answer.fingerprint in allowed.fingerprint.split():
+                answer = await self._attempt(run, call, answer.fingerprint, effects)
+            elif answer.hosts:
+                answer = await self._refuse_host(run, call, answer)
+            else:
+                break
+        return answer
 
     async def peek(self, run: AgentRun, tool: str, arguments: dict[str, str]) -> Event | None:
         """The record of a call that only reads, made for the model. None if it fails or would need approval."""
@@ -127,14 +185,12 @@ class CallRunner:
         try:
             if local := self._local_tool(call):
                 return await _attempt_local(run, local, call, approved, effects)
-            return await self._attempt_remote(run, call, approved)
+            return await self._send(self._request(run, call, approved))
         except (BadArgumentsError, GatewayError) as error:
             return failed(str(error))
 
-    async def _attempt_remote(
-        self, run: AgentRun, call: ToolCall, approved: str
-    ) -> ToolResult | ApprovalRequest:
-        response = await self._toolrunner.run_tool(self._request(run, call, approved))
+    async def _send(self, request: pb.RunToolRequest) -> ToolResult | ApprovalRequest:
+        response = await self._toolrunner.run_tool(request)
         return response.ask if response.HasField("ask") else response.result
 
     def _request(self, run: AgentRun, call: ToolCall, approved: str = "") -> pb.RunToolRequest:
@@ -152,6 +208,8 @@ class CallRunner:
             stage=run.turn.stage,
             aside=run.turn.is_job,
             known_instructions=run.thread.instructed,
+            answers_midway=True,
+            given_addresses=given_addresses(call, run.turn.work.text, run.log.read_conversation()),
         )
 
     def _output_limit(self) -> int:
@@ -235,6 +293,22 @@ async def _attempt_local(
         subject=asked.subject,
         reason=asked.reason,
         always_rules=[] if confirmation else [pb.Rule(tool=tool.name, action=pb.ACTION_ALLOW)],
+    )
+
+
+def _is_kept(run: AgentRun, question: ApprovalRequest) -> bool:
+    """Whether the owner has allowed just this for every run of a job."""
+    return any(question.fingerprint in each.split() for each in run.turn.work.allowed.fingerprints)
+
+
+def _as_one(questions: Sequence[ApprovalRequest]) -> ApprovalRequest:
+    """All the hosts that one call wanted."""
+    return ApprovalRequest(
+        fingerprint=" ".join(each.fingerprint for each in questions),
+        subject="\n".join(dict.fromkeys(each.subject for each in questions)),
+        reason="; ".join(each.reason for each in questions),
+        always_rules=[rule for each in questions for rule in each.always_rules],
+        hosts=[host for each in questions for host in each.hosts],
     )
 
 

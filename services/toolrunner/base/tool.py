@@ -16,10 +16,11 @@ from pydantic import BeforeValidator
 from gateway.common.config import Config
 from gateway.common.tool_schema import ParamsT, parse_arguments, terse_schema
 from gateway.toolrunner.base import texts
+from gateway.toolrunner.base.midway import Midway
 from gateway.toolrunner.base.output import Cap
 from gateway.toolrunner.base.protected import Protected, is_within
 from gateway.toolrunner.base.temp import ChatTemp
-from gateway.v1.toolrunner_pb2 import Policy, Rule, ToolResult, ToolSpec
+from gateway.v1.toolrunner_pb2 import GivenAddress, Policy, Rule, ToolResult, ToolSpec
 
 _MAX_REASONS = 3
 
@@ -65,6 +66,10 @@ class Context:
     routine: bool = False
     """One of a watch's many runs."""
     temp: ChatTemp | None = field(default=None, kw_only=True)
+    midway: Midway = field(default_factory=Midway, kw_only=True)
+    is_check: bool = field(default=False, kw_only=True)
+    """The gateway runs it to see whether work is done."""
+    given_addresses: Sequence[GivenAddress] = field(default=(), kw_only=True)
 
     @property
     def offline(self) -> bool:

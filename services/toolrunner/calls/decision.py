@@ -49,6 +49,8 @@ def call_context(
         cap=output_cap(call, config),
         is_staged=bool(call.stage),
         routine=call.routine,
+        is_check=call.aside and not call.answers_midway,
+        given_addresses=call.given_addresses,
     )
 
 

@@ -12,17 +12,17 @@ from gateway.toolrunner.shell import Shell
 from gateway.toolrunner.small_tools.calc import calc
 from gateway.toolrunner.small_tools.clock import time_get
 from gateway.toolrunner.small_tools.skills import skill
-from gateway.toolrunner.web.fetch import web_fetch
+from gateway.toolrunner.web.fetch import fetch_tool
 from gateway.toolrunner.web.search import web_search
 
 
 class ToolRegistry:
     def __init__(self, shell: Shell, mcp: McpTools) -> None:
-        self.shell = shell
+        self.shell, self.network = shell, shell.network
         self._mcp = mcp
         tools = (
             *(file_read, file_write, file_list, edit, apply_patch, shell.tool, glob, search_code),
-            *(web_fetch, web_search, calc, time_get, grant_access, send_file, skill),
+            *(fetch_tool(self.network), web_search, calc, time_get, grant_access, send_file, skill),
         )
         self._builtin = {each.spec.name: each for each in tools}
 

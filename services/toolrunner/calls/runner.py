@@ -3,8 +3,8 @@
 import asyncio
 import sqlite3
 import time
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 
 import structlog
@@ -14,6 +14,7 @@ from gateway.common.enum_words import outcome_word
 from gateway.common.tool_names import BUILTIN_TOOLS, EDITING_TOOLS
 from gateway.common.tool_schema import BadArgumentsError
 from gateway.toolrunner.base import metrics
+from gateway.toolrunner.base.midway import Midway
 from gateway.toolrunner.base.output import Cap, keep_start
 from gateway.toolrunner.base.protected import protected_paths
 from gateway.toolrunner.base.tool import Context, DeniedError, Plan, StaleError, Tool, ToolError
@@ -39,6 +40,7 @@ _STALE = (
 class _Call:
     request: RunToolRequest
     task: asyncio.Task[RunToolResponse]
+    midway: Midway
 
 
 class Runner:
@@ -63,9 +65,14 @@ class Runner:
         if call is None:
             if (recorded := self._records.result(request.call_id)) is not None:
                 return RunToolResponse(result=recorded)
-            call = self._running[request.call_id] = _Call(request, asyncio.create_task(self._serve(request)))
-            call.task.add_done_callback(lambda _: self._running.pop(request.call_id))
-        await asyncio.wait([call.task])  # Unlike `await task`, this does not pass a dropped RPC on.
+            task, midway = asyncio.create_task(self._serve(request)), Midway(can_ask=request.answers_midway)
+            call = self._running[request.call_id] = _Call(request, task, midway)
+            task.add_done_callback(lambda _: self._running.pop(request.call_id).midway.close())
+        call.midway.answer(request.approved_fingerprint, True)
+        call.midway.answer(request.refused_fingerprint, False)
+        if question := await call.midway.question_before(call.task):
+            self._decided(request, "ask", question.subject, question.reason)
+            return RunToolResponse(ask=question)
         return RunToolResponse(result=_CANCELLED) if call.task.cancelled() else call.task.result()
 
     async def question(self, request: RunToolRequest) -> ApprovalRequest | None:
@@ -88,6 +95,8 @@ class Runner:
 
     async def drain(self) -> None:
         """Wait for the calls that could not be run again."""
+        for call in self._running.values():
+            call.midway.close()
         while started := [self._running[call_id].task for call_id in self._started]:
             log.info("waiting for running calls", calls=len(started))
             await asyncio.wait(started)
@@ -126,7 +135,10 @@ class Runner:
         return await self._tools.find(request.tool), request.arguments_json or "{}", context
 
     async def _attempt(self, request: RunToolRequest) -> ToolResult | ApprovalRequest:
+        if request.refused_fingerprint:  # A restart has ended the call that asked.
+            raise DeniedError("The connection was not allowed. Do not work round it.")
         tool, arguments, context = await self._judging(request)
+        context = replace(context, midway=self._running[request.call_id].midway)
         try:
             plan = await decide(tool, arguments, context)
         except DeniedError as error:
@@ -140,7 +152,10 @@ class Runner:
             self._decided(request, "ask", plan.subject, reason)
             return approval_request(request, plan, plan.question)
         self._decided(request, "approved" if context.approved else "allow", plan.subject, reason)
-        result = await self._carry_out(request, minding_temp(plan, request.arguments_json, context), context)
+        with nullcontext() if plan.repeatable else await self._tools.network.agent_at_work(context):
+            result = await self._carry_out(
+                request, minding_temp(plan, request.arguments_json, context), context
+            )
         result.instructions.extend(new_instructions(plan, result, request.known_instructions, context))
         return result
 

@@ -20,8 +20,10 @@ from gateway.toolrunner.base.metrics import SANDBOXED
 from gateway.toolrunner.base.protected import is_within, protected_paths
 from gateway.toolrunner.base.temp import TMP, ChatTemp
 from gateway.toolrunner.base.tool import is_offline
+from gateway.toolrunner.network.visits import Network, Visit
 from gateway.toolrunner.sandbox import environment
 from gateway.toolrunner.sandbox.caches import cache_folders, private_gradle_home
+from gateway.toolrunner.sandbox.chat_network import ChatNetworks
 from gateway.toolrunner.sandbox.guards import remove_placeholders
 from gateway.toolrunner.sandbox.host import look_at_host
 from gateway.toolrunner.sandbox.jobs import Job, SandboxError, Starter, Wrapped
@@ -62,12 +64,15 @@ class Access:
     host_view: bool = False
     """For a confined line of status commands: it writes nowhere, and sees the real processes and services."""
     start: Starter = call
+    visit: Visit | None = None
+    """Its way out of the chat's network. With none, it has only the loopback."""
 
 
 @dataclass
 class _Room:
     """What one chat's commands share. Its read-only agents have a room of their own."""
 
+    chat: str
     folder: Path
     temp: ChatTemp
     namespace: Namespace | None = None
@@ -86,6 +91,7 @@ class Sandbox:
         self._folder = folder
         self._rooms: dict[tuple[str, bool], _Room] = {}
         self._login_lock = asyncio.Lock()
+        self.network, self.chat_networks = Network(folder.parent, self.environment), ChatNetworks()
         self.configure(config)
         _remove(folder)
         remove_placeholders(self.protected.own)
@@ -173,7 +179,7 @@ class Sandbox:
                 shim = []
                 room.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
                 if access.ssh and access.level is Level.CONFINED and not self.offline:
-                    lending = lend_ssh(command_line, room.folder, partial(self._with_keys, env))
+                    lending = lend_ssh(command_line, room.folder, partial(self._with_keys, env), access.visit)
                     shim = await stack.enter_async_context(lending)
                 job, mounts = self._start(command_line, command, access, room, env, shim, output)
                 stack.callback(lambda: restored.extend(mounts.watch.restore()))
@@ -197,8 +203,11 @@ class Sandbox:
         output: int,
     ) -> tuple[Job, Mounts]:
         if not (room.namespace and room.namespace.is_open):
-            room.namespace = Namespace(self._bwrap)
+            if room.namespace:
+                room.namespace.close()
+            room.namespace = Namespace(self.chat_networks.of(room.chat, self._bwrap))
         view = self._view(access, room, env, shim)
+        view = replace(view, extra=[*view.extra, *access.visit.mounts]) if access.visit else view
         confined = access.level is Level.CONFINED
         if confined:
             env = environment.without_credentials(env) | {"TMPDIR": "/tmp"}
@@ -212,7 +221,13 @@ class Sandbox:
             mounts = Mounts(view, self.protected, resources)
             arguments = [*mounts.arguments(), *loaders, "--", *command]
             job = SandboxedJob(
-                room.namespace, arguments, variables, output, rank=rank, isolated=confined, start=access.start
+                room.namespace,
+                arguments,
+                variables,
+                output,
+                rank=rank,
+                visit=access.visit,
+                start=access.start,
             )
             job.resources.push(resources.pop_all())
         return job, mounts
@@ -249,7 +264,7 @@ class Sandbox:
     def _room(self, chat: str, read_only: bool) -> _Room:
         if (chat, read_only) not in self._rooms:
             folder = Path(os.path.realpath(self._folder), secrets.token_hex(5))  # Made by its first command.
-            self._rooms[chat, read_only] = _Room(folder, ChatTemp(folder))
+            self._rooms[chat, read_only] = _Room(chat, folder, ChatTemp(folder))
         return self._rooms[chat, read_only]
 
     def temp(self, chat: str, read_only: bool) -> ChatTemp:
@@ -267,12 +282,14 @@ class Sandbox:
             if room.namespace and not room.jobs:
                 room.namespace.close()
                 room.namespace = None
+        self.chat_networks.tidy()
 
     async def clear(self, chat: str | None = None) -> None:
         """End all that a chat, or every chat, has running, and empty its temporary folder."""
         rooms = {key: room for key, room in self._rooms.items() if chat in (key[0], None)}
         await asyncio.gather(*(job.end() for room in rooms.values() for job in room.jobs))
         self.tidy()
+        self.chat_networks.tidy(keep=1 if chat else 0)
         for key, room in rooms.items():
             if not room.jobs and self._rooms.pop(key, None) is not None:
                 await asyncio.to_thread(_remove, room.folder)

@@ -1,7 +1,7 @@
 """Keeps a runaway command from taking the machine, and the model server with it."""
 
 from gateway.common.config import LimitsConfig
-from gateway.toolrunner.sandbox.namespace import bash
+from gateway.toolrunner.sandbox.holder import bash
 
 # When memory runs out, the kernel ends these processes before any other, however large the model is.
 _FIRST_TO_GO = "echo 1000 2>&- >/proc/self/oom_score_adj"

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import structlog
 
+from gateway.toolrunner.sandbox.holder import bash
 from gateway.toolrunner.sandbox.jobs import Wrapper
-from gateway.toolrunner.sandbox.namespace import bash
 
 log = structlog.get_logger()
 

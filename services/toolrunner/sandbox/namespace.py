@@ -7,24 +7,23 @@ process exits and the kernel kills the rest. Each command has its own mounts, wh
 import asyncio
 import json
 import os
-import shutil
 import signal
-import socket
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from functools import partial
 
-from gateway.toolrunner.sandbox.jobs import GRACE_SECONDS, Job, SandboxError, SetupError, Starter, exited
-from gateway.toolrunner.sandbox.sockets import without_abstract_sockets
+from gateway.toolrunner.network.visits import Visit
+from gateway.toolrunner.sandbox.chat_network import ChatNetwork
+from gateway.toolrunner.sandbox.holder import Holder
+from gateway.toolrunner.sandbox.jobs import GRACE_SECONDS, Job, SetupError, Starter, exited
+from gateway.toolrunner.sandbox.sockets import TABLES
 
 # A process could borrow a neighbour's wider view through /proc/PID/root or ptrace. The kernel refuses both
 # when the neighbour holds a capability that the caller lacks, so rank N holds the first N of these.
 # Inside a user namespace they permit nothing else.
 _BADGES = ("CAP_WAKE_ALARM", "CAP_BLOCK_SUSPEND", "CAP_AUDIT_READ")
-_SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/nix/store", "/run/current-system")
 _PATIENCE_SECONDS = 10
 _KILL_SECONDS = 0.4
 _SCANS = 4
@@ -42,63 +41,32 @@ class _Process:
 
 
 class Namespace:
-    def __init__(self, bwrap: str) -> None:
-        self.bwrap = bwrap
+    def __init__(self, network: ChatNetwork) -> None:
+        self.network = network
         self.jobs: dict[str, SandboxedJob] = {}
         """By mount namespace."""
-        self._lifeline, theirs = socket.socketpair()
-        self._descriptors = ExitStack()
-        with theirs:
-            self._holder = self._start_holder(theirs.fileno())
-        try:
-            first = self._first_pid()
-            self.user, self.pid, self._proc = (
-                self._open(f"/proc/{first}/{name}") for name in ("ns/user", "ns/pid", "root/proc")
-            )
-        except BaseException:
-            self.close()
-            raise
-
-    def _start_holder(self, lifeline: int) -> "subprocess.Popen[bytes]":
-        command = [self.bwrap, "--unshare-user", "--unshare-pid", "--as-pid-1", *_capabilities(len(_BADGES))]
-        command += [word for folder in _SYSTEM for word in ("--ro-bind-try", folder, folder)]
-        command += ["--proc", "/proc", "--json-status-fd", str(lifeline)]
-        command += [bash(), "--norc", "-c", "trap '' CHLD; echo ready; exec cat"]  # The trap reaps orphans.
-        return subprocess.Popen(
-            command,
-            env={"PATH": f"{os.path.dirname(bash())}:{os.defpath}"},
-            stdin=lifeline,
-            stdout=lifeline,
-            stderr=lifeline,
-            pass_fds=[lifeline],
-            start_new_session=True,
-        )
-
-    def _first_pid(self) -> int:
-        self._lifeline.settimeout(_PATIENCE_SECONDS)
-        said: list[str] = []
-        with self._lifeline.makefile(errors="replace") as lines:
-            for line in lines:
-                if line == "ready\n":
-                    return int(json.loads(next(each for each in said if each.startswith("{")))["child-pid"])
-                said.append(line)
-        raise SandboxError(" ".join(line.strip() for line in said if not line.startswith("{")))
-
-    def _open(self, path: str) -> int:
-        descriptor = os.open(path, os.O_RDONLY)
-        self._descriptors.callback(os.close, descriptor)
-        return descriptor
+        bwrap, own = [*network.enter, network.bwrap], ["--unshare-user", "--unshare-pid", "--as-pid-1"]
+        command = [*bwrap, *own, *_capabilities(len(_BADGES)), "--proc", "/proc"]
+        self._holder = Holder(command, ["ns/user", "ns/pid", "root/proc"])
+        self.user, self.pid, self._proc = self._holder.opened
+        self.enter = [*bwrap, "--userns", str(self.user), "--pidns", str(self.pid)]
+        """Starts a command line for bubblewrap, which must be passed `user` and `pid`."""
+        network.members.append(self._visit_of)
+        self._sockets = f"/proc/self/fd/{self._proc}/1/net/unix"
+        TABLES.add(self._sockets)
 
     @property
     def is_open(self) -> bool:
-        return self._lifeline.fileno() >= 0 and self._holder.poll() is None
+        return self._holder.is_running
 
     def close(self) -> None:
         """Kills whatever is left inside."""
-        self._lifeline.close()
-        self._descriptors.close()
-        with suppress(subprocess.TimeoutExpired):
-            self._holder.wait(_KILL_SECONDS)
+        if self._visit_of in self.network.members:
+            TABLES.remove(self._sockets)
+            self.network.is_reusable &= self._holder.close()
+            self.network.members.remove(self._visit_of)
+            if not self.network.members:
+                self.network.vacate()
 
     def processes(self) -> list[_Process]:
         """One that made new mounts for itself, as a browser does, belongs to its parent's job."""
@@ -144,9 +112,16 @@ class Namespace:
         """What the processes of jobs up to that rank hold open, as /proc names it."""
         for process in self.processes():
             if process.job and process.job.rank <= up_to_rank:
-                with suppress(OSError):
-                    names = os.listdir(f"/proc/self/fd/{self._proc}/{process.pid}/fd")
-                    yield from (self._link(f"{process.pid}/fd/{name}") for name in names)
+                yield from self._files(process)
+
+    def _files(self, process: _Process) -> Iterator[str]:
+        with suppress(OSError):
+            names = os.listdir(f"/proc/self/fd/{self._proc}/{process.pid}/fd")
+            yield from (self._link(f"{process.pid}/fd/{name}") for name in names)
+
+    def _visit_of(self, socket_name: str) -> Visit | None:
+        jobs = (each.job for each in self.processes() if each.job and socket_name in self._files(each))
+        return next((job.visit for job in jobs), None)
 
 
 class SandboxedJob(Job):
@@ -158,16 +133,19 @@ class SandboxedJob(Job):
         output: int,
         *,
         rank: int,
-        isolated: bool,
+        visit: Visit | None,
         start: Starter,
     ) -> None:
         super().__init__()
-        self.rank = rank
+        self.rank, self.visit = rank, visit
         self._namespace = namespace
+        if visit:
+            loopback, namespace.network.latest = namespace.network.loopback, visit
+            loopback.place_doors(visit.dialled)
+            env = {**env, **loopback.variables(env.get("JAVA_TOOL_OPTIONS", "")), **visit.variables}
         reading, writing = os.pipe()
         self._status = self.resources.enter_context(os.fdopen(reading, "rb"))
-        command = [namespace.bwrap, "--userns", str(namespace.user), "--pidns", str(namespace.pid)]
-        command += ["--json-status-fd", str(writing), *_capabilities(rank), *arguments]
+        command = [*namespace.enter, "--json-status-fd", str(writing), *_capabilities(rank), *arguments]
 
         def spawn() -> "subprocess.Popen[bytes]":
             return subprocess.Popen(
@@ -181,7 +159,9 @@ class SandboxedJob(Job):
             )
 
         with os.fdopen(writing, "wb"):
-            self._monitor = start(partial(without_abstract_sockets, spawn) if isolated else spawn)
+            self._monitor = start(spawn)
+        if visit:
+            self.resources.enter_context(visit.at_work())
         # The kernel reuses these numbers, so this may replace a job that is over.
         started = json.loads(self._status.readline() or "{}")
         namespace.jobs[f"mnt:[{started.get('mnt-namespace')}]"] = self
@@ -216,8 +196,3 @@ class SandboxedJob(Job):
         for process in targets:
             self._namespace.signal(process, number)
         return {process.pid for process in targets if not process.gone}
-
-
-def bash() -> str:
-    """The system's own, not one from a folder that a command could write to."""
-    return shutil.which("bash", path=os.defpath) or shutil.which("bash") or "/bin/bash"

@@ -16,9 +16,10 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
+from gateway.toolrunner.network.visits import Visit
 from gateway.toolrunner.sandbox import ssh_shim
 from gateway.toolrunner.sandbox.jobs import Wrapped, exited, readable
-from gateway.toolrunner.sandbox.ssh_rules import lent_arguments
+from gateway.toolrunner.sandbox.ssh_rules import lent_call
 
 _MAX_REQUEST_BYTES = 200_000
 _MAX_CONNECTIONS = 32
@@ -28,9 +29,11 @@ WithKeys = Callable[[Sequence[str], Path], Wrapped]
 
 
 @asynccontextmanager
-async def lend_ssh(command_line: str, parent: Path, with_keys: WithKeys) -> AsyncIterator[list[str]]:
+async def lend_ssh(
+    command_line: str, parent: Path, with_keys: WithKeys, visit: Visit | None
+) -> AsyncIterator[list[str]]:
     """Yields the mounts that put the shim in place, and serves it until the block ends."""
-    if not (ssh := shutil.which("ssh", path=f"{os.defpath}:/usr/local/bin")):
+    if not (visit and (ssh := shutil.which("ssh", path=f"{os.defpath}:/usr/local/bin"))):
         yield []
         return
     ssh = os.path.realpath(ssh)
@@ -39,7 +42,7 @@ async def lend_ssh(command_line: str, parent: Path, with_keys: WithKeys) -> Asyn
         shim.write_text(f"#!{os.path.realpath(sys.executable)} -IS\n{Path(ssh_shim.__file__).read_text()}")
         shim.chmod(0o700)
         Path(folder, "real").touch()
-        serving = asyncio.create_task(_Broker(ssh, command_line, with_keys).serve(listener))
+        serving = asyncio.create_task(_Broker(ssh, command_line, with_keys, visit).serve(listener))
         try:
             yield [
                 *("--ro-bind", folder, ssh_shim.FOLDER),
@@ -63,7 +66,8 @@ def _listen(folder: str) -> socket.socket:
 
 
 class _Broker:
-    def __init__(self, ssh: str, command_line: str, with_keys: WithKeys) -> None:
+    def __init__(self, ssh: str, command_line: str, with_keys: WithKeys, visit: Visit) -> None:
+        self._visit = visit
         self._ssh = ssh
         self._command_line = command_line
         self._with_keys = with_keys
@@ -83,11 +87,11 @@ class _Broker:
             for descriptor in streams:
                 stack.callback(os.close, descriptor)
             request = json.loads(message)
-            arguments = lent_arguments(list(map(str, request["arguments"])), self._command_line)
-            if arguments is None:
+            call = lent_call(list(map(str, request["arguments"])), self._command_line)
+            if not call or not await self._visit.may_ssh(call.host, is_git=call.is_git):
                 return
             cwd = Path(request["cwd"] if os.path.isdir(str(request["cwd"])) else "/")
-            command, env = stack.enter_context(self._with_keys([self._ssh, *arguments], cwd))
+            command, env = stack.enter_context(self._with_keys([self._ssh, *call.arguments], cwd))
             env["GIT_PROTOCOL"] = str(request["protocol"])
             ssh = subprocess.Popen(command, env=env, stdin=streams[0], stdout=streams[1], stderr=streams[2])
             stack.callback(ssh.wait)

@@ -8,7 +8,9 @@ import os
 import re
 from collections.abc import Sequence
 from getopt import GetoptError, getopt
+from typing import NamedTuple
 
+from gateway.common.hosts import Host, parse_host
 from gateway.toolrunner.base.protected import home_folders, is_within
 
 _FLAGS = "46aCknqsTtvxF:i:l:o:p:"
@@ -37,11 +39,19 @@ _SETTING = re.compile(r"(\w+)[= ]([\w./~@+,: -]+)")
 _REPOSITORY = r"(?:'[^'\n]*'|[\w./~-]+)"
 _FETCH = re.compile(rf"git-upload-(?:pack|archive) {_REPOSITORY}|git-lfs-\w+ {_REPOSITORY} download")
 _PUSH = re.compile(rf"git-receive-pack {_REPOSITORY}|git-lfs-\w+ {_REPOSITORY} upload")
+_PORT = re.compile(r"(?:-p|-oport=)(.*)")
 _LOGS_IN = re.compile(r"(?<![\w.-])(?:ssh|scp|sftp|rsync)\s")
 
 
-def lent_arguments(arguments: Sequence[str], command_line: str) -> list[str] | None:
-    """The arguments to run the real ssh with, or None if this call must do without the keys."""
+class LentCall(NamedTuple):
+    arguments: list[str]
+    """For the real ssh."""
+    host: Host
+    is_git: bool
+
+
+def lent_call(arguments: Sequence[str], command_line: str) -> LentCall | None:
+    """None if this call must do without the keys."""
     try:
         options, (destination, *remote) = getopt(list(arguments), _FLAGS)
         later, remote = getopt(remote, _FLAGS)
@@ -52,7 +62,13 @@ def lent_arguments(arguments: Sequence[str], command_line: str) -> list[str] | N
     if not host or None in checked or not _is_wanted(host[1], " ".join(remote), command_line):
         return None
     forced = [f"-o{name}={value}" for name, value in _FORCED.items()]
-    return [*forced, *filter(None, checked), "--", destination, *remote]
+    ports = (match[1] for each in checked if (match := _PORT.fullmatch(each or "")))
+    try:
+        target = parse_host(str(Host(host[1], int(next(ports, 22)))))
+    except ValueError:
+        return None
+    is_git = any(service.fullmatch(" ".join(remote)) for service in (_FETCH, _PUSH))
+    return LentCall([*forced, *filter(None, checked), "--", destination, *remote], target, is_git)
 
 
 def _is_wanted(host: str, remote: str, command_line: str) -> bool:

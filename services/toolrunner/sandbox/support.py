@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gateway.common.config import Config
+from gateway.toolrunner.sandbox.chat_network import ChatNetwork
+from gateway.toolrunner.sandbox.holder import system_program
 from gateway.toolrunner.sandbox.jobs import SandboxError
 from gateway.toolrunner.sandbox.namespace import Namespace
 
@@ -49,10 +51,25 @@ def check_sandbox(config: Config) -> SandboxCheck:
 def try_bubblewrap() -> SandboxCheck:
     if not (bwrap := shutil.which("bwrap")):
         return SandboxCheck(problem="bubblewrap is not installed.", fix=_INSTALL)
+    if not shutil.which(system_program("nsenter")):
+        return SandboxCheck(
+            problem="nsenter is not installed.", fix=_INSTALL.replace("bubblewrap", "util-linux")
+        )
     try:
-        with closing(Namespace(bwrap)) as namespace:
-            command = [bwrap, "--userns", str(namespace.user), "--pidns", str(namespace.pid)]
-            command += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":"]
+        with closing(ChatNetwork(bwrap)) as network, closing(Namespace(network)) as namespace:
+            command = [
+                *namespace.enter,
+                "--ro-bind",
+                "/",
+                "/",
+                "--dev",
+                "/dev",
+                "--proc",
+                "/proc",
+                "/bin/sh",
+                "-c",
+                ":",
+            ]
             trial = subprocess.run(
                 command, pass_fds=[namespace.user, namespace.pid], capture_output=True, text=True, timeout=20
             )

@@ -50,7 +50,7 @@ class Background:
         """The command's result if it has one within `patience` seconds, and otherwise its number."""
         task = asyncio.ensure_future(work())
         try:
-            if (await asyncio.wait([task], timeout=patience))[0]:
+            if await context.midway.wait([task], patience):
                 return task.result()
             if len(self._of(running.chat)) >= MAX_PER_CHAT:
                 raise ToolError(f"Stopped: {MAX_PER_CHAT} commands already run in the background. Stop one.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from gateway.toolrunner.base.metrics import SHELL_COMMANDS
+from gateway.toolrunner.base.midway import Midway
 from gateway.toolrunner.base.output import Cap, keep_ends
 from gateway.toolrunner.base.tool import ToolError
 from gateway.toolrunner.sandbox import Access, Job, Sandbox, SandboxError, SetupError
@@ -154,7 +155,9 @@ class Executor:
             async with self._sandbox.run(running.chat, running.command, access, capture.inlet) as started:
                 job, restored = started
                 capture.listen()
-                exit_code = await _finish(job, capture, timeout)
+                exit_code = await _finish(
+                    job, capture, timeout, access.visit.midway if access.visit else Midway()
+                )
         except BaseException as error:
             capture.drain()
             capture.close()
@@ -167,17 +170,17 @@ class Executor:
         return capture, job, exit_code, restored
 
 
-async def _finish(job: Job, capture: Capture, timeout: float) -> int | None:
+async def _finish(job: Job, capture: Capture, timeout: float, midway: Midway) -> int | None:
     """The exit code, or None if the command had to be stopped."""
     ended = asyncio.create_task(job.wait())
     flooded = asyncio.create_task(capture.flooded.wait())
     try:
-        done, _ = await asyncio.wait([ended, flooded], timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
+        await midway.wait([ended, flooded], timeout)
     finally:
         ended.cancel()
         flooded.cancel()
         await asyncio.wait([ended, flooded])
-    exit_code = ended.result() if ended in done else None
+    exit_code = None if ended.cancelled() else ended.result()
     if exit_code is None:
         await job.end()
     capture.drain()

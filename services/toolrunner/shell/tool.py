@@ -45,7 +45,7 @@ class Shell:
         self.endings = endings or Endings()
         self._background = Background(self.endings)
         self._sandbox = sandbox
-        self.temp = sandbox.temp
+        self.temp, self.network = sandbox.temp, sandbox.network
         self._executor = Executor(sandbox)
         description = "Run a bash command in the working folder."
         self.tool = tool(SHELL, ToolSpec.EFFECT_SHELL, ShellParams, description)(self._judge)
@@ -90,6 +90,10 @@ class Shell:
                 question, always_rules=await asyncio.to_thread(_rules_for_wide, command, policy)
             )
         approved = question is not None or context.approved or verdict.by_rule
+        visit = await self.network.visit(context, command)
+        visit.for_command(verdict.programs, is_approved=approved)
+        if sandboxed and not approved and not context.offline:
+            question = await visit.question_ahead()
         host_view = verdict.host_view and not params.access
         level = Level.WIDE if approved and not host_view else Level.CONFINED
         access = Access(
@@ -102,6 +106,7 @@ class Shell:
             programs=verdict.programs,
             variables=_NO_BYTECODE if context.is_staged else {},
             host_view=host_view,
+            visit=None if context.offline else visit,
         )
         writes = Writes(verdict.means_to_write, [*map(Path, verdict.targets)]) if verdict.may_write else None
         cap = context.cap.less(CHANGES_LINE_BYTES, 1) if writes else context.cap
@@ -131,7 +136,13 @@ class Shell:
         # An approval given for the sandbox does not hold once there is none.
         covers, folders = [str(access.level is Level.FULL)], [*map(Path, verdict.folders)]
         return Plan(
-            command, run, question, covers, writes=writes, folders=folders, paths=[*map(Path, verdict.places)]
+            command,
+            partial(visit.attend, run),
+            question,
+            covers,
+            writes=writes,
+            folders=folders,
+            paths=[*map(Path, verdict.places)],
         )
 
     def _policy_context(self, context: Context) -> shell_policy.Context:

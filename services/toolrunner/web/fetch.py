@@ -2,27 +2,27 @@
 
 import asyncio
 import codecs
-from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field, Json
 from pydantic.json_schema import SkipJsonSchema
 
-from gateway.common.rules import pattern_rules
 from gateway.common.tool_schema import ToolParams
-from gateway.toolrunner.base import texts
 from gateway.toolrunner.base.output import Cap, head
-from gateway.toolrunner.base.tool import Context, DeniedError, Plan, Question, TextOrJson, ToolError, tool
-from gateway.toolrunner.web.address import is_public
+from gateway.toolrunner.base.tool import Context, DeniedError, Plan, TextOrJson, Tool, ToolError, tool
+from gateway.toolrunner.network.addresses import is_local
+from gateway.toolrunner.network.indexes import hosts_among
+from gateway.toolrunner.network.visits import INTERNET, Network, Visit
 from gateway.toolrunner.web.worker import WorkerError, in_worker
-from gateway.v1.toolrunner_pb2 import ACTION_ALLOW, Rule, ToolResult, ToolSpec
+from gateway.v1.toolrunner_pb2 import ToolResult, ToolSpec
 
 if TYPE_CHECKING:
     from httpx import URL
 
     from gateway.toolrunner.web.http import Reply
 
-_NAME = "web_fetch"
 _MAX_REDIRECTS = 8
 _TOTAL_SECONDS = 45
 _MAX_ERROR_BYTES = 1000
@@ -44,8 +44,13 @@ def refuse_offline(context: Context) -> None:
         raise DeniedError("There is no network in a scenario.")
 
 
-@tool(_NAME, ToolSpec.EFFECT_READ, FetchParams, "Get a web page as text.")
-async def web_fetch(params: FetchParams, context: Context) -> Plan:
+def fetch_tool(network: Network) -> Tool:
+    return tool("web_fetch", ToolSpec.EFFECT_READ, FetchParams, "Get a web page as text.")(
+        partial(_judge, network)
+    )
+
+
+async def _judge(network: Network, params: FetchParams, context: Context) -> Plan:
     refuse_offline(context)
     from gateway.toolrunner.web import http
 
@@ -54,14 +59,20 @@ async def web_fetch(params: FetchParams, context: Context) -> Plan:
         raise DeniedError("You are read-only, so you may not POST.")
     url = http.parse_url(params.url.strip())
     http.check_headers(params.headers)
-    addresses = await http.look_up(url)
+    lines = [str(url) if body is None else f"POST {url}", *map(": ".join, params.headers.items()), body or ""]
+    subject, host = "\n".join(lines).rstrip(), http.host_of(url)
+    visit = await network.visit(context, subject)
+    if context.approved or _was_given(url, context, adds_nothing=body is None and not params.headers):
+        visit.opened.add(host)
 
     async def run() -> ToolResult:
+        fetching = asyncio.create_task(_follow(url, body, params.headers, visit))
         try:
-            async with asyncio.timeout(_TOTAL_SECONDS):
-                final, reply = await _follow(url, addresses, body, params.headers, context)
-        except TimeoutError:
-            raise ToolError(f"No answer in {_TOTAL_SECONDS} s. Try later, or another source.") from None
+            if not await context.midway.wait([fetching], _TOTAL_SECONDS):
+                raise ToolError(f"No answer in {_TOTAL_SECONDS} s. Try later, or another source.")
+        finally:
+            fetching.cancel()
+        final, reply = fetching.result()
         source = str(final.copy_with(username=None, password=None))
         try:
             outcome, content = ToolResult.OUTCOME_OK, await _content(reply, source, params, context.cap)
@@ -70,49 +81,49 @@ async def web_fetch(params: FetchParams, context: Context) -> Plan:
         sources = [source] if outcome == ToolResult.OUTCOME_OK else []
         return ToolResult(outcome=outcome, content=content, sources=sources, irreversible=body is not None)
 
-    lines = [str(url) if body is None else f"POST {url}", *map(": ".join, params.headers.items()), body or ""]
-    subject = "\n".join(lines).rstrip()
-    covers = sorted(address for address in addresses if not is_public(address))
-    return Plan(subject, run, address_question(url, addresses, context), covers, repeatable=body is None)
+    return Plan(subject, run, await visit.question(host), repeatable=body is None)
 
 
-def _origin(url: "URL") -> str:
-    host = f"[{url.host}]" if ":" in url.host else url.raw_host.decode()
-    return f"{host}:{url.port or (443 if url.scheme == 'https' else 80)}"
+def _was_given(url: "URL", context: Context, *, adds_nothing: bool) -> bool:
+    """Whether the address is not the model's own, and so can carry nothing that the model has read.
+
+    A page cannot send it to this machine or its network, unless the page is from the same place.
+    """
+    from gateway.toolrunner.web import http
+
+    host = http.host_of(url)
+    for given in context.given_addresses if adds_nothing else ():
+        with suppress(ToolError):
+            there = http.parse_url(given.address)
+            is_same = _without_scheme(there) == _without_scheme(url)
+            if is_same and (given.by_owner or not is_local(host.name) or host in hosts_among([given.page])):
+                return True
+    return False
 
 
-def address_question(url: "URL", addresses: Sequence[str], context: Context) -> Question | None:
-    private = next((address for address in addresses if not is_public(address)), None)
-    rule = Rule(tool=_NAME, pattern=_origin(url), action=ACTION_ALLOW)
-    if private is None or rule in pattern_rules(context.policy.always, _NAME):
-        return None
-    return Question(
-        texts.PRIVATE_ADDRESS(context.config.language, host=rule.pattern, address=private), [rule]
-    )
+def _without_scheme(url: "URL") -> tuple[bytes, bytes, bytes]:
+    return url.userinfo, url.netloc, url.raw_path.rstrip(b"/")
 
 
 async def _follow(
-    url: "URL", addresses: list[str], body: str | None, headers: dict[str, str], context: Context
+    url: "URL", body: str | None, headers: dict[str, str], visit: Visit
 ) -> tuple["URL", "Reply"]:
     from gateway.toolrunner.web import http
 
-    cleared, meant = {_origin(url): addresses}, (url.scheme, _origin(url))
+    meant, secrets = (url.scheme, url.netloc), visit.secrets
     for _ in range(_MAX_REDIRECTS + 1):
+        route = await visit.route(http.host_of(url), is_plain=url.scheme == "http")
         # A header may hold a key, which is not for the site that a redirect names.
-        extra = headers if (url.scheme, _origin(url)) == meant else {}
-        reply = await http.exchange(url, cleared[_origin(url)], body, extra)
+        is_meant = (url.scheme, url.netloc) == meant
+        reply = await http.exchange(
+            url, route, body, headers if is_meant else {}, secrets if is_meant else ()
+        )
         if not reply.head.has_redirect_location:
             return url, reply
         url = http.parse_url(reply.head.headers["Location"], base=url)
         body = body if reply.head.status_code in (307, 308) else None
-        if _origin(url) not in cleared:
-            addresses = await http.look_up(url)
-            if address_question(url, addresses, context):
-                raise ToolError(
-                    f"It redirects to a private address, which was not fetched. "
-                    f"To ask the user, call web_fetch with {url}"
-                )
-            cleared[_origin(url)] = addresses
+        if body is None:  # The site gave this address, and nothing of ours goes with it.
+            visit.opened.add(INTERNET)
     raise ToolError(f"It redirects over {_MAX_REDIRECTS} times. Try another source.")
 
 

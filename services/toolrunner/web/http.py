@@ -1,22 +1,23 @@
-"""One HTTP exchange, with an address chosen beforehand and a body of bounded size."""
+"""One HTTP exchange, by a route chosen beforehand and a body of bounded size."""
 
 import asyncio
 import re
-import socket
-import ssl
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 
 import httpx
 
+from gateway.common.hosts import Host, parse_host
+from gateway.common.secrets import Secret
 from gateway.toolrunner.base.tool import ToolError
+from gateway.toolrunner.network.proxy import trust_store
+from gateway.toolrunner.network.route import MAX_ADDRESSES, Route
+from gateway.toolrunner.network.swap import Swap
 
 MAX_BODY_BYTES = 3_000_000
 BODY_SECONDS = 20
 _TIMEOUT = httpx.Timeout(15, connect=5)
-_MAX_ADDRESSES = 4
 _MAX_HEADER_CHARS = 8000
 # These would change where a request goes, what it does or how it is framed, from what was judged.
 _OWN_HEADER = re.compile(
@@ -49,13 +50,11 @@ def parse_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
     return url
 
 
-async def look_up(url: httpx.URL) -> list[str]:
+def host_of(url: httpx.URL) -> Host:
     try:
-        async with asyncio.timeout(10):
-            found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
-        raise ToolError(f"Cannot find the host {url.host}. Check the URL, or use web_search.") from None
-    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+        return parse_host(f"{url.scheme}://{url.netloc.decode()}")
+    except ValueError:
+        raise ToolError(f"Cannot fetch from {url.host[:200]}. Give an http:// or https:// URL.") from None
 
 
 def check_headers(headers: Mapping[str, str]) -> None:
@@ -69,17 +68,26 @@ def check_headers(headers: Mapping[str, str]) -> None:
 
 
 async def exchange(
-    url: httpx.URL, addresses: Sequence[str], body: str | None = None, extra: Mapping[str, str] | None = None
+    url: httpx.URL,
+    route: Route,
+    body: str | None = None,
+    extra: Mapping[str, str] | None = None,
+    secrets: Sequence[Secret] = (),
 ) -> Reply:
-    """GET, or POST a body. It connects to `addresses` only, as a second DNS answer could differ."""
+    """GET, or POST a body."""
+    swap = Swap(secrets, route, is_plain=url.scheme == "http")
     headers = httpx.Headers(_HEADERS | {"Host": url.netloc.decode()})
     if body:
         is_json = body.lstrip().startswith(("{", "["))
         headers["Content-Type"] = "application/json" if is_json else "application/x-www-form-urlencoded"
-    headers.update({name: value.strip() for name, value in (extra or {}).items()})
+    headers.update(
+        {name: swap.header(value.strip().encode()).decode() for name, value in (extra or {}).items()}
+    )
+    url = url.copy_with(raw_path=swap.target(url.raw_path))
+    proxy = route.upstream.geturl() if route.upstream else None
     # A transport, not a client: that would add proxies, and parse a redirect's target in its own way.
-    async with httpx.AsyncHTTPTransport(verify=_trust_store()) as transport:
-        for address in addresses[:_MAX_ADDRESSES]:
+    async with httpx.AsyncHTTPTransport(verify=trust_store(swap.ca_file), proxy=proxy) as transport:
+        for address in route.addresses[:MAX_ADDRESSES] or [url.host]:
             request = httpx.Request(
                 "GET" if body is None else "POST",
                 url.copy_with(host=address),
@@ -90,7 +98,8 @@ async def exchange(
             if url.userinfo:
                 request = next(httpx.BasicAuth(url.username, url.password).auth_flow(request))
             try:
-                return await _read(await transport.handle_async_request(request))
+                reply = await _read(await transport.handle_async_request(request))
+                return replace(reply, body=swap.emptied(reply.body))
             except (httpx.HTTPError, zlib.error) as error:
                 is_slow = isinstance(error, httpx.TimeoutException)
                 cause = "no answer in time" if is_slow else str(error) or "it closed the connection"
@@ -120,9 +129,3 @@ async def _read(response: httpx.Response) -> Reply:
             raise httpx.ReadError("the page did not arrive") from None
         return Reply(response, bytes(body), complete=False)
     return Reply(response, bytes(body), complete=True)
-
-
-@cache
-def _trust_store() -> ssl.SSLContext:
-    """The system's, so that authorities that the owner installed count."""
-    return ssl.create_default_context()

@@ -7,6 +7,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner.base.output import keep_start
 from gateway.toolrunner.base.tool import Context, Plan, ToolError, tool
+from gateway.toolrunner.network.route import find_route
 from gateway.toolrunner.web.fetch import refuse_offline
 from gateway.toolrunner.web.worker import WorkerError, in_worker
 from gateway.v1.toolrunner_pb2 import ToolResult, ToolSpec
@@ -70,7 +71,7 @@ async def _searxng(server: str, query: str) -> list[_Hit]:
     base = http.parse_url(server)
     path = base.path.rstrip("/").removesuffix("/search") + "/search"
     url = base.copy_with(path=path, params={"q": query, "format": "json"})
-    reply = await http.exchange(url, await http.look_up(url))
+    reply = await http.exchange(url, await find_route(http.host_of(url), {}))
     if reply.head.status_code == 403:
         raise ToolError("SearXNG refused. Tell the user to add json to search.formats in its settings.yml.")
     try:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway.toolrunner.sandbox.ssh_rules import lent_arguments
+from gateway.toolrunner.sandbox.ssh_rules import lent_call
 
 FETCH = "git@host \"git-upload-pack 'team/repo.git'\""
 
@@ -36,7 +36,7 @@ FETCH = "git@host \"git-upload-pack 'team/repo.git'\""
     ],
 )
 def test_keys_are_lent_only_for_what_the_command_line_asks(call, command_line, lent):
-    assert (lent_arguments(shlex.split(call), command_line) is not None) == lent
+    assert (lent_call(shlex.split(call), command_line) is not None) == lent
 
 
 WORDS = ["-o", "-i", "-F", "-p", "-l", "-", "--", "", "pi", "-oProxyCommand=id", "ProxyCommand id", "User=me"]
@@ -44,7 +44,8 @@ WORDS = ["-o", "-i", "-F", "-p", "-l", "-", "--", "", "pi", "-oProxyCommand=id",
 
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=6), max_size=7))
 def test_no_arguments_smuggle_in_an_option(arguments):
-    lent = lent_arguments(arguments, "ssh pi ls") or ["--"]
+    call = lent_call(arguments, "ssh pi ls")
+    lent = call.arguments if call else ["--"]
 
     for option in lent[: lent.index("--")]:
         assert option.startswith("-") and option not in ("-o", "-i", "-F", "-p", "-l")

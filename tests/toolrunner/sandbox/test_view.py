@@ -1,6 +1,5 @@
 """What commands can and cannot reach at each level, on real bubblewrap."""
 
-import ctypes
 import os
 import socket
 import sys
@@ -13,7 +12,6 @@ from gateway.toolrunner.sandbox import Level
 from tests.toolrunner.sandbox.machine import TOKEN, connect, listening, python, write
 
 SANDBOXED = pytest.mark.parametrize("level", [Level.CONFINED, Level.WIDE], ids=lambda level: level.value)
-LANDLOCK_VERSION = ctypes.CDLL(None).syscall(444, 0, 0, 1)
 
 
 async def test_confined_writes_only_to_allowed_folders_temp_and_caches(machine):
@@ -180,13 +178,11 @@ async def test_a_socket_that_starts_programs_opens_only_to_its_approved_client(m
         await machine.ok(connect(path), Level.WIDE, programs=frozenset({client}))
 
 
-@pytest.mark.skipif(LANDLOCK_VERSION < 6, reason="needs Linux 6.12 with Landlock")
-async def test_abstract_sockets_are_unreachable_without_a_question(machine):
+async def test_abstract_sockets_are_unreachable(machine):
     machine.start()
 
     with listening(f"\0{uuid.uuid4().hex}") as address:
         await machine.fails(connect(address))
-        await machine.ok(connect(address), Level.WIDE)
 
 
 @SANDBOXED
@@ -202,10 +198,7 @@ async def test_a_chats_own_socket_stays_reachable(machine, level):
     await machine.fails(connect(path), level, chat="another")
 
 
-@pytest.mark.parametrize("landlock", [True, False])
-async def test_an_approved_process_lends_nothing_to_a_confined_one(machine, landlock, monkeypatch):
-    if not landlock:
-        monkeypatch.setattr("gateway.toolrunner.sandbox.sockets._ruleset", lambda: -1)
+async def test_an_approved_process_lends_nothing_to_a_confined_one(machine):
     machine.start()
     await machine.ok("sleep 600 & echo $! > pid", Level.WIDE)
 

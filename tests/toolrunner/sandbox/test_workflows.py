@@ -1,7 +1,6 @@
 """Everyday work through the real toolrunner: what must run without a question, and what must not get out."""
 
 import getpass
-import socket
 import subprocess
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 from gateway.v1 import toolrunner_pb2 as pb
 from tests.processes import Installation, free_port, wait_until
 from tests.sshd import make_key, sshd
-from tests.toolrunner.client import Client
+from tests.toolrunner.client import Client, context_for
 from tests.toolrunner.sandbox.machine import TOKEN, connect, is_running, listening, unique_sleep, write
 
 SHELL = "shell_execute"
@@ -23,11 +22,6 @@ def toolrunner(tmp_path_factory):
         write(each.home / ".gitconfig", "[user]\nname = Test\nemail = test@example.org\n")
         each.start("toolrunner")
         yield each
-
-
-def accepts(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture(scope="module")
@@ -115,6 +109,23 @@ def test_git_pull_works_while_hooks_and_makefiles_get_no_key(client, clone, ssh_
     assert 'access="wide"' in make(client, "git fetch").content
 
 
+def test_a_remote_is_open_to_git_while_a_login_there_asks(installation, toolrunner, ssh_options):
+    installation.env["HOME"] = str(toolrunner.home)
+    installation.spawn("toolrunner", "serve", "toolrunner", "--config", installation.config_path)
+    client = Client(installation)
+    script = f"""git init -qb main . && git init -q --bare ../origin && git remote add origin forge:$PWD/../origin
+        git config core.sshCommand 'ssh {ssh_options}'"""
+    subprocess.run(["bash", "-ec", script], cwd=client.workdir, check=True)
+
+    client.ok(SHELL, command="git fetch")
+    client.write("login.sh", "ssh forge true")
+    question, approved = client.ask(SHELL, command="git fetch; sh login.sh # ssh forge")
+
+    assert question.hosts == ["forge:22"]
+    assert "forge:22 was not allowed" in client.refuse(approved).content
+    client.channel.close()
+
+
 def test_git_push_works_without_a_question(client, clone):
     result = client.run(SHELL, command="git push origin main:topic")
 
@@ -124,13 +135,16 @@ def test_git_push_works_without_a_question(client, clone):
 async def test_ssh_and_scp_work_confined(machine, toolrunner, ssh_options, monkeypatch):
     monkeypatch.setenv("HOME", str(toolrunner.home))
     write(machine.workdir / "a.txt", "copied")
-    machine.start()
+    visit = await machine.start().sandbox.network.visit(context_for(toolrunner), "ssh forge")
+    visit.for_command((), is_approved=True)
 
-    await machine.ok(f"scp {ssh_options} a.txt forge:{machine.root}/", ssh=True)
-    result = await machine.run(f"ssh {ssh_options} forge 'cat {machine.root}/a.txt; exit 7'", ssh=True)
+    await machine.ok(f"scp {ssh_options} a.txt forge:{machine.root}/", ssh=True, visit=visit)
+    result = await machine.run(
+        f"ssh {ssh_options} forge 'cat {machine.root}/a.txt; exit 7'", ssh=True, visit=visit
+    )
 
     assert result.content.startswith("copied") and result.exit_code == 7
-    assert "OpenSSH" in await machine.ok("ssh -V", ssh=True)
+    assert "OpenSSH" in await machine.ok("ssh -V", ssh=True, visit=visit)
 
 
 def test_a_build_uses_its_cache_from_one_chat_to_the_next(client, toolrunner):
@@ -152,7 +166,7 @@ def test_a_dev_server_lives_between_calls_is_listed_and_ends_on_reset(client):
     )
 
     log = Path(client.ok(SHELL, command="./serve.sh &").rpartition("tail ")[2].rstrip("]"))
-    wait_until(lambda: accepts(port), "the server")
+    wait_until(lambda: client.stub.GetActivity(pb.GetActivityRequest(chat=client.chat)).ports, "the server")
     client.stub.Cancel(pb.CancelRequest(chat=client.chat))
 
     assert client.ok(SHELL, command="python3 get.py") == "b'served'"
@@ -160,7 +174,7 @@ def test_a_dev_server_lives_between_calls_is_listed_and_ends_on_reset(client):
     activity = client.stub.GetActivity(pb.GetActivityRequest(chat=client.chat))
     assert activity.sandboxed and [each.command for each in activity.background] == ["./serve.sh &"]
     client.stub.Cancel(pb.CancelRequest(chat=client.chat, background=True))
-    assert not accepts(port) and not log.exists()
+    assert not log.exists()
     assert not client.stub.GetActivity(pb.GetActivityRequest(chat=client.chat)).background
 
 

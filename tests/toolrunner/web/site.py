@@ -1,8 +1,22 @@
 """A web server on loopback whose pages each test sets."""
 
+import ssl
+import subprocess
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+def tls_for(name, folder):
+    """A server's context, and the file of its self-signed certificate."""
+    key, certificate = folder / f"{name}.key", folder / f"{name}.pem"
+    options = f"req -x509 -newkey ed25519 -nodes -subj /CN={name} -addext subjectAltName=DNS:{name}"
+    subprocess.run(
+        ["openssl", *options.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+    )
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls, certificate
 
 
 class Site(ThreadingHTTPServer):

@@ -1,21 +1,24 @@
+import asyncio
 import gzip
 import itertools
 import json
 import re
 import socket
 import ssl
-import subprocess
 import time
+from functools import partial
 
 import pytest
 
 from gateway.toolrunner.base.tool import DeniedError, ToolError
+from gateway.toolrunner.network.visits import Network
 from gateway.toolrunner.web import http
-from gateway.toolrunner.web.fetch import web_fetch
+from gateway.toolrunner.web.fetch import fetch_tool
 from gateway.toolrunner.web.search import web_search
+from gateway.v1.toolrunner_pb2 import GivenAddress
 from tests.processes import free_port
 from tests.toolrunner.client import DENIED, ERROR, OK, context_for
-from tests.toolrunner.web.site import Site
+from tests.toolrunner.web.site import Site, tls_for
 
 PARAGRAPH = "Это длинный абзац статьи о домашнем сервере, который работает всю ночь. " * 4
 ARTICLE = f"""<html><head><title>Заголовок</title><script>track()</script></head><body>
@@ -29,6 +32,12 @@ def site(client):
     with Site() as each:
         client.always(client.ask("web_fetch", url=each.url)[0])
         yield each
+
+
+@pytest.fixture
+def web_fetch(tmp_path):
+    """The tool in the test's own process."""
+    return fetch_tool(Network(tmp_path, partial(asyncio.sleep, 0, {"PATH": ""})))
 
 
 def test_a_page_becomes_readable_text(client, site):
@@ -82,7 +91,7 @@ def test_a_private_address_asks_however_it_is_spelt(client, host):
     with Site() as site:
         site.page("/", "inside")
         question, approved = client.ask("web_fetch", url=f"http://{host}:{site.server_port}/")
-        assert "private" in question.reason and not site.requests
+        assert str(site.server_port) in question.reason and not site.requests
         assert client.send(approved).result.content == "inside"
 
 
@@ -90,23 +99,17 @@ def test_each_redirect_is_judged(client, site):
     with Site() as other:
         target = other.page("/admin", "inside")
         url = site.page("/", status=302, Location=target)
-        assert f"call web_fetch with {target}" in client.error("web_fetch", url=url)
-        assert not other.requests
-        client.always(client.ask("web_fetch", url=target)[0])
-        assert client.ok("web_fetch", url=url) == "inside"
+        question, approved = client.ask("web_fetch", url=url)
+        assert question.hosts == [f"localhost:{other.server_port}"] and not other.requests
+        assert client.send(approved).result.content == "inside"
 
 
 async def test_the_connection_goes_to_the_judged_address_and_checks_the_names_certificate(
-    installation, monkeypatch, tmp_path
+    installation, monkeypatch, tmp_path, web_fetch
 ):
-    key, certificate = tmp_path / "key", tmp_path / "certificate"
-    options = "req -x509 -newkey ed25519 -nodes -subj /CN=site.test -addext subjectAltName=DNS:site.test"
-    subprocess.run(
-        ["openssl", *options.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
-    )
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
-    monkeypatch.setattr(http, "_trust_store", lambda: ssl.create_default_context(cafile=certificate))
+    tls, certificate = tls_for("site.test", tmp_path)
+    installation.configure(network={"allow": ["site.test", "other.test"]})
+    monkeypatch.setattr(http, "trust_store", lambda _: ssl.create_default_context(cafile=certificate))
     asked, real = [], socket.getaddrinfo
     monkeypatch.setattr(
         socket, "getaddrinfo", lambda host, *rest: asked.append(host) or real("127.0.0.1", *rest)
@@ -120,7 +123,11 @@ async def test_the_connection_goes_to_the_judged_address_and_checks_the_names_ce
         site.page("/safe", "safe")
         host = f"site.test:{site.server_port}"
         result = await fetch(f"https://ann:word@{host}")
-        assert (result.content, result.sources, asked) == ("safe", [f"https://{host}/safe"], [b"site.test"])
+        assert (result.content, result.sources, set(asked)) == (
+            "safe",
+            [f"https://{host}/safe"],
+            {"site.test"},
+        )
         assert [site.requests[0].headers[name] for name in ("Host", "Authorization")] == [
             host,
             "Basic YW5uOndvcmQ=",
@@ -148,7 +155,8 @@ def test_an_endless_page_is_cut(client, site, packed):
     assert "end is missing" in client.ok("web_fetch", url=url, offset=2_999_000)
 
 
-async def test_a_dripping_page_gives_what_came_in_time(installation, monkeypatch):
+async def test_a_dripping_page_gives_what_came_in_time(installation, monkeypatch, web_fetch):
+    installation.configure(network={"allow": "localhost"})
     monkeypatch.setattr(http, "BODY_SECONDS", 0.5)
     with Site() as site:
         url = site.page("/", lambda _: (time.sleep(0.01) or b"drip " for _ in itertools.count()))
@@ -172,7 +180,7 @@ def test_failures_say_what_to_try(client, site):
     assert client.send(approved).result.outcome == ERROR
 
 
-async def test_a_scenario_has_no_network(installation, monkeypatch):
+async def test_a_scenario_has_no_network(installation, monkeypatch, web_fetch):
     monkeypatch.setenv("GATEWAY_OFFLINE", "1")
     for tool in (web_fetch, web_search):
         with pytest.raises(DeniedError):
@@ -213,3 +221,36 @@ def test_headers_are_shown_in_the_question_and_sent_only_to_the_site_that_was_na
 def test_a_header_that_cannot_be_sent_is_refused_by_name(client, site, headers, cause):
     assert cause in client.error("web_fetch", url=site.page("/a"), headers=headers)
     assert not site.requests
+
+
+def test_an_address_that_was_given_is_fetched_unasked_and_no_other(client):
+    def asks(url, given, **arguments):
+        request = client.request("web_fetch", url=url, **arguments)
+        request.given_addresses.append(given)
+        return client.stub.JudgeTool(request).HasField("ask")
+
+    found, told = (
+        GivenAddress(address="https://news.test/a/"),
+        GivenAddress(address="nas.lan/a", by_owner=True),
+    )
+    assert not asks("news.test/a#top", found) and not asks("http://nas.lan/a", told)
+    for made_up in ("https://news.test/a?key=1", "https://key@news.test/a", "https://key.news.test/a"):
+        assert asks(made_up, found)
+    assert asks("https://news.test/a", found, method="POST", body="key")
+    assert asks("https://news.test/a", found, headers={"X": "key"})
+    assert asks("http://nas.lan/a", GivenAddress(address="http://nas.lan/a", page="https://news.test/"))
+    assert not asks("http://nas.lan/a", GivenAddress(address="http://nas.lan/a", page="http://nas.lan/"))
+
+
+async def test_a_public_name_that_leads_to_this_machine_asks_again(installation, monkeypatch, web_fetch):
+    installation.configure(network={"allow": "*"})
+    real = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *rest: real("127.0.0.1", *rest))
+
+    with Site() as site:
+        url = f"http://site.test:{site.server_port}"
+        plan = await web_fetch.judge(json.dumps({"url": url}), context_for(installation))
+        with pytest.raises(ToolError, match=f"localhost:{site.server_port} was refused"):
+            await plan.run()
+
+    assert not plan.question and not site.requests

@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.toolrunner.web.address import is_public
+from gateway.toolrunner.network.addresses import is_public
 
 PRIVATE = ["127.0.0.1", "0.0.0.0", "10.1.2.3", "172.31.0.1", "192.168.0.1", "169.254.1.1", "100.64.0.1"]
 PRIVATE += ["192.0.0.192", "198.18.0.1", "224.0.0.1", "255.255.255.255"]

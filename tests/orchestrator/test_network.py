@@ -1,0 +1,79 @@
+"""Questions about hosts as the owner meets them: by day, at night, and for `web_fetch`."""
+
+import pytest
+
+from gateway.v1.toolrunner_pb2 import ToolResult
+from tests.fakes.llama import calls
+from tests.orchestrator.prompts import last_said
+from tests.toolrunner.web.site import Site
+
+SCRIPT = calls("shell_execute", command="sh get.sh")
+
+
+@pytest.fixture
+def site(stack, work):
+    stack.reload(permission={}, nudges=False)
+    with Site() as each:
+        each.page("/", "reached")
+        each.host = f"localhost:{each.server_port}"
+        (work / "get.sh").write_text(f"echo ran >> runs; curl -s {each.url}")
+        yield each
+
+
+def test_the_connection_waits_for_the_owner_even_across_a_restart(stack, chat, llama, site, work):
+    llama.script(SCRIPT, SCRIPT, "Done.")
+    seq = chat.say("Get it")
+    asked = chat.wait_for("approval_asked")
+    assert site.host in asked.display.markdown and asked.display.verbatim == "sh get.sh"
+    assert not site.requests
+
+    stack.crash()
+    chat.say(f"/always {asked.seq}")
+    chat.settled(seq)
+
+    assert [each.content.split()[0] for each in chat.results()] == ["reached"] * 2
+    assert (work / "runs").read_text() == "ran\nran\n"
+    assert site.host in chat.reply("/permissions")
+
+
+def test_a_refusal_lets_the_command_end_and_tells_the_model_the_host(chat, llama, site):
+    llama.script(SCRIPT, "It was refused.")
+    seq = chat.say("Get it")
+    chat.wait_for("approval_asked")
+
+    chat.say("No, use the file")
+    chat.settled(seq)
+
+    told = chat.results()[-1].content
+    assert f"{site.host} was not allowed" in told and "use the file" in told and not site.requests
+
+
+def test_at_night_hosts_are_put_aside_and_the_call_runs_again_once_allowed(chat, llama, site, work):
+    with Site() as other:
+        (work / "get.sh").write_text(f"curl -s {site.url}; curl -s {other.page('/', ' both')}")
+        llama.script(SCRIPT, "I could not reach them.", "Now I have.")
+        chat.ask("/night Get it")
+        told = last_said(llama.requests[-1])
+        assert site.host in told and "put aside" in told and not site.requests
+
+        asked = chat.wait_for(lambda event: event.HasField("approval_asked") and event.display.buttons)
+        assert len(asked.approval_asked.request.hosts) == 2
+        chat.say(f"/allow {asked.seq}")
+        late = chat.wait_for(lambda event: event.tool_finished.late).tool_finished.result
+
+    assert (late.outcome, late.content) == (ToolResult.OUTCOME_OK, "reached both")
+    chat.wait_for("turn_ended")
+
+
+def test_web_fetch_follows_what_the_owner_and_the_page_gave_and_asks_about_the_rest(chat, llama, site):
+    site.page("/start", f"Go on at {site.page('/next(1)', 'the end')}.")
+    steps = (calls("web_fetch", url=site.url + path) for path in ("/start", "/next(1)", "/start?key=1"))
+    llama.script(*steps, "Done.")
+
+    seq = chat.say(f"Read {site.url}/start, please")
+    asked = chat.wait_for("approval_asked")
+    chat.say("/deny")
+    chat.settled(seq)
+
+    assert asked.approval_asked.request.subject.endswith("?key=1")
+    assert [each.path for each in site.requests] == ["/start", "/next(1)"]
