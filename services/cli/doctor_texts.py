@@ -6,6 +6,15 @@ CONFIG = Text("Config", "Настройки")
 VK = Text("VK", "VK")
 MODEL = Text("Model", "Модель")
 SANDBOX = Text("Sandbox", "Песочница")
+SCANS = Text("Scans", "Сканы")
+SCANS_READ = Text(
+    "tesseract reads scans and photos in Russian and English.",
+    "tesseract читает сканы и фото на русском и английском.",
+)
+SCANS_UNREAD = Text(
+    "To read scans and photos, tesseract is needed, with Russian and English.",
+    "Чтобы читать сканы и фото, нужен tesseract с русским и английским языками.",
+)
 MCP = Text("MCP", "MCP")
 DISK = Text("Disk", "Диск")
 SERVICES = Text("Services", "Службы")

@@ -500,6 +500,7 @@ class ToolResult(_message.Message):
     CHANGED_FIELD_NUMBER: _builtins.int
     MEANT_TO_CHANGE_FIELD_NUMBER: _builtins.int
     PICTURE_TYPE_FIELD_NUMBER: _builtins.int
+    PICTURE_HAS_TEXT_FIELD_NUMBER: _builtins.int
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     BACKGROUND_STARTED_FIELD_NUMBER: _builtins.int
     BACKGROUND_ENDED_FIELD_NUMBER: _builtins.int
@@ -520,6 +521,8 @@ class ToolResult(_message.Message):
     """
     picture_type: _builtins.str
     """The one file in `files_read` is a picture of this media type, to be shown to the model."""
+    picture_has_text: _builtins.bool
+    """`content` holds the text recognised in the picture, so a model with no vision can use the result."""
     background_started: _builtins.int
     """The command goes on in the background, under this number."""
     background_ended: _builtins.int
@@ -566,13 +569,14 @@ class ToolResult(_message.Message):
         changed: _abc.Iterable[Global___Changes.ChangedFile] | None = ...,
         meant_to_change: _builtins.bool = ...,
         picture_type: _builtins.str = ...,
+        picture_has_text: _builtins.bool = ...,
         instructions: _abc.Iterable[Global___Instructions] | None = ...,
         background_started: _builtins.int = ...,
         background_ended: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "exit_code", b"exit_code"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "granted_dirs", b"granted_dirs", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "outcome", b"outcome", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "granted_dirs", b"granted_dirs", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "outcome", b"outcome", "picture_has_text", b"picture_has_text", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__exit_code: _TypeAlias = _typing.Literal["exit_code"]  # noqa: Y015
     _WhichOneofArgType__exit_code: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code"]  # noqa: Y015

@@ -26,6 +26,8 @@ from gateway.local_model import cpu_library
 from gateway.local_model import main as local_model
 from gateway.local_model.catalog import FALLBACKS, Memory, model_for
 from gateway.orchestrator.agent.tool_mode import can_act, describe_tool_mode
+from gateway.toolrunner.files.documents.converter import find_tesseract
+from gateway.toolrunner.files.documents.scans import LANGUAGES, languages
 from gateway.toolrunner.mcp import report_servers
 from gateway.toolrunner.sandbox import check_sandbox
 from gateway.v1.toolrunner_pb2 import ToolSpec
@@ -74,6 +76,7 @@ def run(args: argparse.Namespace) -> int:
         texts.VK: _vk,
         texts.MODEL: _models,
         texts.SANDBOX: _sandbox,
+        texts.SCANS: _scans,
         texts.MCP: _mcp,
         texts.DISK: _disk,
         texts.SERVICES: _services,
@@ -208,6 +211,14 @@ def _sandbox(config: Config) -> Iterator[Finding]:
         yield Finding("ok", texts.CONFINED)
     else:
         yield Finding("FAIL" if config.sandbox == "required" else "warn", check.problem, check.fix)
+
+
+def _scans(config: Config) -> Iterator[Finding]:
+    tesseract = find_tesseract()
+    if tesseract and languages(tesseract) == LANGUAGES:
+        yield Finding("ok", texts.SCANS_READ)
+    else:
+        yield Finding("warn", texts.SCANS_UNREAD, "sudo apt install tesseract-ocr tesseract-ocr-rus")
 
 
 def _mcp(config: Config) -> Iterator[Finding]:

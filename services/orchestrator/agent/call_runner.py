@@ -247,6 +247,8 @@ class CallRunner:
             cause = "this model has no vision"
         except (GatewayError, ModelError) as error:
             cause = str(error)
+        if result.picture_has_text:
+            return None
         result.outcome = ToolResult.OUTCOME_ERROR
         result.content += f" You cannot see it: {cause}. Tell the user."
         return None

@@ -23,7 +23,9 @@ class Diff:
 
 
 def unified_diff(name: str, before: bytes | None, after: bytes | None) -> Diff:
-    old, new = (split_lines((data or b"").decode("utf-8-sig")) for data in (before, after))
+    if any(b"\0" in (data or b"") for data in (before, after)):
+        return Diff(f"Binary files {_side('a', name, before)} and {_side('b', name, after)} differ\n", True)
+    old, new = (split_lines((data or b"").decode("utf-8-sig", "replace")) for data in (before, after))
     start = max(common_length(old, new) - _CONTEXT, 0)
     old, new = old[start:], new[start:]
     if (end := common_length(old[_CONTEXT:][::-1], new[_CONTEXT:][::-1]) - _CONTEXT) > 0:

@@ -2,6 +2,7 @@
 
 import io
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, TextIO
 
@@ -12,7 +13,8 @@ from gateway.toolrunner.base.output import first_bytes
 from gateway.toolrunner.base.tool import Context, Plan, ToolError, tool
 from gateway.toolrunner.base.undecodable import STRAYS_NOTE, count_strays, spell_strays
 from gateway.toolrunner.files.access import judge_paths
-from gateway.toolrunner.files.documents import DOCUMENT_SECONDS, is_document, open_as_text
+from gateway.toolrunner.files.documents.formats import SECONDS
+from gateway.toolrunner.files.documents.texts import Texts, is_document
 from gateway.toolrunner.files.paths import PathArgument, explaining, resolve, shown
 from gateway.toolrunner.files.pictures import read_picture
 from gateway.toolrunner.files.scan import Deadline, OutOfTimeError, scan
@@ -32,12 +34,16 @@ class ReadParams(ToolParams):
     limit: Annotated[int, Field(ge=0, description="Max lines")] = DEFAULT_LINES
 
 
-@tool("file_read", ToolSpec.EFFECT_READ, ReadParams, "Read text, PDF, docx, xlsx or image.")
+@tool("file_read", ToolSpec.EFFECT_READ, ReadParams, "Read text, a document or an image.")
 async def file_read(params: ReadParams, context: Context) -> Plan:
     path = resolve(params.path, context.workdir, context.temp)
 
     async def run() -> ToolResult:
         if picture := read_picture(path, context.workdir):
+            with suppress(ToolError):  # A model with vision may still see it.
+                text = await read_page(path, params.offset, params.limit or DEFAULT_LINES, context)
+                picture.content += f" {text.strip()}"
+                picture.picture_has_text = "\n" in text.strip()  # A note alone is one line.
             return picture
         content = await read_page(path, params.offset, params.limit or DEFAULT_LINES, context)
         return ToolResult(
@@ -53,7 +59,7 @@ async def read_page(path: Path, offset: int, limit: int, context: Context) -> st
     limit = min(limit, _MAX_LINES, max(context.cap.max_lines - 1, 1))
 
     def read(deadline: Deadline) -> str:
-        with explaining(path, context.workdir), open_as_text(path, context, deadline) as file:
+        with explaining(path, context.workdir), Texts(context) as texts, texts.open(path, deadline) as file:
             refuse_binary(os.pread(file.fileno(), SNIFF_BYTES, 0), name)
             size = os.fstat(file.fileno()).st_size
             with io.TextIOWrapper(file, "utf-8-sig", "surrogateescape") as stream:
@@ -67,14 +73,14 @@ async def read_page(path: Path, offset: int, limit: int, context: Context) -> st
 
     try:
         if is_document(path):
-            return await scan(read, DOCUMENT_SECONDS)
+            return await scan(read, SECONDS)
         with explaining(path, context.workdir):
             is_small = 0 < path.stat().st_size <= _SMALL_FILE_BYTES
         # Most files are read sooner than a thread is woken. Those in /proc have no size, and may block.
         return read(Deadline()) if is_small else await scan(read)
     except OutOfTimeError:
         if is_document(path):
-            raise ToolError(f"Reading {name} takes over {DOCUMENT_SECONDS} s. Split it first.") from None
+            raise ToolError(f"Reading {name} takes over {SECONDS} s. Split it first.") from None
         raise ToolError(f"Line {offset} is too far into {name}. Use tail or sed in the shell.") from None
 
 

@@ -16,7 +16,8 @@ from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner.base.tool import Context, Plan, ToolError, succeeded, tool
 from gateway.toolrunner.base.undecodable import count_strays, spell_strays
 from gateway.toolrunner.files.access import judge_paths
-from gateway.toolrunner.files.documents import DOCUMENT_SECONDS, is_document, open_as_text
+from gateway.toolrunner.files.documents.formats import PICTURES, SECONDS, is_named_as_document, suffix_of
+from gateway.toolrunner.files.documents.texts import Texts, is_document
 from gateway.toolrunner.files.gitignore import GitIgnore
 from gateway.toolrunner.files.paths import PathArgument, explaining, resolve, shown
 from gateway.toolrunner.files.scan import Deadline, OutOfTimeError, first_lines, scan
@@ -62,24 +63,24 @@ class SearchParams(ToolParams):
 @tool("search_code", ToolSpec.EFFECT_READ, SearchParams, "Find lines in files by regex.")
 async def search_code(params: SearchParams, context: Context) -> Plan:
     root = resolve(params.path, context.workdir, context.temp)
-    unsearched = Unsearched()
+    unsearched, texts = Unsearched(), Texts(context)
 
     def lines(deadline: Deadline) -> Iterator[str]:
         pattern = _compile(params.pattern)
         if root.is_dir():
-            yield from _matches_below(root, pattern, params.include, context, deadline, unsearched)
+            yield from _matches_below(root, pattern, params.include, context, texts, deadline, unsearched)
             return
-        with open_as_text(root, context, deadline) as file:
+        with texts.open(root, deadline) as file:
             refuse_binary(file.read(SNIFF_BYTES), shown(root, context.workdir))
         missed = partial(unsearched.add, shown(root, context.workdir))
-        yield from _matches(str(root), pattern, context, deadline, missed)
+        yield from _matches(str(root), pattern, context, texts, deadline, missed)
 
     def work(deadline: Deadline) -> str:
-        with explaining(root, context.workdir):
+        with explaining(root, context.workdir), texts:
             return first_lines(lines(deadline), context.cap, "Narrow the pattern, path or include.")
 
     async def run() -> ToolResult:
-        found = await scan(work, DOCUMENT_SECONDS if is_document(root) else None)
+        found = await scan(work, SECONDS if is_document(root) else None)
         return succeeded("\n".join([found or _NOTHING, *unsearched.notes()]))
 
     question = judge_paths([root], context, write=False)
@@ -107,6 +108,7 @@ def _matches_below(
     pattern: "Pattern[str]",
     include: str,
     context: Context,
+    texts: Texts,
     deadline: Deadline,
     unsearched: Unsearched,
 ) -> Iterator[str]:
@@ -127,32 +129,39 @@ def _matches_below(
         if is_folder:
             continue
         is_any_included = True
-        if is_document(path):
+        if suffix_of(path) in PICTURES:
+            continue
+        if is_named_as_document(path):
             with suppress(OSError):  # They are slow, so they get the time that is left, smallest first.
                 documents.append((os.lstat(path).st_size, path))
             continue
-        with suppress(OSError):  # Unreadable, gone, a symlink or a device.
-            for line in _matches(path, pattern, context, deadline, partial(missed, path)):
-                if ignores(path, False):
-                    break
-                yield line
+        for line in _matches_if_readable(path, pattern, context, texts, deadline, partial(missed, path)):
+            if ignores(path, False):
+                break
+            yield line
     for _, path in sorted(each for each in documents if not ignores(each[1], False)):
-        yield from _document_matches(path, pattern, context, deadline, partial(missed, path))
+        yield from _matches_if_readable(path, pattern, context, texts, deadline, partial(missed, path))
     if include and not is_any_included:
         raise ToolError("No file there matches include. Write it as *.py or *.{js,ts}, or leave it out.")
 
 
-def _document_matches(
-    path: str, pattern: "Pattern[str]", context: Context, deadline: Deadline, missed: Callable[[str], None]
+def _matches_if_readable(
+    path: str,
+    pattern: "Pattern[str]",
+    context: Context,
+    texts: Texts,
+    deadline: Deadline,
+    missed: Callable[[str], None],
 ) -> Iterator[str]:
-    name = shown(path, context.workdir)
     try:
-        with suppress(OSError):
-            yield from _matches(path, pattern, context, deadline, missed)
+        with suppress(OSError):  # Unreadable, gone, a symlink or a device.
+            yield from _matches(path, pattern, context, texts, deadline, missed)
     except ToolError:
-        yield f"[Not searched: {name} cannot be read.]"
+        yield f"[Not searched: {shown(path, context.workdir)} cannot be read.]"
     except OutOfTimeError:
-        yield f"[Not searched: {name}, and any larger document. Give one as path to allow it longer.]"
+        if is_named_as_document(path):
+            name = shown(path, context.workdir)
+            yield f"[Not searched: {name}, and any larger document. Give one as path to allow it longer.]"
         raise
 
 
@@ -172,9 +181,14 @@ def _chunks(file: BinaryIO, missed: Callable[[str], None]) -> Iterator[str]:
 
 
 def _matches(
-    path: str, pattern: "Pattern[str]", context: Context, deadline: Deadline, missed: Callable[[str], None]
+    path: str,
+    pattern: "Pattern[str]",
+    context: Context,
+    texts: Texts,
+    deadline: Deadline,
+    missed: Callable[[str], None],
 ) -> Iterator[str]:
-    with open_as_text(path, context, deadline) as file:
+    with texts.open(path, deadline) as file:
         number, is_utf8 = 1, True
         for chunk in _chunks(file, missed):
             if is_utf8 and count_strays(chunk):

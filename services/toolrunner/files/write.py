@@ -13,6 +13,7 @@ from gateway.toolrunner.base.tool import Context, Plan, TextOrJson, ToolError, t
 from gateway.toolrunner.files import guards
 from gateway.toolrunner.files.changes import MAX_EDITED_BYTES, Change, current_bytes, plan_changes
 from gateway.toolrunner.files.diff import changed_lines, common_length
+from gateway.toolrunner.files.documents.writing import make_document, needs_making
 from gateway.toolrunner.files.joined_lines import with_line_breaks
 from gateway.toolrunner.files.nearest import nearest_text
 from gateway.toolrunner.files.paths import PathArgument, explaining, resolve, shown
@@ -43,7 +44,12 @@ class EditParams(ToolParams):
     replace_all: Annotated[bool, Field(validation_alias=AliasChoices("replace_all", "replaceAll"))] = False
 
 
-@tool("file_write", ToolSpec.EFFECT_WRITE, WriteParams, "Create or overwrite a file, or append to it.")
+@tool(
+    "file_write",
+    ToolSpec.EFFECT_WRITE,
+    WriteParams,
+    "Write a file. Markdown or CSV becomes .docx, .xlsx, .pdf or a .png chart.",
+)
 async def file_write(params: WriteParams, context: Context) -> Plan:
     path = resolve(params.path, context.workdir, context.temp)
     name = shown(path, context.workdir)
@@ -52,11 +58,17 @@ async def file_write(params: WriteParams, context: Context) -> Plan:
         if params.path.endswith("/"):
             raise ToolError("Name a file, not a folder. Missing folders are created with it.")
         before = current_bytes(path, context)
+        verb = "Created" if before is None else "Overwrote"
+        appends = params.append or params.mode.lower().startswith("a")
+        if needs_making(path, params.content):
+            if before and appends:
+                raise ToolError(f"Cannot append to {name}. Read it, then write the whole of it.")
+            made, note = make_document(name, before, params.content, context)
+            return [Change(path, before, made)], f"{verb} {name} ({len(made)} bytes).{note}"
         document = Document.decode(before or b"", name)
         # Content that spells out carriage returns has chosen its own line ends.
         text = params.content if "\r" in params.content else params.content.replace("\n", document.line_end)
-        verb = "Created" if before is None else "Overwrote"
-        if document.text and (params.append or params.mode.lower().startswith("a")):
+        if document.text and appends:
             is_apart = not text or LINE_END.match(document.text[-1]) or LINE_END.match(text)
             verb, text = "Added to", document.text + ("" if is_apart else document.line_end) + text
         if context.config.write_guards:
@@ -92,6 +104,10 @@ async def edit(params: EditParams, context: Context) -> Plan:
         if before is None and params.old_string:
             with explaining(path, context.workdir):
                 raise FileNotFoundError
+        if needs_making(path, (before or b"")[:8].decode(errors="replace")):
+            raise ToolError(
+                f"Cannot edit {name} in place. Give file_write the whole text, as Markdown or CSV."
+            )
         document = Document.decode(before or b"", name)
         text, count = replace(document, params.old_string, params.new_string, every=params.replace_all)
         if context.config.write_guards:

@@ -12,7 +12,8 @@ _probe = cache(try_bubblewrap)
 
 
 def sealed_command(config: Config, command: Sequence[str], visible: Sequence[str]) -> list[str]:
-    """It gets no network, and of the disk only the system's libraries and `visible`, read-only.
+    """It gets no network, and of the disk only the system's libraries and `visible`, read-only,
+    and an empty /tmp.
 
     With no sandbox, the command comes back as it is.
     """
@@ -25,4 +26,4 @@ def sealed_command(config: Config, command: Sequence[str], visible: Sequence[str
         return list(command)
     mounts = [word for path in (*_LIBRARIES, *visible) for word in ("--ro-bind-try", path, path)]
     isolation = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-    return [bwrap, *isolation, *mounts, "--remount-ro", "/", "--", *command]
+    return [bwrap, *isolation, "--tmpfs", "/tmp", *mounts, "--remount-ro", "/", "--", *command]

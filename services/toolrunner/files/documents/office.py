@@ -1,0 +1,115 @@
+"""Word, Excel, PowerPoint, OpenDocument, RTF and EPUB. anydoc reads the body; what it leaves out follows."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from xml.etree import ElementTree
+
+from gateway.toolrunner.files.documents.formats import MAX_MEMORY_BYTES, ZIP, RefusedError
+
+# A label, the parts of a package that hold such text, and the elements that hold one piece of it.
+_MARGINS = (
+    ("Header", r"word/header\d*\.xml|styles\.xml", ("hdr", "header", "header-first", "header-left")),
+    ("Footer", r"word/footer\d*\.xml|styles\.xml", ("ftr", "footer", "footer-first", "footer-left")),
+    ("Comment", r"(?i).*comment.*\.xml|content\.xml", ("comment", "cm", "annotation")),
+    ("Text box", r"xl/drawings/[^/]*\.xml", ("txBody",)),
+    ("Chart", r".*/charts/chart[^/]*\.xml", ("title",)),
+    ("Diagram", r".*/diagrams/data[^/]*\.xml", ("ptLst",)),
+)
+_UNSEEN = ("delText", "instrText", "Fallback", "posOffset", "align", "date", "f")
+_NOTES = (
+    (
+        r"word/document\.xml|content\.xml",
+        rb"<w:(ins|del|moveTo) |<text:changed-region",
+        "Tracked changes are shown as accepted.",
+    ),
+    (r"xl/worksheets/.*\.xml", rb' hidden="(1|true)"', "Hidden rows and columns are shown too."),
+    (r"content\.xml", rb'table:(visibility="[cf]|display="false)', "Hidden cells may be left out."),
+    (r"(?i)(?!.*thumbnail).*\.(png|jpe?g|gif|bmp|tiff?|[ew]mf|svg)", rb"", "Its pictures were not read."),
+    (
+        r".*/charts/.*|.*/embeddings/.*|Object .*",
+        rb"",
+        "The contents of charts and embedded files may be left out.",
+    ),
+)
+_OLD_FORMAT = "[Of this format, any headers, footers, comments, pictures and hidden cells may be left out.]"
+_EMPTY_ROW = re.compile(r"^\|(?:  \|| --- \|)+\n", re.MULTILINE)
+_UNCALCULATED = re.compile(rb'<c (r="\w+")[^>]*><f\b[^>]*?(?:/>|>([^<]*)</f>)(?:<v ?/>|<v></v>)?</c>')
+
+
+def read(data: bytes) -> Iterator[str]:
+    if not data.startswith(ZIP):
+        yield from (_body(data), _OLD_FORMAT)
+        return
+    with zipfile.ZipFile(io.BytesIO(data)) as package:
+        if sum(each.file_size for each in package.infolist()) > MAX_MEMORY_BYTES // 2:
+            raise RefusedError(f"it unpacks to over {MAX_MEMORY_BYTES >> 21} MB")
+        parts = {name: package.read(name) for name in package.namelist()}
+    yield _body(_prepared(parts))
+    yield from dict.fromkeys(_margins(parts))
+    for names, sign, note in _NOTES:
+        if any(re.fullmatch(names, name) and re.search(sign, part) for name, part in parts.items()):
+            yield f"[{note}]"
+    if "xl/workbook.bin" in parts:
+        yield _OLD_FORMAT
+
+
+def _body(data: bytes) -> str:
+    import anydoc
+
+    try:
+        markdown: str = anydoc.to_markdown_bytes(data)
+    except anydoc.EncryptedError:
+        raise RefusedError("it needs a password") from None
+    except anydoc.ResourceLimitError as error:
+        raise RefusedError(f"it is too large or too deeply nested ({error.limit})") from None
+    return _EMPTY_ROW.sub("", markdown).strip()
+
+
+def _prepared(parts: dict[str, bytes]) -> bytes:
+    """The converter passes in silence over hidden cells and over formulas that nothing has calculated.
+
+    It also runs an OpenDocument comment into the words beside it.
+    """
+
+    def spelt_out(cell: re.Match[bytes]) -> bytes:
+        if b't="str"' in cell[0]:  # Its result is the empty text.
+            return cell[0]
+        return b'<c %s t="str"><v>=%s (not calculated)</v></c>' % (cell[1], cell[2] or b"a shared formula")
+
+    def revealed(sheet: re.Match[bytes]) -> bytes:
+        return re.sub(rb'( name="[^"]*)', rb"\1 (hidden)", sheet[1] + sheet[2])
+
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as package:
+        for name, part in parts.items():
+            if name == "xl/workbook.xml":
+                part = re.sub(rb'(<(?:\w+:)?sheet\b[^>]*) state="\w*idden"([^>]*>)', revealed, part)
+            elif name.startswith("xl/worksheets/"):
+                part = _UNCALCULATED.sub(spelt_out, re.sub(rb' hidden="(?:1|true)"(?=[^<>]*>)', b"", part))
+            elif name == "content.xml":
+                part = re.sub(rb"(?s)<office:annotation[ >].*?</office:annotation>", b"", part)
+            package.writestr(name, part)
+    return file.getvalue()
+
+
+def _margins(parts: dict[str, bytes]) -> Iterator[str]:
+    for label, names, holders in _MARGINS:
+        for name in (name for name in parts if re.fullmatch(names, name) and parts[name]):
+            for element in ElementTree.fromstring(parts[name]).iter():
+                if _local(element.tag) in holders and (text := " ".join(_seen(element).split())):
+                    about = {_local(key): value for key, value in element.items()}
+                    cell = f" on {about['ref']}" if "ref" in about else ""
+                    author = f" by {about['author']}" if about.get("author") else ""
+                    yield f"[{label}{cell}{author}: {text}]"
+
+
+def _seen(element: ElementTree.Element) -> str:
+    if (name := _local(element.tag)) in _UNSEEN:
+        return ""
+    inside = "".join(_seen(child) + (child.tail or "") for child in element)
+    return (element.text or "") + inside + " " * (name in ("p", "br", "tab", "s", "creator"))
+
+
+def _local(name: str) -> str:
+    return name.rpartition("}")[2]
