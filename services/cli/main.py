@@ -25,6 +25,7 @@ COMMANDS = {
     "eval": "score the configured model on sixty small tasks",
     "control": "status, logs, restart, update, branch or rollback",
     "reload": "apply a changed config, prompts and permissions",
+    "secret": "set, list or remove the secrets that the agent uses by name",
     "install": "install as systemd services",
     "uninstall": "remove the systemd services and keep the data",
     "backup": "save the gateway's data; safe while it runs",

@@ -19,7 +19,7 @@ PROJECT = Path(__file__).parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agent-gateway-tests"
 PACKAGES = (
     "systemd,systemd-sysv,dbus,polkitd,sudo,procps,python3,python3-venv,git,make,bubblewrap,"
-    "ca-certificates,tzdata,openssh-client,openssh-server"
+    "ca-certificates,tzdata,openssh-client,openssh-server,curl,npm"
 )
 _CLONE_NEWNET = 0x40000000
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from gateway.common.errors import GatewayError
 from gateway.common.rules import pattern_rules, policy_action
+from gateway.common.tool_names import SHELL
 from gateway.common.tool_schema import terse_schema
 from gateway.orchestrator.agent.memory import MAX_MEMORY_CHARS, Memory
 from gateway.orchestrator.agent.policy import may_use_mcp_server
@@ -17,6 +18,10 @@ from gateway.orchestrator.wire import encode
 from gateway.v1.events_pb2 import ThreadStarted
 from gateway.v1.toolrunner_pb2 import ACTION_DENY, Policy, ToolSpec, Workdir
 
+_SECRETS = (
+    "Secrets (write $NAME in a header or URL, for a command or web_fetch; only these hosts get the value)"
+)
+
 
 async def prompt_start(
     toolrunner: ToolrunnerClient, memory: Memory, local: Sequence[LocalTool], run: AgentRun
@@ -28,6 +33,7 @@ async def prompt_start(
     sections = {
         "Project instructions": workdir.instructions,
         "Skills (load one with the skill tool when it fits)": "\n".join(skills) if "skill" in tools else "",
+        _SECRETS: "\n".join(workdir.secrets) if tools.keys() & {SHELL, "web_fetch"} else "",
         "You were asked to remember": "" if run.is_delegated else _memory(memory, run),
         "The owner's standing instructions": "\n".join(run.log.state.pins),
     }

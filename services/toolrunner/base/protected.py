@@ -100,6 +100,7 @@ def _own(config: Config, home: Path) -> Iterable[Path]:
     yield from (config.folder / name for name in _BESIDE_CONFIG)
     optional = [config.socket_dir, config.mcp_config_path, config.update.deploy_key, config.vk_ca_file]
     optional += [agent.prompt for agent in config.agents.values()]
+    optional += [secret.file for secret in config.secrets.values()]
     yield from filter(None, optional)
     if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
         yield Path(folder)

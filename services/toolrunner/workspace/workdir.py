@@ -6,6 +6,7 @@ from pathlib import Path
 from gateway.common.config import Config
 from gateway.common.errors import GatewayError
 from gateway.common.language import inline_code
+from gateway.common.secrets import load_secrets
 from gateway.toolrunner.base import texts
 from gateway.toolrunner.base.protected import Protected
 from gateway.toolrunner.base.tool import ToolError
@@ -22,7 +23,10 @@ def open_workdir(path: str, base: str, config: Config, protected: Protected) -> 
         Workdir.Skill(name=each.name, description=each.description) for each in find_skills(folder, protected)
     ]
     instructions, tests = _instructions(folder, protected), plain_test_command(folder, protected)
-    return Workdir(path=str(folder), instructions=instructions, skills=skills, test_command=tests)
+    secrets = map(str, load_secrets(config))
+    return Workdir(
+        path=str(folder), instructions=instructions, skills=skills, test_command=tests, secrets=secrets
+    )
 
 
 def usable_folder(path: str, base: str, config: Config, protected: Protected) -> Path:
