@@ -247,11 +247,14 @@ class ToolOutputConfig(Section):
         return {key: value for key, value in data.items() if value != 0} if isinstance(data, dict) else data
 
 
+_MACHINES_MB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+
+
 class LimitsConfig(Section):
     """For shell commands. 0 is no limit."""
 
-    memory_mb: Count = 0
-    processes: Count = 0
+    memory_mb: Count = max(512, _MACHINES_MB // 2)
+    processes: Count = min(max(1024, _MACHINES_MB // 4), 8192)
 
     @model_validator(mode="after")
     def _leave_room_for_a_shell(self) -> "LimitsConfig":

@@ -210,7 +210,8 @@ def test_limits_hold_for_all_commands_together():
         files = system_files(pwd.getpwnam("nobody"), LimitsConfig(**limits))
         return files[layout.UNIT_DIR / "gateway-toolrunner.service.d/10-limits.conf"].data.decode()
 
-    assert "MemoryMax=infinity\nTasksMax=infinity" in drop_in()
+    assert "MemoryMax=infinity\nTasksMax=infinity" in drop_in(memory_mb=0, processes=0)
+    assert "infinity" not in drop_in()
     assert "MemoryMax=2560M\nTasksMax=628" in drop_in(memory_mb=2048, processes=500)
 
 

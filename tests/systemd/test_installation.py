@@ -39,7 +39,7 @@ def test_the_conversation_goes_on_with_the_owners_prompt(server):
     assert server.settings["update"] | {"remote": REMOTE, "branch": "main"} == server.settings["update"]
 
 
-def test_commands_run_as_the_owner_with_the_login_environment_and_no_limit(server):
+def test_commands_run_as_the_owner_with_the_login_environment_and_a_limit(server):
     output = server.shell("id -un; printenv")
 
     assert f"\n{OWNER}\n" in output
@@ -48,7 +48,7 @@ def test_commands_run_as_the_owner_with_the_login_environment_and_no_limit(serve
     assert "CREDENTIALS_DIRECTORY" not in output
     assert "NOTIFY_SOCKET" not in output
     limited = {service for service in SERVICES if server.show(service, "MemoryMax") != "infinity"}
-    assert limited == set(SERVICES) - {"toolrunner"}
+    assert limited == set(SERVICES)
 
 
 def test_sudo_works_at_the_full_access_level(server):
