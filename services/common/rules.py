@@ -7,6 +7,8 @@ from gateway.common.tool_names import BUILTIN_TOOLS, SHELL, canonical_tool
 from gateway.v1.toolrunner_pb2 import ACTION_ALLOW, ACTION_ASK, ACTION_DENY, Action, Policy, Rule, RuleSet
 
 ACTIONS = {"allow": ACTION_ALLOW, "ask": ACTION_ASK, "deny": ACTION_DENY}
+READ_PATH, REACH_HOST, LOOK_AT_SERVER = "read_path", "network", "look_at_server"
+"""These stand in place of a tool, in the rules that Always adds. The path or the host is the pattern."""
 _STRICTNESS = ("allow", "ask", "deny")
 
 Block = Mapping[str, str | Mapping[str, str]]

@@ -190,6 +190,7 @@ ASKS_TO_SEND = Text("Send you {what}?", "Отправить вам {what}?")
 ASKS_FOR_FOLDER = Text("Let the agent work in {what}?", "Разрешить агенту работать в {what}?")
 ASKS_TO_SCHEDULE = Text("Schedule {what}?", "Запланировать {what}?")
 ASKS_TO_WATCH = Text("Watch {what}?", "Наблюдать за {what}?")
+ASKS_TO_CONNECT = Text("Connect to {what}?", "Подключиться к {what}?")
 ASKS_FULL_ACCESS = Text(
     "Run {tool} with FULL ACCESS, outside the sandbox?", "Выполнить {tool} с ПОЛНЫМ ДОСТУПОМ, без песочницы?"
 )
@@ -207,6 +208,15 @@ SUBJECT_ATTACHED = Text(
 )
 ALLOW = Text("Allow", "Разрешить")
 ALWAYS = Text("Always allow", "Всегда разрешать")
+ALWAYS_READ = Text("Always read {what}", "Всегда читать {what}")
+ALWAYS_LOOK = Text("Always look at the server", "Всегда смотреть сервер")
+ALWAYS_REACH = Text("Always reach {what}", "Всегда разрешать {what}")
+REACHING = Text("connecting to {what}", "подключение к {what}")
+READING = Text("reading {what}", "чтение {what}")
+LOOKING = Text(
+    "looking at the server (logs, services, containers, programs' arguments)",
+    "просмотр сервера (журналы, службы, контейнеры, аргументы программ)",
+)
 DENY = Text("Deny", "Запретить")
 ALLOWED = Text("Allowed", "Разрешено")
 ALLOWED_ALWAYS = Text("Always allowed", "Разрешено всегда")
