@@ -75,9 +75,10 @@ def _docstrings(section):
 
 
 def _shown(default):
-    """Blank for a value that stands for "not set"."""
+    """Blank for a value that stands for "not set". One that a factory works out differs between machines."""
     if isinstance(default, Section):
-        default = {key: value for key, value in default.model_dump(mode="json").items() if value}
+        fixed = {name for name, field in type(default).model_fields.items() if not field.default_factory}
+        default = {key: each for key, each in default.model_dump(mode="json", include=fixed).items() if each}
     if not default and default is not False:
         return ""
     return "`" + json.dumps(default, default=str).strip('"') + "`"

@@ -253,8 +253,8 @@ _MACHINES_MB = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
 class LimitsConfig(Section):
     """For shell commands. 0 is no limit."""
 
-    memory_mb: Count = max(512, _MACHINES_MB // 2)
-    processes: Count = min(max(1024, _MACHINES_MB // 4), 8192)
+    memory_mb: Count = Field(default_factory=lambda: max(512, _MACHINES_MB // 2))
+    processes: Count = Field(default_factory=lambda: min(max(1024, _MACHINES_MB // 4), 8192))
 
     @model_validator(mode="after")
     def _leave_room_for_a_shell(self) -> "LimitsConfig":
@@ -377,7 +377,7 @@ class Config(Section):
     sandbox: Annotated[Literal["auto", "required", "off"], AnyCase] = "auto"
     """Or `required`, or `off`: see [Sandbox](sandbox.md)."""
     limits: LimitsConfig = LimitsConfig()
-    """Memory and processes of a command: see [Sandbox](sandbox.md)."""
+    """Memory and processes of a command, by default from the machine's size: see [Sandbox](sandbox.md)."""
     network: NetworkConfig = NetworkConfig()
     """`allow`: the [hosts](network.md) that commands and `web_fetch` reach unasked."""
     secrets: dict[Annotated[str, AfterValidator(secret_name)], SecretConfig] = {}
