@@ -127,6 +127,10 @@ GET_BUILD = Text(
     "(llama-*-bin-ubuntu-x64, для видеокарты — ubuntu-vulkan-x64).",
 )
 
+NO_JOURNAL = Text(
+    "What commands change cannot be undone, so each one that may write asks first.",
+    "Изменения, сделанные командами, нельзя откатить, поэтому каждая пишущая команда сначала спрашивает.",
+)
 CONFINED = Text("bubblewrap confines commands.", "Команды изолирует bubblewrap.")
 MCP_COST = Text(
     "{name}: {tools} tools, {tokens} prompt tokens.",

@@ -28,6 +28,7 @@ _ALIASES = {
     "todo": ("todowrite", "todoread"),
     "review_approve": (),
     "review_revise": ("review_reject",),
+    "undo": (),
     "remember": (),
     "search_history": (),
     "schedule": (),

@@ -61,6 +61,7 @@ async def _tell(settings: Settings, chats: Chats, ending: Ending) -> None:
     else:
         work = WorkQueued(kind=WorkQueued.KIND_WOKEN, text=settings.say(_HOW_DID_IT_END), agent=agent)
         work.briefing, work.origin = briefing, ending.number
+        work.changed.extend(ending.result.groups)
         await chat.queue(work, key)
 
 

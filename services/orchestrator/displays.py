@@ -44,7 +44,10 @@ def changed_files(language: Language, changes: Changes) -> list[str]:
     """A line for each file, with its line counts."""
     lines = []
     for file in changes.files:
-        counts = "" if file.binary else f" +{file.lines_added} −{file.lines_removed}"
+        counts = (
+            f" +{file.lines_added} −{file.lines_removed}" if file.lines_added or file.lines_removed else ""
+        )
         kind = texts.CHANGE_KINDS.get(file.change)
-        lines.append(inline_code(file.path) + counts + (f" ({kind(language)})" if kind else ""))
+        name = " → ".join(map(inline_code, filter(None, (file.moved_from, file.path))))
+        lines.append(name + counts + (f" ({kind(language)})" if kind else ""))
     return lines

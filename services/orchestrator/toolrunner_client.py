@@ -17,8 +17,8 @@ ResultT = TypeVar("ResultT")
 
 _PASSING = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 _COMMAND_SECONDS = 45
+_UNDO_SECONDS = 600  # Enough for a million files.
 _JUDGE_SECONDS = 5
-_SEAL_SECONDS = 15  # The answer waits for it.
 
 
 class ToolrunnerError(GatewayError):
@@ -77,31 +77,28 @@ class ToolrunnerClient:
         except grpc.aio.AioRpcError as error:
             raise ToolrunnerError(error) from None
 
-    async def changes(self, chat: str, checkpoint_id: str, *, patient: bool = False) -> pb.Changes | None:
+    async def changes(
+        self, request: pb.GetChangesRequest, seconds: float | None = _COMMAND_SECONDS
+    ) -> pb.Changes | None:
         """None if nothing changed."""
-        request = pb.GetChangesRequest(chat=chat, checkpoint_id=checkpoint_id)
-        seconds = None if patient else _COMMAND_SECONDS
         return await _or_none(_retried(lambda: self._stub.GetChanges(request, wait_for_ready=True), seconds))
 
-    async def checkpoints(self, chat: str) -> list[pb.Changes]:
+    async def checkpoints(self, chat: str) -> pb.CheckpointList:
         request = pb.ListCheckpointsRequest(chat=chat)
-        found = await _retried(
+        return await _retried(
             lambda: self._stub.ListCheckpoints(request, wait_for_ready=True), _COMMAND_SECONDS
         )
-        return list(found.checkpoints)
 
     async def undo(self, request: pb.UndoRequest, *, patient: bool = False) -> pb.UndoResponse | None:
         """None if there is nothing to undo."""
-        seconds = None if patient else _COMMAND_SECONDS
+        seconds = None if patient else _UNDO_SECONDS
         return await _or_none(_retried(lambda: self._stub.Undo(request, wait_for_ready=True), seconds))
 
-    async def seal(self, chat: str, checkpoint_id: str, *, wait: bool) -> None:
-        """With `wait`, a toolrunner that is restarting gets a moment to come back."""
-        request = pb.SealCheckpointRequest(chat=chat, checkpoint_id=checkpoint_id)
-        try:
-            await self._stub.SealCheckpoint(request, wait_for_ready=wait, timeout=_SEAL_SECONDS)
-        except grpc.aio.AioRpcError as error:
-            log.warning("the checkpoint was not sealed", code=error.code().name)
+    async def free_kept(self, chat: str, checkpoint_id: str) -> int:
+        request = pb.FreeKeptRequest(chat=chat, checkpoint_id=checkpoint_id)
+        return (
+            await _retried(lambda: self._stub.FreeKept(request, wait_for_ready=True), _COMMAND_SECONDS)
+        ).bytes
 
     async def cancel(self, chat: str, *, background: bool) -> None:
         try:

@@ -16,7 +16,7 @@ from gateway.orchestrator.agent.replies import Replies
 from gateway.orchestrator.agent.requests import Requests
 from gateway.orchestrator.agent.runner import Runner
 from gateway.orchestrator.agent.tool import LocalTool
-from gateway.orchestrator.agent.tools import delegation, question, recall, todo
+from gateway.orchestrator.agent.tools import delegation, question, recall, todo, undo
 from gateway.orchestrator.agent.wording import Wording
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.chat import Chat
@@ -114,7 +114,9 @@ class Wiring:
             background_commands.feature(self.settings, self.chats, toolrunner),
             Feature(checkpoints.commands(toolrunner, self.blobs, self.undo_hooks)),
             Feature(after_undo=[undo_buttons.after_undo]),
-            Feature(tools=[*delegation.tools(self.runner), *question.TOOLS, *todo.TOOLS]),
+            Feature(
+                tools=[*delegation.tools(self.runner), *question.TOOLS, *todo.TOOLS, *undo.tools(toolrunner)]
+            ),
             Feature(tools=recall.tools(self.memory, self.store.history)),
             self.nights(),
             schedule.feature(self.settings, agents, self.chats, self.jobs, toolrunner, self.blobs),

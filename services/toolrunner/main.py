@@ -13,12 +13,14 @@ from gateway.toolrunner.base.protected import protected_paths
 from gateway.toolrunner.calls.records import Records
 from gateway.toolrunner.calls.registry import ToolRegistry
 from gateway.toolrunner.calls.runner import Runner
-from gateway.toolrunner.checkpoints import Checkpoints
+from gateway.toolrunner.journal import Journal
 from gateway.toolrunner.mcp import McpTools
 from gateway.toolrunner.sandbox import Sandbox
 from gateway.toolrunner.servicer import Servicer
 from gateway.toolrunner.shell import Shell
 from gateway.toolrunner.shell.endings import Endings
+from gateway.toolrunner.undo import old_snapshots
+from gateway.toolrunner.undo.checkpoints import Checkpoints
 from gateway.toolrunner.workspace.transfers import Transfers
 from gateway.v1 import toolrunner_pb2, toolrunner_pb2_grpc
 
@@ -44,9 +46,11 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
     with (
         closing(Records(state / "toolrunner.db")) as records,
         closing(Endings(state / "background.db")) as endings,
-        closing(Checkpoints(state / "checkpoints", protected_paths(config), config.language)) as checkpoints,
+        closing(Journal(state / "journal")) as journal,
     ):
-        shell, mcp = Shell(sandbox, endings), McpTools(config, sandbox)
+        await asyncio.to_thread(old_snapshots.take_over, journal, state / "checkpoints")
+        checkpoints = Checkpoints(journal, protected_paths(config), config.language)
+        shell, mcp = Shell(sandbox, endings), McpTools(config, sandbox, journal)
         tools = ToolRegistry(shell, mcp)
         runner = Runner(config, tools, records, checkpoints)
         service.reload_hooks += [
@@ -55,6 +59,12 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
             runner.configure,
             lambda config: checkpoints.configure(runner.protected, config.language),
         ]
+        loop = asyncio.get_running_loop()
+
+        def hide_the_new_store() -> None:
+            sandbox.protected = runner.protected = checkpoints.protected = protected_paths(service.config)
+
+        journal.stores.on_new_store = lambda: loop.call_soon_threadsafe(hide_the_new_store)
         servicer = Servicer(runner, tools, sandbox, Transfers(records, checkpoints), checkpoints)
         toolrunner_pb2_grpc.add_ToolrunnerServicer_to_server(servicer, service.server)
         service.rpc_services.append(toolrunner_pb2.DESCRIPTOR.services_by_name["Toolrunner"].full_name)
@@ -72,8 +82,8 @@ async def _prune_checkpoints(checkpoints: Checkpoints) -> None:
     while True:
         await asyncio.sleep(_PRUNE_CHECKPOINTS_SECONDS)
         try:
-            await checkpoints.prune()
-        except sqlite3.Error as error:
+            await asyncio.to_thread(checkpoints.prune)
+        except (sqlite3.Error, OSError) as error:
             log.warning("old checkpoints not pruned", cause=str(error))
 
 

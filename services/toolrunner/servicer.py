@@ -13,8 +13,8 @@ from grpc import StatusCode
 from gateway.common.errors import GatewayError
 from gateway.toolrunner.calls.registry import ToolRegistry
 from gateway.toolrunner.calls.runner import Runner
-from gateway.toolrunner.checkpoints import Checkpoints, NoChangesError
 from gateway.toolrunner.sandbox import Sandbox
+from gateway.toolrunner.undo.checkpoints import Checkpoints, NoChangesError
 from gateway.toolrunner.workspace.transfers import Transfers, UnreadableError
 from gateway.toolrunner.workspace.workdir import open_workdir
 from gateway.v1 import toolrunner_pb2 as pb
@@ -112,21 +112,24 @@ class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):
     async def SealCheckpoint(
         self, request: pb.SealCheckpointRequest, context: Rpc
     ) -> pb.SealCheckpointResponse:
-        async with _reporting(context):
-            await self._checkpoints.seal(request.chat, request.checkpoint_id)
         return pb.SealCheckpointResponse()
 
     async def GetChanges(self, request: pb.GetChangesRequest, context: Rpc) -> pb.Changes:
         async with _reporting(context):
-            return await self._checkpoints.changes(request.chat, request.checkpoint_id)
+            return await asyncio.to_thread(self._checkpoints.changes, request)
 
     async def ListCheckpoints(self, request: pb.ListCheckpointsRequest, context: Rpc) -> pb.CheckpointList:
         async with _reporting(context):
-            return pb.CheckpointList(checkpoints=await self._checkpoints.latest(request.chat))
+            return await asyncio.to_thread(self._checkpoints.latest, request.chat)
 
     async def Undo(self, request: pb.UndoRequest, context: Rpc) -> pb.UndoResponse:
         async with _reporting(context):
-            return await asyncio.shield(self._checkpoints.undo(request))
+            return await asyncio.to_thread(self._checkpoints.undo, request)
+
+    async def FreeKept(self, request: pb.FreeKeptRequest, context: Rpc) -> pb.FreeKeptResponse:
+        async with _reporting(context):
+            freed = await asyncio.to_thread(self._checkpoints.free, request.chat, request.checkpoint_id)
+        return pb.FreeKeptResponse(bytes=freed)
 
 
 async def _check_call(request: pb.RunToolRequest, context: Rpc) -> None:

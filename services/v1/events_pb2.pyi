@@ -475,6 +475,7 @@ class WorkQueued(_message.Message):
     BRIEFING_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
     ALLOWED_FIELD_NUMBER: _builtins.int
+    CHANGED_FIELD_NUMBER: _builtins.int
     kind: Global___WorkQueued.Kind.ValueType
     text: _builtins.str
     agent: _builtins.str
@@ -500,6 +501,10 @@ class WorkQueued(_message.Message):
     def allowed(self) -> Global___Allowance:
         """Allowed for this work, besides what the chat allows."""
 
+    @_builtins.property
+    def changed(self) -> _containers.RepeatedCompositeFieldContainer[_toolrunner_pb2.Changes.Group]:
+        """With KIND_WOKEN: what the command changed."""
+
     def __init__(
         self,
         *,
@@ -515,10 +520,11 @@ class WorkQueued(_message.Message):
         briefing: _builtins.str = ...,
         origin: _builtins.int = ...,
         allowed: Global___Allowance | None = ...,
+        changed: _abc.Iterable[_toolrunner_pb2.Changes.Group] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "allowed", b"allowed", "attachments", b"attachments", "briefing", b"briefing", "check", b"check", "kind", b"kind", "message_seq", b"message_seq", "origin", b"origin", "project_check", b"project_check", "quoted", b"quoted", "text", b"text", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "allowed", b"allowed", "attachments", b"attachments", "briefing", b"briefing", "changed", b"changed", "check", b"check", "kind", b"kind", "message_seq", b"message_seq", "origin", b"origin", "project_check", b"project_check", "quoted", b"quoted", "text", b"text", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -282,11 +282,9 @@ class RunToolRequest(_message.Message):
     max_output_bytes: _builtins.int
     """Caps `result.content` below `tool_output.max_bytes`; 0 for no further cap."""
     checkpoint_id: _builtins.str
-    """Names the checkpoint taken before the first call that may change files; empty for none."""
+    """The checkpoint that its changes belong to. If empty, the call is one of its own, set aside."""
     stage: _builtins.int
-    """Set in long work, and never falling: an undo can go back to where a stage began. Only what
-    changes during such a call counts as the checkpoint's.
-    """
+    """Set in long work, and never falling: an undo can go back to where a stage began."""
     aside: _builtins.bool
     """The checkpoint is not a turn of the owner's, so it is never "the latest"."""
     routine: _builtins.bool
@@ -499,6 +497,8 @@ class ToolResult(_message.Message):
     SOURCES_FIELD_NUMBER: _builtins.int
     CHANGED_FIELD_NUMBER: _builtins.int
     MEANT_TO_CHANGE_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    GOES_ON_FIELD_NUMBER: _builtins.int
     PICTURE_TYPE_FIELD_NUMBER: _builtins.int
     PICTURE_HAS_TEXT_FIELD_NUMBER: _builtins.int
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
@@ -512,13 +512,15 @@ class ToolResult(_message.Message):
     exit_code: _builtins.int
     """Set when a command ran to its end."""
     irreversible: _builtins.bool
-    """It acted where Undo cannot reach: another machine, a device, the network, another folder."""
+    """It acted where Undo cannot reach: another machine, a device, the network, Docker."""
     ran_tests: _builtins.bool
     """The command ran a test suite."""
     meant_to_change: _builtins.bool
     """The call's purpose was to change files, whether it did, failed or had wrong arguments. With no
     `changed`, no file changed: it is not set if a command succeeded where the records cannot see.
     """
+    goes_on: _builtins.bool
+    """It left a process running."""
     picture_type: _builtins.str
     """The one file in `files_read` is a picture of this media type, to be shown to the model."""
     picture_has_text: _builtins.bool
@@ -545,9 +547,11 @@ class ToolResult(_message.Message):
 
     @_builtins.property
     def changed(self) -> _containers.RepeatedCompositeFieldContainer[Global___Changes.ChangedFile]:
-        """What this call changed, up to 200 files, in the order of their names. A command's list holds what
-        checkpoints cover, and the files that it names in allowed folders. Line counts of 0 may mean unknown.
-        """
+        """What this call changed, up to 200 files, in the order of their names. Line counts of 0 may mean unknown."""
+
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___Changes.Group]:
+        """All that this call changed, in short."""
 
     @_builtins.property
     def instructions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Instructions]:
@@ -568,6 +572,8 @@ class ToolResult(_message.Message):
         sources: _abc.Iterable[_builtins.str] | None = ...,
         changed: _abc.Iterable[Global___Changes.ChangedFile] | None = ...,
         meant_to_change: _builtins.bool = ...,
+        groups: _abc.Iterable[Global___Changes.Group] | None = ...,
+        goes_on: _builtins.bool = ...,
         picture_type: _builtins.str = ...,
         picture_has_text: _builtins.bool = ...,
         instructions: _abc.Iterable[Global___Instructions] | None = ...,
@@ -576,7 +582,7 @@ class ToolResult(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "exit_code", b"exit_code"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "granted_dirs", b"granted_dirs", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "outcome", b"outcome", "picture_has_text", b"picture_has_text", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "goes_on", b"goes_on", "granted_dirs", b"granted_dirs", "groups", b"groups", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "outcome", b"outcome", "picture_has_text", b"picture_has_text", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__exit_code: _TypeAlias = _typing.Literal["exit_code"]  # noqa: Y015
     _WhichOneofArgType__exit_code: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code"]  # noqa: Y015
@@ -1059,7 +1065,7 @@ Global___FileChunk: _TypeAlias = FileChunk  # noqa: Y015
 
 @_typing.final
 class SealCheckpointRequest(_message.Message):
-    """Names a checkpoint. Unknown ones are ignored; a later call may reopen it."""
+    """Names a checkpoint."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1083,7 +1089,7 @@ Global___SealCheckpointRequest: _TypeAlias = SealCheckpointRequest  # noqa: Y015
 
 @_typing.final
 class SealCheckpointResponse(_message.Message):
-    """The checkpoint is sealed."""
+    """Nothing was done."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1106,18 +1112,32 @@ class GetChangesRequest(_message.Message):
 
     CHAT_FIELD_NUMBER: _builtins.int
     CHECKPOINT_ID_FIELD_NUMBER: _builtins.int
+    ONLY_FIELD_NUMBER: _builtins.int
+    BRIEF_FIELD_NUMBER: _builtins.int
+    SINCE_MS_FIELD_NUMBER: _builtins.int
     chat: _builtins.str
     checkpoint_id: _builtins.str
     """Empty for the chat's latest that changed something; `#N` for the one with that number."""
+    brief: _builtins.bool
+    """With no diff, and only the first few files."""
+    since_ms: _builtins.int
+    """"The latest" is looked for no further back than this, in milliseconds since the Unix epoch."""
+    @_builtins.property
+    def only(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only these files and folders; empty for all."""
+
     def __init__(
         self,
         *,
         chat: _builtins.str = ...,
         checkpoint_id: _builtins.str = ...,
+        only: _abc.Iterable[_builtins.str] | None = ...,
+        brief: _builtins.bool = ...,
+        since_ms: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chat", b"chat", "checkpoint_id", b"checkpoint_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "only", b"only", "since_ms", b"since_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1146,21 +1166,25 @@ Global___ListCheckpointsRequest: _TypeAlias = ListCheckpointsRequest  # noqa: Y0
 
 @_typing.final
 class CheckpointList(_message.Message):
-    """Oldest first, without diffs and line counts."""
+    """Oldest first, and brief."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     CHECKPOINTS_FIELD_NUMBER: _builtins.int
+    KEPT_BYTES_FIELD_NUMBER: _builtins.int
+    kept_bytes: _builtins.int
+    """The size of all that is kept for the chat."""
     @_builtins.property
     def checkpoints(self) -> _containers.RepeatedCompositeFieldContainer[Global___Changes]: ...
     def __init__(
         self,
         *,
         checkpoints: _abc.Iterable[Global___Changes] | None = ...,
+        kept_bytes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoints", b"checkpoints"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoints", b"checkpoints", "kept_bytes", b"kept_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1184,15 +1208,18 @@ class Changes(_message.Message):
         LINES_REMOVED_FIELD_NUMBER: _builtins.int
         BINARY_FIELD_NUMBER: _builtins.int
         DIGEST_FIELD_NUMBER: _builtins.int
+        MOVED_FROM_FIELD_NUMBER: _builtins.int
         path: _builtins.str
         """Relative to the folder; absolute if outside it. A folder's ends in a slash."""
         change: _builtins.str
-        """`added`, `modified` or `deleted`."""
+        """`added`, `modified`, `moved` or `deleted`."""
         lines_added: _builtins.int
         lines_removed: _builtins.int
         binary: _builtins.bool
         digest: _builtins.str
         """In a call's result: equal for equal new content. Empty if it is gone, or was not read."""
+        moved_from: _builtins.str
+        """Where a moved file was."""
         def __init__(
             self,
             *,
@@ -1202,10 +1229,65 @@ class Changes(_message.Message):
             lines_removed: _builtins.int = ...,
             binary: _builtins.bool = ...,
             digest: _builtins.str = ...,
+            moved_from: _builtins.str = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["binary", b"binary", "change", b"change", "digest", b"digest", "lines_added", b"lines_added", "lines_removed", b"lines_removed", "path", b"path"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["binary", b"binary", "change", b"change", "digest", b"digest", "lines_added", b"lines_added", "lines_removed", b"lines_removed", "moved_from", b"moved_from", "path", b"path"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Group(_message.Message):
+        """All the changes of one kind."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        CHANGE_FIELD_NUMBER: _builtins.int
+        COUNT_FIELD_NUMBER: _builtins.int
+        BYTES_FIELD_NUMBER: _builtins.int
+        NAMES_FIELD_NUMBER: _builtins.int
+        change: _builtins.str
+        """As in `ChangedFile`."""
+        count: _builtins.int
+        bytes: _builtins.int
+        @_builtins.property
+        def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+            """The files while they are few; else the folders that came or went with them; else none."""
+
+        def __init__(
+            self,
+            *,
+            change: _builtins.str = ...,
+            count: _builtins.int = ...,
+            bytes: _builtins.int = ...,
+            names: _abc.Iterable[_builtins.str] | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes", b"bytes", "change", b"change", "count", b"count", "names", b"names"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class Kept(_message.Message):
+        """Room that is taken for the sake of undo."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        BYTES_FIELD_NUMBER: _builtins.int
+        UNTIL_MS_FIELD_NUMBER: _builtins.int
+        bytes: _builtins.int
+        until_ms: _builtins.int
+        def __init__(
+            self,
+            *,
+            bytes: _builtins.int = ...,
+            until_ms: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes", b"bytes", "until_ms", b"until_ms"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1220,6 +1302,8 @@ class Changes(_message.Message):
     NUMBER_FIELD_NUMBER: _builtins.int
     IS_UNDO_FIELD_NUMBER: _builtins.int
     IS_ASIDE_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    KEPT_FIELD_NUMBER: _builtins.int
     checkpoint_id: _builtins.str
     workdir: _builtins.str
     diff: _builtins.str
@@ -1227,11 +1311,11 @@ class Changes(_message.Message):
     time_ms: _builtins.int
     """When its first change began, in milliseconds since the Unix epoch."""
     number: _builtins.int
-    """In a list: its number in the chat, which stays the same."""
+    """Its number in the chat, which stays the same."""
     is_undo: _builtins.bool
-    """In a list: whether an undo made it."""
+    """Whether an undo made it."""
     is_aside: _builtins.bool
-    """In a list: whether it was made with `aside`."""
+    """Whether it was made with `aside`."""
     @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___Changes.ChangedFile]: ...
     @_builtins.property
@@ -1240,11 +1324,17 @@ class Changes(_message.Message):
 
     @_builtins.property
     def not_covered(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """What the checkpoint does not cover, a line each, in the owner's language."""
+        """The commands that ran beyond the journal, a line each, in the owner's language."""
 
     @_builtins.property
     def unreached(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Those of the lines that tell of changes which cannot be taken back."""
+        """The changes to files that cannot be taken back, a line each, in the owner's language."""
+
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___Changes.Group]: ...
+    @_builtins.property
+    def kept(self) -> Global___Changes.Kept:
+        """Set if it is enough to be missed on its disk."""
 
     def __init__(
         self,
@@ -1260,10 +1350,12 @@ class Changes(_message.Message):
         number: _builtins.int = ...,
         is_undo: _builtins.bool = ...,
         is_aside: _builtins.bool = ...,
+        groups: _abc.Iterable[Global___Changes.Group] | None = ...,
+        kept: Global___Changes.Kept | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["kept", b"kept"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoint_id", b"checkpoint_id", "commits", b"commits", "diff", b"diff", "files", b"files", "is_aside", b"is_aside", "is_undo", b"is_undo", "not_covered", b"not_covered", "number", b"number", "time_ms", b"time_ms", "unreached", b"unreached", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoint_id", b"checkpoint_id", "commits", b"commits", "diff", b"diff", "files", b"files", "groups", b"groups", "is_aside", b"is_aside", "is_undo", b"is_undo", "kept", b"kept", "not_covered", b"not_covered", "number", b"number", "time_ms", b"time_ms", "unreached", b"unreached", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1283,22 +1375,28 @@ class UndoRequest(_message.Message):
     ONLY_FIELD_NUMBER: _builtins.int
     ASIDE_FIELD_NUMBER: _builtins.int
     WITHIN_FIELD_NUMBER: _builtins.int
+    SINCE_MS_FIELD_NUMBER: _builtins.int
+    AS_CHECKPOINT_ID_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """A repeat returns the first one's response. Also names the undo's own checkpoint."""
     chat: _builtins.str
     checkpoint_id: _builtins.str
     """Empty for the chat's latest that changed something, which may be an undo; or `#N`."""
     force: _builtins.bool
-    """Also overwrite files that changed after the checkpoint was sealed."""
+    """Also overwrite files that somebody has changed since."""
     from_stage: _builtins.int
     """Revert only what was done in this stage and later ones."""
     aside: _builtins.bool
     """As in `RunToolRequest`, for the undo's own checkpoint."""
     within: _builtins.bool
     """The undo also counts as work of the checkpoint that it reverts, which goes on."""
+    since_ms: _builtins.int
+    """As in `GetChangesRequest`."""
+    as_checkpoint_id: _builtins.str
+    """The undo is part of this checkpoint, which it passes over, and not one of its own."""
     @_builtins.property
     def only(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Revert only these paths of the working folder; empty for all."""
+        """Revert only these files and folders; empty for all."""
 
     def __init__(
         self,
@@ -1311,10 +1409,12 @@ class UndoRequest(_message.Message):
         only: _abc.Iterable[_builtins.str] | None = ...,
         aside: _builtins.bool = ...,
         within: _builtins.bool = ...,
+        since_ms: _builtins.int = ...,
+        as_checkpoint_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["aside", b"aside", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "force", b"force", "from_stage", b"from_stage", "only", b"only", "request_id", b"request_id", "within", b"within"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_checkpoint_id", b"as_checkpoint_id", "aside", b"aside", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "force", b"force", "from_stage", b"from_stage", "only", b"only", "request_id", b"request_id", "since_ms", b"since_ms", "within", b"within"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1335,19 +1435,28 @@ class UndoResponse(_message.Message):
     KEPT_FIELD_NUMBER: _builtins.int
     UNREACHED_FIELD_NUMBER: _builtins.int
     WAS_UNDO_FIELD_NUMBER: _builtins.int
+    GROUPS_FIELD_NUMBER: _builtins.int
+    WORKDIR_FIELD_NUMBER: _builtins.int
+    REPOSITORIES_FIELD_NUMBER: _builtins.int
+    IS_PARTIAL_FIELD_NUMBER: _builtins.int
     checkpoint_id: _builtins.str
     """The checkpoint that was reverted."""
     was_undo: _builtins.bool
     """The checkpoint was itself an undo."""
+    workdir: _builtins.str
+    is_partial: _builtins.bool
+    """Only some paths were asked for."""
     @_builtins.property
-    def restored(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def restored(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What it put back or removed, up to 5,000 names."""
+
     @_builtins.property
     def conflicts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Changed since, and left as they are."""
 
     @_builtins.property
     def not_covered(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """As in `Changes`."""
+        """No longer set."""
 
     @_builtins.property
     def removed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -1355,7 +1464,7 @@ class UndoResponse(_message.Message):
 
     @_builtins.property
     def moved_back(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """As `FROM → TO`: what no snapshot holds, and was moved back."""
+        """Those that were moved back, as `FROM → TO`."""
 
     @_builtins.property
     def kept(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -1364,6 +1473,14 @@ class UndoResponse(_message.Message):
     @_builtins.property
     def unreached(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """As in `Changes`."""
+
+    @_builtins.property
+    def groups(self) -> _containers.RepeatedCompositeFieldContainer[Global___Changes.Group]:
+        """What the undo itself changed, in short."""
+
+    @_builtins.property
+    def repositories(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Git folders that were used since. They, and the files beside them, were left as they are."""
 
     def __init__(
         self,
@@ -1377,11 +1494,61 @@ class UndoResponse(_message.Message):
         kept: _abc.Iterable[_builtins.str] | None = ...,
         unreached: _abc.Iterable[_builtins.str] | None = ...,
         was_undo: _builtins.bool = ...,
+        groups: _abc.Iterable[Global___Changes.Group] | None = ...,
+        workdir: _builtins.str = ...,
+        repositories: _abc.Iterable[_builtins.str] | None = ...,
+        is_partial: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoint_id", b"checkpoint_id", "conflicts", b"conflicts", "kept", b"kept", "moved_back", b"moved_back", "not_covered", b"not_covered", "removed", b"removed", "restored", b"restored", "unreached", b"unreached", "was_undo", b"was_undo"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkpoint_id", b"checkpoint_id", "conflicts", b"conflicts", "groups", b"groups", "is_partial", b"is_partial", "kept", b"kept", "moved_back", b"moved_back", "not_covered", b"not_covered", "removed", b"removed", "repositories", b"repositories", "restored", b"restored", "unreached", b"unreached", "was_undo", b"was_undo", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___UndoResponse: _TypeAlias = UndoResponse  # noqa: Y015
+
+@_typing.final
+class FreeKeptRequest(_message.Message):
+    """Names what to give up."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHAT_FIELD_NUMBER: _builtins.int
+    CHECKPOINT_ID_FIELD_NUMBER: _builtins.int
+    chat: _builtins.str
+    checkpoint_id: _builtins.str
+    """Or `#N`; empty for all of the chat's."""
+    def __init__(
+        self,
+        *,
+        chat: _builtins.str = ...,
+        checkpoint_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chat", b"chat", "checkpoint_id", b"checkpoint_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FreeKeptRequest: _TypeAlias = FreeKeptRequest  # noqa: Y015
+
+@_typing.final
+class FreeKeptResponse(_message.Message):
+    """What was given up."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BYTES_FIELD_NUMBER: _builtins.int
+    bytes: _builtins.int
+    def __init__(
+        self,
+        *,
+        bytes: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes", b"bytes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FreeKeptResponse: _TypeAlias = FreeKeptResponse  # noqa: Y015

@@ -105,6 +105,11 @@ class ToolrunnerStub:
                 request_serializer=gateway_dot_v1_dot_toolrunner__pb2.UndoRequest.SerializeToString,
                 response_deserializer=gateway_dot_v1_dot_toolrunner__pb2.UndoResponse.FromString,
                 _registered_method=True)
+        self.FreeKept = channel.unary_unary(
+                '/gateway.v1.Toolrunner/FreeKept',
+                request_serializer=gateway_dot_v1_dot_toolrunner__pb2.FreeKeptRequest.SerializeToString,
+                response_deserializer=gateway_dot_v1_dot_toolrunner__pb2.FreeKeptResponse.FromString,
+                _registered_method=True)
 
 
 class ToolrunnerServicer:
@@ -184,7 +189,7 @@ class ToolrunnerServicer:
         raise NotImplementedError('Method not implemented!')
 
     def SealCheckpoint(self, request, context):
-        """Records how a turn left its folder, so that later edits by the owner can be told apart.
+        """Does nothing: the journal needs no end of a turn.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -206,6 +211,13 @@ class ToolrunnerServicer:
 
     def Undo(self, request, context):
         """Reverts what a checkpoint's turns changed. The undo is itself a checkpoint.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FreeKept(self, request, context):
+        """Deletes the files that are kept for undo.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -283,6 +295,11 @@ def add_ToolrunnerServicer_to_server(servicer, server):
                     servicer.Undo,
                     request_deserializer=gateway_dot_v1_dot_toolrunner__pb2.UndoRequest.FromString,
                     response_serializer=gateway_dot_v1_dot_toolrunner__pb2.UndoResponse.SerializeToString,
+            ),
+            'FreeKept': grpc.unary_unary_rpc_method_handler(
+                    servicer.FreeKept,
+                    request_deserializer=gateway_dot_v1_dot_toolrunner__pb2.FreeKeptRequest.FromString,
+                    response_serializer=gateway_dot_v1_dot_toolrunner__pb2.FreeKeptResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -664,6 +681,33 @@ class Toolrunner:
             '/gateway.v1.Toolrunner/Undo',
             gateway_dot_v1_dot_toolrunner__pb2.UndoRequest.SerializeToString,
             gateway_dot_v1_dot_toolrunner__pb2.UndoResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FreeKept(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gateway.v1.Toolrunner/FreeKept',
+            gateway_dot_v1_dot_toolrunner__pb2.FreeKeptRequest.SerializeToString,
+            gateway_dot_v1_dot_toolrunner__pb2.FreeKeptResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -58,13 +58,15 @@ class ToolrunnerStub:
     GetFile: _grpc.UnaryStreamMultiCallable[_toolrunner_pb2.GetFileRequest, _toolrunner_pb2.FileChunk]
     """Reads a file that a finished call named in `files_read` or `files_to_send`."""
     SealCheckpoint: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.SealCheckpointRequest, _toolrunner_pb2.SealCheckpointResponse]
-    """Records how a turn left its folder, so that later edits by the owner can be told apart."""
+    """Does nothing: the journal needs no end of a turn."""
     GetChanges: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.GetChangesRequest, _toolrunner_pb2.Changes]
     """Says what a checkpoint's turns changed. NOT_FOUND if they changed nothing."""
     ListCheckpoints: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.ListCheckpointsRequest, _toolrunner_pb2.CheckpointList]
     """Lists a chat's latest checkpoints that changed something."""
     Undo: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.UndoRequest, _toolrunner_pb2.UndoResponse]
     """Reverts what a checkpoint's turns changed. The undo is itself a checkpoint."""
+    FreeKept: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.FreeKeptRequest, _toolrunner_pb2.FreeKeptResponse]
+    """Deletes the files that are kept for undo."""
 
 @_typing.type_check_only
 class ToolrunnerAsyncStub(ToolrunnerStub):
@@ -96,13 +98,15 @@ class ToolrunnerAsyncStub(ToolrunnerStub):
     GetFile: _aio.UnaryStreamMultiCallable[_toolrunner_pb2.GetFileRequest, _toolrunner_pb2.FileChunk]  # type: ignore[assignment]
     """Reads a file that a finished call named in `files_read` or `files_to_send`."""
     SealCheckpoint: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.SealCheckpointRequest, _toolrunner_pb2.SealCheckpointResponse]  # type: ignore[assignment]
-    """Records how a turn left its folder, so that later edits by the owner can be told apart."""
+    """Does nothing: the journal needs no end of a turn."""
     GetChanges: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.GetChangesRequest, _toolrunner_pb2.Changes]  # type: ignore[assignment]
     """Says what a checkpoint's turns changed. NOT_FOUND if they changed nothing."""
     ListCheckpoints: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.ListCheckpointsRequest, _toolrunner_pb2.CheckpointList]  # type: ignore[assignment]
     """Lists a chat's latest checkpoints that changed something."""
     Undo: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.UndoRequest, _toolrunner_pb2.UndoResponse]  # type: ignore[assignment]
     """Reverts what a checkpoint's turns changed. The undo is itself a checkpoint."""
+    FreeKept: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.FreeKeptRequest, _toolrunner_pb2.FreeKeptResponse]  # type: ignore[assignment]
+    """Deletes the files that are kept for undo."""
 
 class ToolrunnerServicer(metaclass=_abc_1.ABCMeta):
     """Judges tool calls and runs them. The only service that touches the owner's files."""
@@ -197,7 +201,7 @@ class ToolrunnerServicer(metaclass=_abc_1.ABCMeta):
         request: _toolrunner_pb2.SealCheckpointRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_toolrunner_pb2.SealCheckpointResponse, _abc.Awaitable[_toolrunner_pb2.SealCheckpointResponse]]:
-        """Records how a turn left its folder, so that later edits by the owner can be told apart."""
+        """Does nothing: the journal needs no end of a turn."""
 
     @_abc_1.abstractmethod
     def GetChanges(
@@ -222,5 +226,13 @@ class ToolrunnerServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_toolrunner_pb2.UndoResponse, _abc.Awaitable[_toolrunner_pb2.UndoResponse]]:
         """Reverts what a checkpoint's turns changed. The undo is itself a checkpoint."""
+
+    @_abc_1.abstractmethod
+    def FreeKept(
+        self,
+        request: _toolrunner_pb2.FreeKeptRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_toolrunner_pb2.FreeKeptResponse, _abc.Awaitable[_toolrunner_pb2.FreeKeptResponse]]:
+        """Deletes the files that are kept for undo."""
 
 def add_ToolrunnerServicer_to_server(servicer: ToolrunnerServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -234,7 +234,7 @@ def test_nothing_is_deleted_until_the_owner_sets_a_retention(stack, chat, llama)
     stack.crash()
 
     wait_until(lambda: "no earlier" in chat.reply("/resume"))
-    assert chat.events()[0].seq == reset.seq and "…: `note`" in chat.reply("/changes")
+    assert chat.events()[0].seq == reset.seq and "…: Created `note`" in chat.reply("/changes")
 
 
 async def test_a_large_log_is_checked_after_the_start_and_damage_stops_the_next_one(tmp_path, monkeypatch):

@@ -1,7 +1,5 @@
 """`/undo` never destroys, and reaches every turn."""
 
-import gzip
-
 import pytest
 
 from tests.fakes.llama import calls, held
@@ -22,20 +20,6 @@ def downloads(stack, tmp_path):
     yield folder
     stack.reload()
     stack.crash("toolrunner")
-
-
-def test_the_packed_copy_of_a_large_file_is_left_in_place(chat, llama, work):
-    (work / "app.log").write_bytes(log := b"a line\n" * 1_600_000)
-    llama.script(shell("gzip app.log"), "Packed.")
-    chat.ask("Pack the log")
-
-    undone = chat.ask("/undo")
-
-    assert gzip.decompress((work / "app.log.gz").read_bytes()) == log
-    assert undone.display.markdown.startswith("**Not undone:**")
-    assert "only copy" in undone.display.markdown and "Restored" not in undone.display.markdown
-    assert "Removed:\n- `app.log.gz`" in chat.press(undone, "Remove them too").display.markdown
-    assert "took an undo back" in chat.reply("/undo") and (work / "app.log.gz").exists()
 
 
 @pytest.mark.parametrize("command", ["mv data storage", "mv data/rows.csv .", "mkdir out && mv data/* out"])
@@ -65,27 +49,39 @@ def test_another_allowed_folder_is_covered_and_every_turn_can_be_reached(downloa
     chat.ask("/undo")
     assert (downloads / "pdf/scan.pdf").exists() and not (work / "scan.pdf").exists()
     first, second, _, undo, _ = chat.reply("/changes").split("\n\n")
-    assert first.startswith("**1.**") and first.endswith("“Write the report”: `report.md`")
-    assert f"`{downloads}/scan.pdf`" in second and "an undo" in undo
+    assert first.startswith("**1.**") and first.endswith("“Write the report”: Created `report.md`.")
+    assert "Moved" in second and "an undo" in undo
     chat.ask("/undo 2")
     assert [path.name for path in downloads.iterdir()] == ["scan.pdf"] and (work / "report.md").exists()
     assert "+text" in chat.ask("/diff 1").display.verbatim
-    assert "Removed:\n- `report.md`" in chat.reply("/undo 1")
+    assert "Removed `report.md`" in chat.reply("/undo 1")
     assert "number 99" in chat.reply("/undo 99")
 
 
-def test_a_change_that_no_checkpoint_covers_is_said_first_and_spares_the_turn_before(
-    chat, llama, work, tmp_path
-):
-    llama.script(write("report.md"), "Written.", write(tmp_path / "outside.txt"), "Written.")
+def test_a_command_beyond_the_journal_says_so_and_spares_the_turn_before(chat, llama, work):
+    llama.script(write("report.md"), "Written.", calls("bash", command="touch other", access="full"), "Made.")
     chat.ask("Write the report")
-    seq = chat.say("Write outside")
-    chat.press(chat.wait_for("approval_asked"), "Allow")
-    chat.settled(seq)
+    seq = chat.say("With full access")
+    question = chat.wait_for("approval_asked")
+    assert "no undo" in question.display.markdown
+    chat.press(question, "Allow")
+    assert not chat.settled(seq).display.receipt
 
     reply = chat.reply("/undo")
 
-    assert reply.startswith("**Not undone:**") and "outside.txt" in reply and (work / "report.md").exists()
+    assert reply.startswith("**Not undone:**") and "touch other" in reply and (work / "report.md").exists()
+    assert "Removed `report.md`" in chat.reply("/undo")
+
+
+def test_a_path_narrows_a_diff_and_an_undo(chat, llama, work):
+    llama.script(shell("echo one > 'My notes.txt'; echo two > b"), "Written.")
+    chat.ask("Write")
+
+    assert "+two" not in chat.ask("/diff 1 My notes.txt").display.verbatim
+    assert "No such turn changed `c`" in chat.reply("/undo 1 c")
+    chat.ask('/undo "My notes.txt"')
+
+    assert [path.name for path in work.iterdir()] == ["b"]
 
 
 def test_a_document_sent_in_mid_turn_is_the_owner_s(chat, llama, work):
@@ -101,7 +97,7 @@ def test_a_document_sent_in_mid_turn_is_the_owner_s(chat, llama, work):
     assert [path.name for path in work.iterdir()] == ["lease.txt"]
 
 
-def test_what_a_background_command_changes_later_is_said_first_and_spares_the_turn_before(chat, llama, work):
+def test_what_a_background_command_changes_later_belongs_to_its_turn(chat, llama, work):
     (work / "app.log").write_text("a line\n")
     (work / "pack.sh").write_text("until [ -e go ]; do sleep 0.05; done; gzip app.log")
     llama.script(write("report.md"), "Written.")
@@ -109,9 +105,9 @@ def test_what_a_background_command_changes_later_is_said_first_and_spares_the_tu
     chat.ask("Write the report")
     chat.ask("Pack the log")
     (work / "go").touch()
-    chat.wait_for(lambda event: event.display.markdown == "Packed.")
+    receipt = chat.wait_for(lambda event: event.display.markdown == "Packed.").display.receipt
+    assert receipt == "In the background: Created `app.log.gz`. Removed `app.log`."
 
-    reply = chat.reply("/undo")
+    chat.ask("/undo")
 
-    assert (work / "report.md").exists() and (work / "app.log.gz").exists()
-    assert reply.startswith("**Not undone:**") and "pack.sh" in reply
+    assert sorted(path.name for path in work.iterdir()) == ["app.log", "go", "pack.sh", "report.md"]

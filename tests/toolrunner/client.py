@@ -6,6 +6,9 @@ import uuid
 from gateway.common.rules import rule_set
 from gateway.toolrunner.base.protected import protected_paths
 from gateway.toolrunner.calls.decision import call_context
+from gateway.toolrunner.calls.effects import recording_for
+from gateway.toolrunner.journal import Journal
+from gateway.toolrunner.undo.checkpoints import Checkpoints
 from gateway.v1 import toolrunner_pb2 as pb
 from gateway.v1.toolrunner_pb2_grpc import ToolrunnerStub
 from tests.processes import PATIENCE
@@ -98,4 +101,9 @@ def context_for(installation, **policy):
     request = pb.RunToolRequest(
         call_id="call", chat="cli:test", workdir=str(installation.workdir), policy=pb.Policy(**policy)
     )
-    return call_context(request, config, protected_paths(config))
+    return context_of(request, config, protected_paths(config))
+
+
+def context_of(request, config, protected):
+    checkpoints = Checkpoints(Journal(config.state_dir / "journal"), protected, config.language)
+    return call_context(request, config, protected, recording_for(request, config, checkpoints))

@@ -88,10 +88,10 @@ def test_file_tools_ask_outside_the_allowed_folders(client, tool, route):
     assert client.run(tool, **calls_on(route)[tool]).outcome in (OK, ERROR)
 
 
-def test_allow_once_grants_nothing_and_undo_cannot_reach_it(client):
+def test_allow_once_grants_nothing(client):
     _, approved = client.ask("file_write", path="../a", content="x")
     result = client.send(approved).result
-    assert (result.outcome, result.irreversible, result.granted_dirs) == (OK, True, [])
+    assert (result.outcome, result.irreversible, result.granted_dirs) == (OK, False, [])
     client.ask("file_read", path="../a")
     assert not client.ask("file_read", path="/a")[0].always_dirs
 

@@ -28,6 +28,7 @@ from gateway.local_model.catalog import FALLBACKS, Memory, model_for
 from gateway.orchestrator.agent.tool_mode import can_act, describe_tool_mode
 from gateway.toolrunner.files.documents.converter import find_tesseract
 from gateway.toolrunner.files.documents.scans import LANGUAGES, languages
+from gateway.toolrunner.journal import why_unwatchable
 from gateway.toolrunner.mcp import report_servers
 from gateway.toolrunner.sandbox import check_sandbox
 from gateway.v1.toolrunner_pb2 import ToolSpec
@@ -211,6 +212,8 @@ def _sandbox(config: Config) -> Iterator[Finding]:
         yield Finding("ok", texts.CONFINED)
     else:
         yield Finding("FAIL" if config.sandbox == "required" else "warn", check.problem, check.fix)
+    if problem := why_unwatchable():
+        yield Finding("warn", texts.NO_JOURNAL, problem)
 
 
 def _scans(config: Config) -> Iterator[Finding]:

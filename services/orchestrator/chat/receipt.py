@@ -1,56 +1,57 @@
 """The line under an answer that says, from the records and not from the model's word, what the turn changed."""
 
-from collections.abc import Iterable
-
-from gateway.common.language import Language, Text, inline_code
+from gateway.common.config import Config
+from gateway.common.errors import GatewayError
+from gateway.common.language import Text, escape_markdown
 from gateway.orchestrator.agent.nudges import claims_a_change, has_failed
-from gateway.orchestrator.displays import shorten
+from gateway.orchestrator.chat.change_words import in_a_line, kept_for_undo
+from gateway.orchestrator.log.chat_log import ChatLog
+from gateway.orchestrator.log.state import Turn
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event
-from gateway.v1.toolrunner_pb2 import ToolResult
+from gateway.v1.toolrunner_pb2 import Changes, GetChangesRequest, ToolResult
 
-_NAMES_SHOWN = 4
-_KINDS = {
-    "modified": Text("Changed {names}.", "Изменено: {names}."),
-    "added": Text("Created {names}.", "Создано: {names}."),
-    "deleted": Text("Removed {names}.", "Удалено: {names}."),
-}
+_IN_THE_BACKGROUND = Text("In the background: {changes}", "В фоне: {changes}")
+_UNKNOWN = Text("/changes tells what changed.", "Что изменилось, покажет /changes.")
 _NOTHING = Text("No file changed.", "Файлы не изменились.")
 _REFUSED = Text("The last step was not allowed.", "Последний шаг не был разрешён.")
 _FAILED = Text("The last step failed.", "Последний шаг не удался.")
 
 
-def receipt(language: Language, events: Iterable[Event], answer: str) -> str:
-    """Empty for small talk and plain questions."""
+async def add_receipt(
+    config: Config, toolrunner: ToolrunnerClient, log: ChatLog, turn: Turn, ended: Event
+) -> None:
+    """Small talk and plain questions get none. A turn that was cut short gets one too."""
+    language, changes, parts = config.language, Changes(), []
+    events = log.read(turn.started.seq)
     results = [each.tool_finished.result for each in events if each.HasField("tool_finished")]
-    changes = _net_changes(results)
-    parts = []
-    for kind, text in _KINDS.items():
-        if paths := [path for path, change in changes.items() if change == kind]:
-            more = f" +{len(paths) - _NAMES_SHOWN}" if len(paths) > _NAMES_SHOWN else ""
-            names = ", ".join(inline_code(shorten(path, 60)) for path in paths[:_NAMES_SHOWN])
-            parts.append(text(language, names=names + more))
-    has_tried = any(each.meant_to_change for each in results)
-    # What a command did elsewhere is not in the records, so they cannot contradict the answer.
-    is_unfounded = claims_a_change(answer) and not any(each.irreversible for each in results)
-    if not parts and (has_tried or is_unfounded):
-        parts.append(_NOTHING(language))
-    if parts and results and has_failed(results[-1]):
-        parts.append(_FAILED(language))
-    if results and results[-1].outcome == ToolResult.OUTCOME_DENIED:
-        parts.append(_REFUSED(language))
-    return " ".join(parts)
+    if turn.has_called:
+        try:
+            request = GetChangesRequest(chat=log.chat, checkpoint_id=turn.checkpoint_id, brief=True)
+            changes = await toolrunner.changes(request, seconds=_patience(ended)) or changes
+        except GatewayError:
+            parts.append(_UNKNOWN(language))
+    if turn.work.changed:
+        parts.append(_IN_THE_BACKGROUND(language, changes=in_a_line(language, turn.work.changed)))
+    kept, buttons = kept_for_undo(config, changes)
+    parts += filter(
+        None, (in_a_line(language, changes.groups), *map(escape_markdown, changes.unreached), kept)
+    )
+    if answer := ended.turn_ended.answer:
+        # What a command did elsewhere is not in the records, so they cannot contradict the answer.
+        is_unfounded = claims_a_change(answer) and not any(
+            each.irreversible or each.groups for each in results
+        )
+        if not parts and (is_unfounded or any(each.meant_to_change for each in results)):
+            parts.append(_NOTHING(language))
+        if parts and results and has_failed(results[-1]):
+            parts.append(_FAILED(language))
+        if results and results[-1].outcome == ToolResult.OUTCOME_DENIED:
+            parts.append(_REFUSED(language))
+    ended.display.receipt = " ".join(parts)
+    ended.display.buttons.extend(buttons)
 
 
-def _net_changes(results: list[ToolResult]) -> dict[str, str]:
-    changes: dict[str, str] = {}
-    for file in (file for result in results for file in result.changed):
-        match changes.get(file.path), file.change:
-            case "added", "deleted":
-                del changes[file.path]
-            case "added", _:
-                pass
-            case "deleted", "added":
-                changes[file.path] = "modified"
-            case _:
-                changes[file.path] = file.change
-    return changes
+def _patience(ended: Event) -> float:
+    """`/stop` must answer at once, even with the toolrunner down."""
+    return 2 if ended.turn_ended.reason == ended.turn_ended.REASON_STOPPED else 30

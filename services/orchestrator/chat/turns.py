@@ -19,7 +19,7 @@ from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.runner import Runner
 from gateway.orchestrator.agent.tool import CANCELLED
 from gateway.orchestrator.agent.wording import quote_exchange
-from gateway.orchestrator.chat.receipt import receipt
+from gateway.orchestrator.chat.receipt import add_receipt
 from gateway.orchestrator.displays import failure
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import MAIN, ChatState, Turn, new_turn_id
@@ -122,10 +122,6 @@ class Turns:
         mode, state, started = self.modes[turn.kind], log.state, turn.started
         if agent := self._agents.find(started.agent):
             await mode.wind_up(self._run_of(log, turn, agent), ending)
-        if turn.has_called or mode.unattended:
-            await self._toolrunner.seal(
-                log.chat, turn.checkpoint_id, wait=ending.reason != TurnEnded.REASON_STOPPED
-            )
         is_abandoned = ending.reason in (TurnEnded.REASON_STOPPED, TurnEnded.REASON_FAILED)
         loose_ends = mode.loose_ends(state, turn) if is_abandoned else []
         if loose_ends := loose_ends + self._loose_ends(state, turn):
@@ -133,10 +129,8 @@ class Turns:
         ended = Event(turn_id=turn.id, thread=started.thread, agent=started.agent, turn_ended=ending)
         ended.settles.extend(turn.settles)
         ended.display.CopyFrom(self._display(state, turn, ending, said))
-        if ending.answer and not mode.unattended:  # A report gives the records in full.
-            ended.display.receipt = receipt(
-                self._settings.config.language, log.read(started.seq), ending.answer
-            )
+        if not mode.unattended:  # A report gives the records in full.
+            await add_receipt(self._settings.config, self._toolrunner, log, turn, ended)
         events = await mode.tell_end(log, turn, ended)
         if started.thread != state.own_thread and ended.turn_ended.answer:
             note = quote_exchange(started.agent, turn.request, ending.answer)

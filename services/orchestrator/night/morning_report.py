@@ -9,6 +9,7 @@ from gateway.common.language import Text, escape_markdown, inline_code
 from gateway.common.tool_names import EDITING_TOOLS, SHELL
 from gateway.orchestrator.agent import approvals
 from gateway.orchestrator.blobs import Blobs
+from gateway.orchestrator.chat.change_words import kept_for_undo
 from gateway.orchestrator.displays import bullets, changed_files, notice, one_line
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import Turn
@@ -19,7 +20,7 @@ from gateway.orchestrator.night.record import NightRecord, subject_of
 from gateway.orchestrator.settings import Settings
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Button, ClosedDisplay, Display, Event, ToolFinished
-from gateway.v1.toolrunner_pb2 import Changes, ToolResult
+from gateway.v1.toolrunner_pb2 import Changes, GetChangesRequest, ToolResult
 
 _LEAD, _QA = "lead", "qa"
 _LINES_SHOWN = 15
@@ -44,9 +45,11 @@ async def morning_report(
     night_id, say = turn.checkpoint_id, settings.say
     record = NightRecord.of(log, night_id, int(time.time() * 1000))
     try:
-        changes = await toolrunner.changes(log.chat, night_id) or Changes()
+        changes = (
+            await toolrunner.changes(GetChangesRequest(chat=log.chat, checkpoint_id=night_id)) or Changes()
+        )
     except GatewayError as error:
-        changes = Changes(not_covered=[say(texts.CHANGES_UNKNOWN, cause=error)])
+        changes = Changes(unreached=[say(texts.CHANGES_UNKNOWN, cause=error)])
     task = escape_markdown(one_line(record.task, _LINE_CHARS))
     title = texts.JOB_TITLE if turn.is_job else texts.TITLE if turn.night_id else texts.GOAL_TITLE
     sections, is_checked = [say(title, task=task)], False
@@ -73,6 +76,7 @@ async def morning_report(
         buttons.add(label=say(texts.KEEP), command=f"/keep {night_id}", style=Button.STYLE_POSITIVE)
         buttons.add(label=say(texts.UNDO), command=f"/undo {night_id}", style=Button.STYLE_NEGATIVE)
         buttons.add(label=say(texts.DIFF), command=f"/diff {night_id}")
+        buttons.extend(kept_for_undo(settings.config, changes)[1])
     questions = []
     for approval in log.state.waiting_approvals:
         if approval.night_id == night_id and not approval.asked.HasField("display"):
@@ -108,7 +112,8 @@ def _facts(settings: Settings, record: NightRecord, changes: Changes, is_job: bo
     earlier = [f"… +{len(commands) - _LINES_SHOWN + 1}"] if len(commands) > _LINES_SHOWN else []
     yield from section(texts.COMMANDS, earlier + commands[-(_LINES_SHOWN - len(earlier)) :])
     yield from section(texts.IRREVERSIBLE, calls([each for each in record.ran if each.result.irreversible]))
-    yield from section(texts.NOT_COVERED, [escape_markdown(line) for line in changes.not_covered])
+    yield from section(texts.NOT_COVERED, [escape_markdown(line) for line in changes.unreached])
+    yield from filter(None, [kept_for_undo(settings.config, changes)[0]])
     yield from section(texts.NOT_RUN, calls(record.not_run))
     minutes, seconds = divmod(record.working_ms // 1000, 60)
     yield settings.say(

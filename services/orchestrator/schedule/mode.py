@@ -18,7 +18,7 @@ from gateway.orchestrator.schedule.jobs import Job, Jobs
 from gateway.orchestrator.settings import Settings
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import ApprovalAnswered, Event, WorkQueued
-from gateway.v1.toolrunner_pb2 import ToolResult
+from gateway.v1.toolrunner_pb2 import GetChangesRequest, ToolResult
 
 _RESULT_CHARS = 1500
 _SILENCE = re.compile(r"[\W_]*(?:nothing(?: to (?:report|say))?|silent|no_reply|ничего)[\W_]*", re.IGNORECASE)
@@ -101,12 +101,12 @@ class JobMode(NightMode):
         return [ended]
 
     async def _has_changed(self, log: ChatLog, turn: Turn, record: NightRecord) -> bool:
+        request = GetChangesRequest(chat=log.chat, checkpoint_id=turn.night_id, brief=True)
         try:
-            changes = await self._toolrunner.changes(log.chat, turn.night_id) if record.calls else None
+            changes = await self._toolrunner.changes(request) if record.calls else None
         except GatewayError:
             return True
-        is_in_checkpoint = bool(changes and (changes.files or changes.commits))
-        return is_in_checkpoint or any(each.result.changed for each in record.calls.values())
+        return bool(changes and changes.groups)
 
 
 def _has_failed(result: ToolResult, is_silent: bool) -> bool:

@@ -98,6 +98,8 @@ def _own(config: Config, home: Path) -> Iterable[Path]:
     yield from (config.path, config.state_dir, home / ".config/ai-agent")
     yield from (Path(folder) for folder in _INSTALLED if os.path.exists(folder))
     yield from (config.folder / name for name in _BESIDE_CONFIG)
+    other_disks = config.state_dir / "toolrunner/journal/elsewhere"  # Links to where undo keeps their files.
+    yield from (each.resolve() for each in other_disks.glob("*") if os.path.exists(each))
     optional = [config.socket_dir, config.mcp_config_path, config.update.deploy_key, config.vk_ca_file]
     optional += [agent.prompt for agent in config.agents.values()]
     optional += [secret.file for secret in config.secrets.values()]

@@ -19,6 +19,7 @@ from gateway.toolrunner.base import texts
 from gateway.toolrunner.base.midway import Midway
 from gateway.toolrunner.base.output import Cap
 from gateway.toolrunner.base.protected import Protected, is_within
+from gateway.toolrunner.base.recording import Recording
 from gateway.toolrunner.base.temp import ChatTemp
 from gateway.v1.toolrunner_pb2 import GivenAddress, Policy, Rule, ToolResult, ToolSpec
 
@@ -65,6 +66,7 @@ class Context:
     """Part of work whose files the gateway may put back at any moment."""
     routine: bool = False
     """One of a watch's many runs."""
+    recording: Recording = field(kw_only=True)
     temp: ChatTemp | None = field(default=None, kw_only=True)
     midway: Midway = field(default_factory=Midway, kw_only=True)
     is_check: bool = field(default=False, kw_only=True)
@@ -103,16 +105,6 @@ def merge_questions(questions: list[Question], context: Context) -> Question:
 
 
 @dataclass(frozen=True)
-class Writes:
-    """What is known beforehand of a command that may write."""
-
-    intended: bool
-    """Its purpose is to change files, as with `sed -i` or a redirect, and unlike a script or a test run."""
-    targets: Sequence[Path]
-    """The files and folders that it names for that."""
-
-
-@dataclass(frozen=True)
 class Plan:
     """A call that is not denied. With no `question` it is allowed."""
 
@@ -124,11 +116,7 @@ class Plan:
     covers: Sequence[str] = ()
     """What an approval is bound to besides tool, arguments and folder. Must not depend on the policy."""
     repeatable: bool = False
-    """Only reads, so after a crash it may run again, and needs no checkpoint."""
-    writes: Writes | None = None
-    """Set if `run` cannot tell what it changed, so that the runner has to look."""
-    paths: Sequence[Path] = ()
-    """The places that a call which may write names. Their folders get a checkpoint."""
+    """Only reads, so after a crash it may run again."""
     folders: Sequence[Path] = ()
     """Where it works, apart from the files that its result names. Their instructions come with the result."""
 

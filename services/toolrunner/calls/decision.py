@@ -12,6 +12,7 @@ from gateway.common.rules import policy_action
 from gateway.toolrunner.base import texts
 from gateway.toolrunner.base.output import Cap
 from gateway.toolrunner.base.protected import Protected
+from gateway.toolrunner.base.recording import Recording
 from gateway.toolrunner.base.tool import (
     Context,
     DeniedError,
@@ -27,7 +28,11 @@ from gateway.v1 import toolrunner_pb2 as pb
 
 
 def call_context(
-    call: pb.RunToolRequest, config: Config, protected: Protected, log_dirs: Sequence[Path] = ()
+    call: pb.RunToolRequest,
+    config: Config,
+    protected: Protected,
+    recording: Recording,
+    log_dirs: Sequence[Path] = (),
 ) -> Context:
     # These were resolved when they were allowed. A symlink put in their place since must not widen them.
     if os.path.realpath(call.workdir) != call.workdir:
@@ -49,6 +54,7 @@ def call_context(
         cap=output_cap(call, config),
         is_staged=bool(call.stage),
         routine=call.routine,
+        recording=recording,
         is_check=call.aside and not call.answers_midway,
         given_addresses=call.given_addresses,
     )

@@ -3,9 +3,8 @@
 import asyncio
 import sqlite3
 import time
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
 
 import structlog
 
@@ -20,12 +19,12 @@ from gateway.toolrunner.base.protected import protected_paths
 from gateway.toolrunner.base.tool import Context, DeniedError, Plan, StaleError, Tool, ToolError
 from gateway.toolrunner.base.undecodable import spell_strays
 from gateway.toolrunner.calls.decision import approval_request, call_context, decide, fingerprint, output_cap
-from gateway.toolrunner.calls.effects import Effects
+from gateway.toolrunner.calls.effects import recording_for
 from gateway.toolrunner.calls.instructions import new_instructions
 from gateway.toolrunner.calls.records import INTERRUPTED, Records
 from gateway.toolrunner.calls.registry import ToolRegistry
 from gateway.toolrunner.calls.temp_files import minding_temp, with_temp
-from gateway.toolrunner.checkpoints import CheckpointError, Checkpoints, Reach
+from gateway.toolrunner.undo.checkpoints import Checkpoints
 from gateway.v1.toolrunner_pb2 import ApprovalRequest, RunToolRequest, RunToolResponse, ToolResult
 
 log = structlog.get_logger()
@@ -130,7 +129,8 @@ class Runner:
 
     async def _judging(self, request: RunToolRequest) -> tuple[Tool, str, Context]:
         log_dirs = self._tools.shell.log_folders(request.chat)
-        context = call_context(request, self.config, self.protected, log_dirs)
+        recording = recording_for(request, self.config, self._checkpoints)
+        context = call_context(request, self.config, self.protected, recording, log_dirs)
         context = with_temp(context, self._tools.shell.temp(request.chat, request.policy.read_only))
         return await self._tools.find(request.tool), request.arguments_json or "{}", context
 
@@ -153,40 +153,15 @@ class Runner:
             return approval_request(request, plan, plan.question)
         self._decided(request, "approved" if context.approved else "allow", plan.subject, reason)
         with nullcontext() if plan.repeatable else await self._tools.network.agent_at_work(context):
-            result = await self._carry_out(
-                request, minding_temp(plan, request.arguments_json, context), context
-            )
+            result = await self._carry_out(request, minding_temp(plan, request.arguments_json, context))
         result.instructions.extend(new_instructions(plan, result, request.known_instructions, context))
         return result
 
-    async def _carry_out(self, request: RunToolRequest, plan: Plan, context: Context) -> ToolResult:
-        if plan.repeatable or request.routine:
-            return await plan.run()
-        began, name = time.time(), (request.chat, request.checkpoint_id)
-        if not request.checkpoint_id or context.policy.read_only:
-            return await self._run_watched(request, plan, context, began)
-        await self._checkpoints.begin(
-            *name, context.workdir, _reach(plan, context), stage=request.stage, aside=request.aside
-        )
-        result = await self._run_watched(request, plan, context, began)
-        if result.background_started and plan.writes:
-            await self._checkpoints.note_background(*name, plan.subject)
-        with suppress(CheckpointError):  # It is logged, and the call did run.
-            await self._checkpoints.end_call(*name)
-        return result
-
-    async def _run_watched(
-        self, request: RunToolRequest, plan: Plan, context: Context, began: float
-    ) -> ToolResult:
-        effects, look = None, partial(self._checkpoints.look, request.chat, request.checkpoint_id)
-        if plan.writes:
-            effects = await asyncio.to_thread(Effects, plan.writes, context, await look(since=began))
-        self._records.start(request.call_id)
-        self._started.add(request.call_id)
-        result = await plan.run()
-        if effects and not result.background_started:
-            await effects.add_to(result, await look(), self._checkpoints)
-        return result
+    async def _carry_out(self, request: RunToolRequest, plan: Plan) -> ToolResult:
+        if not (plan.repeatable or request.routine):
+            self._records.start(request.call_id)
+            self._started.add(request.call_id)
+        return await plan.run()
 
     def _decided(self, request: RunToolRequest, decision: str, subject: str, reason: str) -> None:
         metrics.DECISIONS.labels(_label(request), decision).inc()
@@ -209,17 +184,6 @@ class Runner:
             self._records.finish(request.call_id, result, repeatable=not final)
         except sqlite3.Error as error:
             log.error("result not stored", tool=request.tool, cause=str(error))
-
-
-def _reach(plan: Plan, context: Context) -> Reach:
-    """A script may write anywhere that is allowed. A folder granted in this chat is a likely place."""
-    others = context.allowed_dirs[1:]
-    paths = [path for path in plan.paths if not path.is_relative_to(context.workdir)]
-    named = [folder for folder in others if any(path.is_relative_to(folder) for path in paths)]
-    if not plan.writes:
-        return Reach(named, targets=plan.paths)
-    granted = [folder for folder in others if str(folder) in context.policy.granted_dirs]
-    return Reach(named, granted, plan.writes.targets)
 
 
 def _failure(error: Exception) -> ToolResult:

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import hashlib
 import os
+import secrets
 import stat
 import time
 from collections.abc import Callable, Sequence
@@ -14,13 +15,15 @@ from pathlib import Path
 from gateway.common.files import write_atomically
 from gateway.toolrunner.base import texts
 from gateway.toolrunner.base.output import head
+from gateway.toolrunner.base.recording import as_bytes
 from gateway.toolrunner.base.tool import Context, Plan, StaleError, ToolError
 from gateway.toolrunner.base.undecodable import spell_strays
 from gateway.toolrunner.files.access import judge_paths
-from gateway.toolrunner.files.diff import changed_file, unified_diff
+from gateway.toolrunner.files.diff import unified_diff
 from gateway.toolrunner.files.guards import refuse_invented_path
 from gateway.toolrunner.files.paths import explaining, open_file, pinned, shown
 from gateway.toolrunner.files.syntax import syntax_warning
+from gateway.toolrunner.journal import Act, Recorder, RefusedError, Rules
 from gateway.v1.toolrunner_pb2 import ToolResult
 
 MAX_EDITED_BYTES = 10_000_000
@@ -72,7 +75,6 @@ async def plan_changes(paths: Sequence[Path], prepare: Prepare, context: Context
         diffs = [unified_diff(shown(each.path, context.workdir), each.before, each.after) for each in changes]
         whole = "".join(diff.text for diff in diffs)
         real = {shown(each.path, context.workdir): each for each in changes if each.before != each.after}
-        changed = [changed_file(name, real[name].before, real[name].after) for name in sorted(real)]
         if real:
             report = "\n".join([report, *_syntax_warnings(real)])
         else:
@@ -85,18 +87,26 @@ async def plan_changes(paths: Sequence[Path], prepare: Prepare, context: Context
             return kept if complete else f"{kept}\n{texts.DIFF_CUT(context.config.language)}\n"
 
         async def run() -> ToolResult:
-            _commit(changes, context)  # With no await inside, neither Cancel nor another call can split it.
-            return ToolResult(
+            recording = context.recording
+            recorder = recording.journal.recorder(
+                recording.stretch, Rules(as_bytes(context.allowed_dirs), names_each_file=True)
+            )
+            try:
+                _commit(
+                    changes, context, recorder
+                )  # With no await inside, neither Cancel nor another call can split it.
+            except RefusedError:
+                raise ToolError(" ".join([*recorder.refusals, "Tell the user."])) from None
+            result = ToolResult(
                 outcome=ToolResult.OUTCOME_OK,
                 content=report,
-                changed=changed,
                 diff=diff_within(_MAX_RESULT_DIFF_BYTES),
                 files_read=[spell_strays(str(each.path)) for each in changes if each.before is not None],
-                irreversible=not all(path.is_relative_to(context.workdir) for path in paths),
             )
+            return await recording.report(recorder, result)
 
         covers = [f"{change.path} {_digest(change.before)}" for change in changes]
-        return Plan(diff_within(_MAX_ASKED_DIFF_BYTES), run, question, covers, paths=paths)
+        return Plan(diff_within(_MAX_ASKED_DIFF_BYTES), run, question, covers)
 
     try:
         return await asyncio.to_thread(plan)
@@ -127,7 +137,7 @@ def _digest(data: bytes | None) -> str:
     return "absent" if data is None else hashlib.sha256(data).hexdigest()
 
 
-def _commit(changes: Sequence[Change], context: Context) -> None:
+def _commit(changes: Sequence[Change], context: Context, recorder: Recorder) -> None:
     if any(current_bytes(change.path, context) != change.before for change in changes):
         raise StaleError
     statuses = {change.path: change.path.stat() for change in changes if change.before is not None}
@@ -140,27 +150,44 @@ def _commit(changes: Sequence[Change], context: Context) -> None:
             with explaining(change.path, context.workdir):
                 if change.before is not None and not os.access(change.path, os.W_OK):
                     raise PermissionError(errno.EACCES, "It is read-only")
-                _make_folder(change.path.parent, undo)
-                _put(change.path, change.after, status)
-            undo.callback(_put, change.path, change.before, status)
+                _make_folder(change.path.parent, undo, recorder)
+                _put(change.path, change.after, status, recorder)
+            undo.callback(_put, change.path, change.before, status, recorder)
         undo.pop_all()
 
 
-def _make_folder(folder: Path, undo: ExitStack) -> None:
+def _make_folder(folder: Path, undo: ExitStack, recorder: Recorder) -> None:
     for each in (*reversed(folder.parents), folder):
         if not each.exists():
-            with pinned(each.parent) as parent:
+            with pinned(each.parent) as parent, recorder.changing(Act.MAKE, bytes(each)):
                 (parent / each.name).mkdir()
-            undo.callback(each.rmdir)
+            undo.callback(_remove_folder, each, recorder)
 
 
-def _put(path: Path, data: bytes | None, like: os.stat_result | None) -> None:
+def _remove_folder(folder: Path, recorder: Recorder) -> None:
+    with recorder.changing(Act.REMOVE, bytes(folder)):
+        folder.rmdir()
+
+
+def _put(path: Path, data: bytes | None, like: os.stat_result | None, recorder: Recorder) -> None:
+    new = path.with_name(f".gateway-{secrets.token_hex(4)}")
     with pinned(path.parent) as folder:
-        target = folder / path.name
-        if data is None:
-            target.unlink()
-            return
-        write_atomically(target, data, stat.S_IMODE(like.st_mode) if like else 0o666 & ~_UMASK)
-        if like and (like.st_uid, like.st_gid) != ((new := target.lstat()).st_uid, new.st_gid):
-            with suppress(PermissionError):  # Only root can give a file to someone else.
-                os.chown(target, like.st_uid, like.st_gid, follow_symlinks=False)
+        if data is not None:
+            with recorder.changing(Act.MAKE, bytes(new)):
+                write_atomically(
+                    folder / new.name, data, stat.S_IMODE(like.st_mode) if like else 0o666 & ~_UMASK
+                )
+                with suppress(PermissionError):  # Only root can give a file to someone else.
+                    if like:
+                        os.chown(folder / new.name, like.st_uid, like.st_gid, follow_symlinks=False)
+        try:
+            if data is None:
+                with recorder.changing(Act.REMOVE, bytes(path)):
+                    (folder / path.name).unlink()
+            else:
+                with recorder.changing(Act.MOVE, bytes(new), bytes(path)):
+                    (folder / new.name).replace(folder / path.name)
+        except (OSError, RefusedError):
+            with recorder.changing(Act.REMOVE, bytes(new)):
+                (folder / new.name).unlink(missing_ok=True)
+            raise

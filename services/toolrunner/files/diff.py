@@ -1,12 +1,12 @@
 """Unified diffs for people, in bounded time."""
 
 import difflib
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gateway.toolrunner.checkpoints.store import blob_id
 from gateway.toolrunner.files.text import split_lines
 from gateway.v1.toolrunner_pb2 import Changes
 
@@ -46,7 +46,7 @@ def unified_diff(name: str, before: bytes | None, after: bytes | None) -> Diff:
 def changed_file(name: str, before: bytes | None, after: bytes | None) -> Changes.ChangedFile:
     """The record of a change. In a stretch too long to compare, a line that only moved is not counted."""
     kind = "added" if before is None else "deleted" if after is None else "modified"
-    digest = "" if after is None else blob_id(after)
+    digest = "" if after is None else hashlib.sha256(after).hexdigest()[:40]
     if any(b"\0" in (data or b"") for data in (before, after)):
         return Changes.ChangedFile(path=name, change=kind, binary=True, digest=digest)
     old, new = _differing_stretch(

@@ -19,6 +19,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from pydantic import SecretStr, ValidationError
 
 from gateway.common.config import McpServerConfig
+from gateway.toolrunner.journal import Recorder, watched_command
 from gateway.toolrunner.mcp.listing import MAX_TOOLS, Listed, Reply
 from gateway.toolrunner.sandbox import Sandbox, SandboxError
 from gateway.toolrunner.sandbox.environment import without_credentials
@@ -87,7 +88,9 @@ def _as_text(block: types.ContentBlock) -> str:
 
 
 @asynccontextmanager
-async def open_session(entry: McpServerConfig, sandbox: Sandbox, hear: Listener) -> AsyncIterator[Session]:
+async def open_session(
+    entry: McpServerConfig, sandbox: Sandbox, hear: Listener, recorder: Recorder | None
+) -> AsyncIterator[Session]:
     """Enter and leave in one task."""
     if entry.url and sandbox.offline:
         raise SandboxError("a scenario has no network")
@@ -95,18 +98,19 @@ async def open_session(entry: McpServerConfig, sandbox: Sandbox, hear: Listener)
         if entry.url:
             transport = await _remote(entry, entry.url, hear, stack)
         else:
-            transport = await _local(entry, sandbox, hear, stack)
+            transport = await _local(entry, sandbox, hear, recorder, stack)
         client = Client(transport, validate_tool_results=False, cache=None)
         yield Session(await stack.enter_async_context(client))
 
 
 async def _local(
-    entry: McpServerConfig, sandbox: Sandbox, hear: Listener, stack: AsyncExitStack
+    entry: McpServerConfig, sandbox: Sandbox, hear: Listener, recorder: Recorder | None, stack: AsyncExitStack
 ) -> Transport:
     program, *arguments = map(os.path.expanduser, (entry.command, *entry.args))
     command = [str(sandbox.config.folder / program) if "/" in program else program, *arguments]
     env = without_credentials(await sandbox.environment()) | _revealed(entry.env)
-    (program, *arguments), env = stack.enter_context(sandbox.alone(command, env))
+    command, env = stack.enter_context(sandbox.alone(command, env))
+    program, *arguments = stack.enter_context(watched_command(recorder, command)) if recorder else command
     parameters = StdioServerParameters(command=program, args=arguments, env=env, cwd=sandbox.default_cwd)
     return stdio_client(parameters, stack.enter_context(_pipe_to(hear)))
 

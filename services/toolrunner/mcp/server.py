@@ -11,6 +11,7 @@ import structlog
 
 from gateway.common.config import McpServerConfig
 from gateway.toolrunner.base.metrics import MCP_STARTS
+from gateway.toolrunner.journal import Journal, Recorder, Rules, Stretch
 from gateway.toolrunner.mcp.listing import Listed, Reply
 from gateway.toolrunner.sandbox import Sandbox
 
@@ -31,12 +32,21 @@ class ServerError(Exception):
 
 class Server:
     def __init__(
-        self, name: str, entry: McpServerConfig, sandbox: Sandbox, on_listing: Callable[[list[Listed]], None]
+        self,
+        name: str,
+        entry: McpServerConfig,
+        sandbox: Sandbox,
+        on_listing: Callable[[list[Listed]], None],
+        journal: Journal | None = None,
     ) -> None:
         self.name = name
         self.entry = entry
         self._sandbox = sandbox
         self._on_listing = on_listing
+        self.recorder: Recorder | None = None
+        """Of a local server. What it writes belongs to the latest call that it got."""
+        if journal and not journal.problem and not entry.url:
+            self.recorder = journal.recorder(Stretch("", f"mcp-{name}", b"/", is_aside=True), Rules())
         self._timeout = entry.timeout or _DEFAULT_TIMEOUT_SECONDS
         self._stderr = b""
         self._life: asyncio.Task[str] | None = None
@@ -103,7 +113,7 @@ class Server:
         try:
             async with (
                 asyncio.timeout(seconds) as limit,
-                open_session(self.entry, self._sandbox, self._hear) as session,
+                open_session(self.entry, self._sandbox, self._hear, self.recorder) as session,
             ):
                 self._on_listing(await session.tools())
                 limit.reschedule(None)

@@ -9,7 +9,9 @@ from functools import partial
 from gateway.common.config import Config
 from gateway.common.tool_schema import BadArgumentsError
 from gateway.toolrunner.base.output import keep_start
+from gateway.toolrunner.base.recording import as_bytes
 from gateway.toolrunner.base.tool import Context, Plan, Tool, ToolError
+from gateway.toolrunner.journal import Journal, Rules
 from gateway.toolrunner.mcp.arguments import converted
 from gateway.toolrunner.mcp.listing import Listed, StoredListing, specs
 from gateway.toolrunner.mcp.schema import portable_schema
@@ -24,8 +26,8 @@ _RETRY_SECONDS = 30
 class McpTools:
     """A server whose tools are known from an earlier run starts only when one of them is called."""
 
-    def __init__(self, config: Config, sandbox: Sandbox) -> None:
-        self._sandbox = sandbox
+    def __init__(self, config: Config, sandbox: Sandbox, journal: Journal) -> None:
+        self._sandbox, self._journal = sandbox, journal
         self._servers: dict[str, Server] = {}
         self._listings: dict[str, list[Listed]] = {}
         self._first_listings: set[asyncio.Task[None]] = set()
@@ -42,7 +44,7 @@ class McpTools:
         for name in wanted.keys() - self._servers.keys():
             stored = StoredListing(config, name)
             self._servers[name] = Server(
-                name, wanted[name], self._sandbox, partial(self._listed, name, stored)
+                name, wanted[name], self._sandbox, partial(self._listed, name, stored), self._journal
             )
             if (known := stored.load()) is not None:
                 self._listings[name] = known
@@ -95,14 +97,18 @@ async def _judge(name: str, server: Server, listed: Listed, arguments_json: str,
         raise BadArgumentsError(f"Wrong arguments (missing: {', '.join(missing)}). Call {name} again.")
 
     async def run() -> ToolResult:
+        recording, recorder = context.recording, server.recorder
+        if recorder:
+            await asyncio.to_thread(recorder.begin, recording.stretch, Rules(as_bytes(context.allowed_dirs)))
         try:
             went_well, text = await server.call(listed.name, arguments)
         except ServerError as error:
             raise ToolError(f"The MCP server {server.name} {error}. The next call starts it again.") from None
-        return ToolResult(
+        result = ToolResult(
             outcome=ToolResult.OUTCOME_OK if went_well else ToolResult.OUTCOME_ERROR,
             content=keep_start(text or "(no output)", context.cap, "Ask for less at a time."),
             irreversible=not listed.only_reads,
         )
+        return await recording.report(recorder, result) if recorder else result
 
     return Plan(f"{name} {json.dumps(arguments, ensure_ascii=False)}", run)

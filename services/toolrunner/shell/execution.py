@@ -132,6 +132,7 @@ class Executor:
             outcome=ToolResult.OUTCOME_OK if exit_code == 0 and not restored else ToolResult.OUTCOME_ERROR,
             content="\n".join(filter(None, lines)),
             exit_code=exit_code,
+            goes_on=lives_on,
         )
 
     async def run_bare(self, running: Running, access: Access, timeout: float, cap: Cap) -> ToolResult:

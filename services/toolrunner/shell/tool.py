@@ -14,11 +14,12 @@ from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner import shell_policy
 from gateway.toolrunner.base import texts
 from gateway.toolrunner.base.output import CHANGES_LINE_BYTES
-from gateway.toolrunner.base.tool import Context, DeniedError, Plan, Question, ToolError, Writes, tool
+from gateway.toolrunner.base.tool import Context, DeniedError, Plan, Question, ToolError, tool
 from gateway.toolrunner.sandbox import Access, Level, Sandbox
 from gateway.toolrunner.shell.background import Background
 from gateway.toolrunner.shell.endings import Endings
 from gateway.toolrunner.shell.execution import Executor, Running
+from gateway.toolrunner.shell.undoing import Undoing
 from gateway.toolrunner.shell_policy import Verdict
 from gateway.v1.toolrunner_pb2 import ACTION_ALLOW, Activity, Rule, ToolResult, ToolSpec
 
@@ -36,7 +37,9 @@ _NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "1"}
 class ShellParams(ToolParams):
     command: str
     timeout: int = Field(default=DEFAULT_TIMEOUT_SECONDS, ge=0, description="Seconds until it is killed")
-    access: Literal["wide", "full"] | None = Field(default=None, description="Only when a result says so")
+    access: Literal["wide", "full", "no_undo"] | None = Field(
+        default=None, description="Only when a result says so"
+    )
     background: bool = False
 
 
@@ -94,6 +97,8 @@ class Shell:
         visit.for_command(verdict.programs, is_approved=approved)
         if sandboxed and not approved and not context.offline:
             question = await visit.question_ahead()
+        undoing = Undoing(context, command, verdict, full, is_waived=params.access == "no_undo")
+        question = undoing.warn(question)
         host_view = verdict.host_view and not params.access
         level = Level.WIDE if approved and not host_view else Level.CONFINED
         access = Access(
@@ -108,29 +113,28 @@ class Shell:
             host_view=host_view,
             visit=None if context.offline else visit,
         )
-        writes = Writes(verdict.means_to_write, [*map(Path, verdict.targets)]) if verdict.may_write else None
-        cap = context.cap.less(CHANGES_LINE_BYTES, 1) if writes else context.cap
+        cap = context.cap.less(CHANGES_LINE_BYTES, 1) if verdict.may_write else context.cap
 
         async def to_its_end(running: Running) -> ToolResult:
-            result = await self._executor.run(running, access, timeout, cap)
+            result = await undoing.run(
+                access, lambda access: self._executor.run(running, access, timeout, cap)
+            )
             result.ran_tests = verdict.runs_tests
-            result.irreversible = verdict.irreversible or full or params.access is not None
             result.files_read.extend(verdict.files_read)
             return result
 
         async def run() -> ToolResult:
             running = self._executor.prepare(context.chat, command)
             if context.routine:
-                return await self._executor.run_bare(running, access, timeout, cap)
+                return await undoing.run(
+                    access, lambda access: self._executor.run_bare(running, access, timeout, cap)
+                )
             log.info("command starts", confinement=access.level.value, reason=verdict.reason("en"))
             if is_timed and not params.background:
                 return await to_its_end(running)
             patience = _QUICK_SECONDS if params.background else DEFAULT_TIMEOUT_SECONDS
             result = await self._background.start(context, running, partial(to_its_end, running), patience)
-            # What it writes from now on, no checkpoint is sure to see.
-            result.irreversible |= bool(result.background_started) and (
-                verdict.may_write or verdict.irreversible
-            )
+            result.goes_on |= bool(result.background_started)
             return result
 
         # An approval given for the sandbox does not hold once there is none.
@@ -140,9 +144,7 @@ class Shell:
             partial(visit.attend, run),
             question,
             covers,
-            writes=writes,
             folders=folders,
-            paths=[*map(Path, verdict.places)],
         )
 
     def _policy_context(self, context: Context) -> shell_policy.Context:
@@ -178,7 +180,7 @@ def _question(verdict: Verdict, params: ShellParams, full: bool, context: Contex
     language = context.config.language
     if full:
         return Question(texts.FULL_ACCESS(language), full_access=True)
-    if params.access and not verdict.by_rule:  # By a rule it runs wide in any case.
+    if params.access == "wide" and not verdict.by_rule:  # By a rule it runs wide in any case.
         also = f"; {verdict.reason(language)}" if verdict.decision == "ask" else ""
         return Question(texts.WIDE_ACCESS(language) + also)
     if verdict.decision == "ask":

@@ -9,7 +9,6 @@ import shutil
 import tempfile
 import unicodedata
 from collections.abc import AsyncIterator
-from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import IO
@@ -23,8 +22,8 @@ from gateway.toolrunner.base.output import first_bytes
 from gateway.toolrunner.base.protected import Protected
 from gateway.toolrunner.base.undecodable import spell_name
 from gateway.toolrunner.calls.records import Records
-from gateway.toolrunner.checkpoints import Checkpoints
 from gateway.toolrunner.files.paths import existing_spelling, open_file, pinned
+from gateway.toolrunner.undo.checkpoints import Checkpoints
 from gateway.toolrunner.workspace.workdir import usable_folder
 from gateway.v1.toolrunner_pb2 import GetFileRequest, PutFileRequest
 
@@ -55,8 +54,7 @@ class Transfers:
             with content:
                 async with self._saving:
                     if (saved := self._records.upload(header.request_id)) is None:
-                        write = partial(_save, content, header.name, folder, protected)
-                        saved = await self._checkpoints.for_the_owner(folder, write)
+                        saved = await asyncio.to_thread(_save, content, header.name, folder, protected)
                         self._records.add_upload(header.request_id, saved)
             return saved
 
@@ -86,7 +84,11 @@ class Transfers:
         path, checkpoint = Path(existing_spelling(request.path)), request.before_checkpoint_id
         name = inline_code(spell_name(path.name))
         try:
-            earlier = await self._checkpoints.file_before(checkpoint, path) if checkpoint else None
+            earlier = (
+                await asyncio.to_thread(self._checkpoints.file_before, checkpoint, path)
+                if checkpoint
+                else None
+            )
             with open_file(path) if earlier is None else io.BytesIO(earlier) as file:
                 if earlier is None and os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
                     raise _too_large(name, config)

@@ -58,6 +58,9 @@ def test_mcp_server_git_commits_through_an_approval(trusting):
 
     assert result.outcome == OK and result.irreversible
     assert subprocess.check_output(["git", "log", "--format=%s"], cwd=repo, text=True) == "Добавить заметки\n"
+    assert result.content.endswith("[Changed: .git/.]")
+    client.stub.Undo(pb.UndoRequest(request_id="undo", chat=client.chat, checkpoint_id="#1"))
+    assert not list(Path(repo, ".git/refs/heads").iterdir())
 
 
 def test_a_server_gets_its_variables_but_not_the_gateways_config(trusting, toolrunner):

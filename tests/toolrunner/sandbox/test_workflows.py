@@ -81,7 +81,7 @@ for attempt in (
     assert client.ok(SHELL, command="python3 script.py").split() == ["blocked"] * 3
 
     _, approved = client.ask(SHELL, command="python3 script.py", access="wide")
-    assert client.send(approved).result.content.split() == ["done", "blocked", "blocked"]
+    assert client.send(approved).result.content.split()[:3] == ["done", "blocked", "blocked"]
 
 
 def test_an_approved_docker_reaches_its_daemon_but_an_approved_script_does_not(client):

@@ -5,11 +5,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from gateway.toolrunner.calls.decision import call_context
 from gateway.toolrunner.shell import Shell, tool
 from gateway.v1 import toolrunner_pb2 as pb
 from tests.processes import wait_until
-from tests.toolrunner.client import DENIED, Client
+from tests.toolrunner.client import DENIED, Client, context_of
 from tests.toolrunner.sandbox.machine import Machine, is_running, unique_sleep
 
 SHELL = "shell_execute"
@@ -82,7 +81,7 @@ async def test_a_command_that_outlasts_the_default_timeout_goes_on(tmp_path_fact
     shell = Shell(machine.sandbox)
     monkeypatch.setattr(tool, "DEFAULT_TIMEOUT_SECONDS", 0.1)
     request = pb.RunToolRequest(call_id="call", chat="cli:a", workdir=str(machine.workdir))
-    context = replace(call_context(request, machine.config, machine.sandbox.protected), approved=True)
+    context = replace(context_of(request, machine.config, machine.sandbox.protected), approved=True)
 
     moved = await (await shell.tool.judge(json.dumps({"command": f"{UNTIL_GO}; echo built"}), context)).run()
     (machine.workdir / "go").touch()

@@ -66,7 +66,7 @@ def test_a_small_change_shows_its_lines(client, shell, command, is_meant):
 
 
 def test_each_command_answers_only_for_itself(client, shell):
-    assert shell("mv app.ini b.ini").content.endswith("[Created: b.ini. Removed: app.ini.]")
+    assert shell("mv app.ini b.ini").content.endswith("[Moved: app.ini → b.ini.]")
     client.write("by-the-owner.txt", "x")
     assert shell("sed -i s/nothing/x/ b.ini").content.endswith("[No file changed.]")
     assert shell("mkdir new").content.endswith("[Created: new/.]")
@@ -76,12 +76,13 @@ def test_a_large_change_stays_short(shell):
     result = shell("seq 500 > app.ini; seq 300 | xargs touch")
 
     assert len(result.changed) == 200 and len(result.content) < 150
-    assert result.content.endswith("Changed: app.ini (+500 -2 lines). And 295 more.]")
+    assert result.content.endswith("Changed: app.ini (+500 -2 lines). Created: 300 files.]")
 
 
-def test_named_files_are_compared_without_a_checkpoint(shell):
-    assert shell("sed -i s/nothing/x/ app.ini", checkpoint="").content.endswith("[Not changed: app.ini.]")
-    assert shell("sed -i s/80/8080/ app.ini", checkpoint="").content.endswith(PORT_CHANGED)
+def test_a_write_to_a_cache_is_no_failure(shell):
+    result = shell("mkdir .cache && echo x > .cache/a")
+
+    assert result.content == "[Exit code 0.]" and not result.meant_to_change
 
 
 def test_an_ignored_file_is_seen_when_named(client, shell):
@@ -90,13 +91,13 @@ def test_an_ignored_file_is_seen_when_named(client, shell):
     assert shell("sed -i s/80/8080/ app.ini").content.endswith(PORT_CHANGED)
 
 
-def test_nothing_is_claimed_or_quoted_outside_the_allowed_folders(client, shell):
+def test_a_change_is_told_but_not_quoted_outside_the_allowed_folders(client, shell):
     outside = client.write("../other.ini", INI)
 
     result = shell("sed -i s/80/8080/ ../other.ini")
 
     assert "8080" in outside.read_text()
-    assert result.content == "[Exit code 0.]" and not result.meant_to_change
+    assert result.content.endswith(f"[Changed: {outside.resolve()} (+1 -1 lines).]")
 
 
 def test_broken_syntax_and_a_placeholder_are_told(client, shell):
@@ -108,6 +109,6 @@ def test_broken_syntax_and_a_placeholder_are_told(client, shell):
 
 
 def test_changed_lines_hold_no_secret(tmp_path):
-    contents = {tmp_path: (b"token=hunter2-hunter2\n", b"token=\n")}
+    contents = {"a": (tmp_path, b"token=hunter2-hunter2\n", b"token=\n")}
 
-    assert list(details(contents, {tmp_path: "a"}, ["hunter2-hunter2"])) == ["-token=[secret]\n+token="]
+    assert list(details(contents, ["hunter2-hunter2"])) == ["-token=[secret]\n+token="]

@@ -109,47 +109,6 @@ PERMISSIONS = Text(
 )
 KEPT_MARK = Text(" (kept across resets)", " (сохраняется после сброса)")
 
-NO_CHANGES = Text("The agent has changed no files here.", "Агент не менял здесь файлов.")
-CHANGES = Text("Changes in {folder}:", "Изменения в {folder}:")
-NOT_COVERED = Text("Not covered:", "Не учтено:")
-RESTORED = Text("Restored:", "Восстановлено:")
-REMOVED = Text("Removed:", "Удалено:")
-MOVED_BACK = Text("Moved back:", "Перемещено обратно:")
-NOT_UNDONE = Text("**Not undone:**", "**Не откачено:**")
-LAST_COPIES = Text(
-    "Left in place, since they may be the only copy of something that cannot be put back:",
-    "Оставлены на месте: это может быть единственная копия того, что нельзя вернуть:",
-)
-REMOVE_TOO = Text("Remove them too", "Удалить и их")
-UNDO_AGAIN = Text(
-    "/undo again brings the changes back. /changes lists earlier turns.",
-    "Повторный /undo вернёт изменения. Более ранние ходы покажет /changes.",
-)
-UNDO_TAKEN_BACK = Text("**That took an undo back.**", "**Откат отменён.**")
-UNDO_EARLIER = Text("To undo an earlier turn, see /changes.", "Откатить более ранний ход: см. /changes.")
-NOTHING_PUT_BACK = Text("There was nothing to put back.", "Возвращать нечего.")
-NO_SUCH_CHANGE = Text(
-    "No kept change has the number {number}. /changes lists them.",
-    "Изменения с номером {number} нет. Список покажет /changes.",
-)
-ONLY_OTHER_CHANGES = Text(
-    "Your own turns have left no changes here. /changes lists the others, such as those of jobs.",
-    "От ваших ходов изменений не осталось. Остальные, например от заданий, покажет /changes.",
-)
-PICK_A_CHANGE = Text(
-    "`/diff N` shows one, and `/undo N` takes it back.", "`/diff N` покажет изменение, `/undo N` откатит его."
-)
-BY_UNDO = Text("an undo", "откат")
-BY_GOING_BACK = Text("the gateway changed to another state", "шлюз перешёл к другому состоянию")
-BY_CHECK = Text("a run of the check", "запуск проверки")
-NOTHING_TO_PUT_BACK = Text(
-    "That turn left nothing to put back. /undo again goes to the turn before.",
-    "В этом ходе нечего возвращать. Повторный /undo перейдёт к предыдущему ходу.",
-)
-CONFLICTS = Text(
-    "Changed since by someone else, and left as they are:", "Изменены позже кем-то ещё и оставлены как есть:"
-)
-OVERWRITE = Text("Overwrite them too", "Перезаписать и их")
 KEPT = Text("Kept", "Оставлено")
 UNDONE = Text("Undone", "Откачено")
 

@@ -5,14 +5,16 @@ from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.command import Invocation
 from gateway.orchestrator.log.state import first_seq_of
 from gateway.v1.events_pb2 import Event
+from gateway.v1.toolrunner_pb2 import UndoResponse
 
 _OUT_OF_DATE = Text("Out of date", "Устарело")
 _BROUGHT_BACK = Text("Brought back", "Возвращено")
 _FORCE = "/undo force "
 
 
-def after_undo(call: Invocation, checkpoint_id: str, reply: Event) -> list[Event]:
+def after_undo(call: Invocation, response: UndoResponse, reply: Event) -> list[Event]:
     """An offer to force an undo lasts until the next undo. What was marked as undone may be so no more."""
+    checkpoint_id = response.checkpoint_id
     undone, back = call.say(texts.UNDONE), call.say(_BROUGHT_BACK)
     opposite, has_changed = {undone: back, back: undone}, reply.HasField("note_left")
     outcomes: dict[int, str] = {}
@@ -20,7 +22,7 @@ def after_undo(call: Invocation, checkpoint_id: str, reply: Event) -> list[Event
         for closed in event.closes:
             outcomes.pop(closed.seq, None)
         for command in (each.command for each in event.display.buttons if each.command.startswith(_FORCE)):
-            is_done = has_changed and command == _FORCE + checkpoint_id
+            is_done = has_changed and command.split()[2] == checkpoint_id
             outcomes[event.seq] = undone if is_done else call.say(_OUT_OF_DATE)
         # An undo's own checkpoint is named after its command, which its reply settles.
         if has_changed and "-undo" in checkpoint_id and first_seq_of(checkpoint_id) in event.settles:

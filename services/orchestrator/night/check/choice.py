@@ -103,11 +103,18 @@ def edited_tests(command: str, files: Iterable[Changes.ChangedFile]) -> list[str
     own = {name for pattern, names in _READ_BY.items() if re.search(pattern, command) for name in names}
     scripts = {path for path in _SCRIPT.findall(command) if re.search(r"test|check|verify|\bci\b", path)}
 
-    def counts(file: Changes.ChangedFile) -> bool:
-        is_own = is_test(file.path) or file.path in scripts or PurePath(file.path).name in own
-        return bool(_SETTINGS.search(file.path)) or (is_own and file.change != "added")
+    def counts(path: str, change: str) -> bool:
+        is_own = is_test(path) or path in scripts or PurePath(path).name in own
+        return bool(_SETTINGS.search(path)) or (is_own and change != "added")
 
-    return sorted({file.path for file in files if counts(file) and not file.path.endswith("/")})
+    def is_edit(file: Changes.ChangedFile) -> bool:
+        if file.moved_from:  # A test can be put out of the way, also with its whole folder.
+            return counts(file.path, "added") or counts(
+                file.moved_from + "x" * file.path.endswith("/"), "deleted"
+            )
+        return counts(file.path, file.change) and not file.path.endswith("/")
+
+    return sorted({file.moved_from or file.path for file in files if is_edit(file)})
 
 
 def asks_to_mend(task: str) -> bool:

@@ -24,7 +24,14 @@ from gateway.orchestrator.night.check.headline import standing
 from gateway.orchestrator.texts import WAITING_FOR_APPROVAL
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Checked, Display, Event, ToolCall, ToolFinished
-from gateway.v1.toolrunner_pb2 import ApprovalRequest, RunToolRequest, ToolResult, UndoRequest, UndoResponse
+from gateway.v1.toolrunner_pb2 import (
+    ApprovalRequest,
+    GetChangesRequest,
+    RunToolRequest,
+    ToolResult,
+    UndoRequest,
+    UndoResponse,
+)
 
 CHECK_SECONDS = 1800
 _SHORTEST_LIMIT_SECONDS = 60
@@ -68,7 +75,7 @@ class Runs:
         undone = await self._undo(
             "back", self.run.turn.checkpoint_id, from_stage=course.best_stage, within=True
         )
-        spared = [*undone.conflicts, *undone.kept] if undone else []
+        spared = [*undone.repositories, *undone.conflicts, *undone.kept] if undone else []
         checked = Checked()
         if and_check:
             checked = await self._check_honestly("best")
@@ -85,16 +92,14 @@ class Runs:
     async def _check_honestly(self, name: str) -> Checked:
         run, command = self.run, self.course.command
         checked = await self._check(command, name)
-        changes = await self.toolrunner.changes(run.log.chat, run.turn.checkpoint_id, patient=True)
-        files = (
-            [*changes.files, *(self.course.changed.values() if changes.unreached else ())] if changes else []
-        )
-        checked.edited_tests.extend(choice.edited_tests(command, files))
+        request = GetChangesRequest(chat=run.log.chat, checkpoint_id=run.turn.checkpoint_id)
+        changes = await self.toolrunner.changes(request, seconds=None)
+        checked.edited_tests.extend(choice.edited_tests(command, changes.files if changes else []))
         swap = f"{name}tests"
         if checked.edited_tests and (
             undone := await self._undo(swap, run.turn.checkpoint_id, checked.edited_tests)
         ):
-            if set(undone.restored) >= set(checked.edited_tests):
+            if undone.restored and not (undone.conflicts or undone.kept or undone.unreached):
                 checked.with_original_tests.CopyFrom(await self._check(command, swap))
             await self._undo(f"re{swap}", self._id(swap))
         return checked
