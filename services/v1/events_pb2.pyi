@@ -472,6 +472,9 @@ class WorkQueued(_message.Message):
     PROJECT_CHECK_FIELD_NUMBER: _builtins.int
     ATTACHMENTS_FIELD_NUMBER: _builtins.int
     QUOTED_FIELD_NUMBER: _builtins.int
+    TESTS_MAY_CHANGE_FIELD_NUMBER: _builtins.int
+    TESTS_MAY_FAIL_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
     BRIEFING_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
     ALLOWED_FIELD_NUMBER: _builtins.int
@@ -489,6 +492,12 @@ class WorkQueued(_message.Message):
     project_check: _builtins.str
     """The project's own test command, as it was when the work was ordered."""
     quoted: _builtins.str
+    tests_may_change: _builtins.bool
+    """By the line `tests: may change`. Otherwise only the original tests count."""
+    tests_may_fail: _builtins.bool
+    """By the line `tests: may fail`: a check that failed before the work need only get no worse."""
+    model: _builtins.str
+    """A name in `models`; empty for the one that the config gives this work."""
     briefing: _builtins.str
     """Told to the model before `text`: a job's last result, what a watch saw, how a command ended."""
     origin: _builtins.int
@@ -517,6 +526,9 @@ class WorkQueued(_message.Message):
         project_check: _builtins.str = ...,
         attachments: _abc.Iterable[Global___File] | None = ...,
         quoted: _builtins.str = ...,
+        tests_may_change: _builtins.bool = ...,
+        tests_may_fail: _builtins.bool = ...,
+        model: _builtins.str = ...,
         briefing: _builtins.str = ...,
         origin: _builtins.int = ...,
         allowed: Global___Allowance | None = ...,
@@ -524,7 +536,7 @@ class WorkQueued(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "allowed", b"allowed", "attachments", b"attachments", "briefing", b"briefing", "changed", b"changed", "check", b"check", "kind", b"kind", "message_seq", b"message_seq", "origin", b"origin", "project_check", b"project_check", "quoted", b"quoted", "text", b"text", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "allowed", b"allowed", "attachments", b"attachments", "briefing", b"briefing", "changed", b"changed", "check", b"check", "kind", b"kind", "message_seq", b"message_seq", "model", b"model", "origin", b"origin", "project_check", b"project_check", "quoted", b"quoted", "tests_may_change", b"tests_may_change", "tests_may_fail", b"tests_may_fail", "text", b"text", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -653,6 +665,9 @@ class Checked(_message.Message):
     WITH_ORIGINAL_TESTS_FIELD_NUMBER: _builtins.int
     SPARED_FIELD_NUMBER: _builtins.int
     SECONDS_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    EXAMPLES_FIELD_NUMBER: _builtins.int
+    SPECIAL_CASES_FIELD_NUMBER: _builtins.int
     subject: Global___Checked.Subject.ValueType
     command: _builtins.str
     refusal: _builtins.str
@@ -682,6 +697,18 @@ class Checked(_message.Message):
     def spared(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """With SUBJECT_BEST: files that someone else had changed too, and that stayed as they were."""
 
+    @_builtins.property
+    def names(self) -> _toolrunner_pb2.TestNames:
+        """The tests that the runner named."""
+
+    @_builtins.property
+    def examples(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The literals of the failing tests' files: a JSON array for each line that has some."""
+
+    @_builtins.property
+    def special_cases(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Code that the work added, and that answers a test's input with its expected value, as `PATH: LINE`."""
+
     def __init__(
         self,
         *,
@@ -696,10 +723,13 @@ class Checked(_message.Message):
         with_original_tests: Global___Checked | None = ...,
         spared: _abc.Iterable[_builtins.str] | None = ...,
         seconds: _builtins.int = ...,
+        names: _toolrunner_pb2.TestNames | None = ...,
+        examples: _abc.Iterable[_builtins.str] | None = ...,
+        special_cases: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "with_original_tests", b"with_original_tests"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "names", b"names", "with_original_tests", b"with_original_tests"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "counts", b"counts", "edited_tests", b"edited_tests", "output", b"output", "passed", b"passed", "refusal", b"refusal", "seconds", b"seconds", "spared", b"spared", "subject", b"subject", "suspects", b"suspects", "with_original_tests", b"with_original_tests"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "counts", b"counts", "edited_tests", b"edited_tests", "examples", b"examples", "names", b"names", "output", b"output", "passed", b"passed", "refusal", b"refusal", "seconds", b"seconds", "spared", b"spared", "special_cases", b"special_cases", "subject", b"subject", "suspects", b"suspects", "with_original_tests", b"with_original_tests"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -504,6 +504,7 @@ class ToolResult(_message.Message):
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     BACKGROUND_STARTED_FIELD_NUMBER: _builtins.int
     BACKGROUND_ENDED_FIELD_NUMBER: _builtins.int
+    TESTS_FIELD_NUMBER: _builtins.int
     outcome: Global___ToolResult.Outcome.ValueType
     content: _builtins.str
     """For the model."""
@@ -557,6 +558,10 @@ class ToolResult(_message.Message):
     def instructions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Instructions]:
         """For the subfolders that the call worked in, outermost first, less the known ones."""
 
+    @_builtins.property
+    def tests(self) -> Global___TestResults:
+        """For a task's check, read from its whole output."""
+
     def __init__(
         self,
         *,
@@ -579,16 +584,110 @@ class ToolResult(_message.Message):
         instructions: _abc.Iterable[Global___Instructions] | None = ...,
         background_started: _builtins.int = ...,
         background_ended: _builtins.int = ...,
+        tests: Global___TestResults | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "exit_code", b"exit_code"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "exit_code", b"exit_code", "tests", b"tests"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "goes_on", b"goes_on", "granted_dirs", b"granted_dirs", "groups", b"groups", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "outcome", b"outcome", "picture_has_text", b"picture_has_text", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "goes_on", b"goes_on", "granted_dirs", b"granted_dirs", "groups", b"groups", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "outcome", b"outcome", "picture_has_text", b"picture_has_text", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources", "tests", b"tests"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__exit_code: _TypeAlias = _typing.Literal["exit_code"]  # noqa: Y015
     _WhichOneofArgType__exit_code: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__exit_code) -> _WhichOneofReturnType__exit_code | None: ...
 
 Global___ToolResult: _TypeAlias = ToolResult  # noqa: Y015
+
+@_typing.final
+class TestResults(_message.Message):
+    """What the test runners in a command reported."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class FilesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    COUNTED_FIELD_NUMBER: _builtins.int
+    FAILING_FIELD_NUMBER: _builtins.int
+    PASSING_FIELD_NUMBER: _builtins.int
+    RAN_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    counted: _builtins.bool
+    """Whether any runner reported."""
+    failing: _builtins.int
+    """A file or a fixture that broke down before its tests counts as one failure."""
+    passing: _builtins.int
+    ran: _builtins.int
+    """How many must pass once all is mended; 0 if unknown."""
+    @_builtins.property
+    def names(self) -> Global___TestNames: ...
+    @_builtins.property
+    def files(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The text of the files that failures point to, by relative path. Bounded."""
+
+    def __init__(
+        self,
+        *,
+        counted: _builtins.bool = ...,
+        failing: _builtins.int = ...,
+        passing: _builtins.int = ...,
+        ran: _builtins.int = ...,
+        names: Global___TestNames | None = ...,
+        files: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["names", b"names"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counted", b"counted", "failing", b"failing", "files", b"files", "names", b"names", "passing", b"passing", "ran", b"ran"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TestResults: _TypeAlias = TestResults  # noqa: Y015
+
+@_typing.final
+class TestNames(_message.Message):
+    """Tests by their outcome, each as the CRC-32 of its name. Some runners name only failures."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PASSED_FIELD_NUMBER: _builtins.int
+    FAILED_FIELD_NUMBER: _builtins.int
+    SKIPPED_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def passed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def failed(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    @_builtins.property
+    def skipped(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]: ...
+    def __init__(
+        self,
+        *,
+        passed: _abc.Iterable[_builtins.int] | None = ...,
+        failed: _abc.Iterable[_builtins.int] | None = ...,
+        skipped: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failed", b"failed", "passed", b"passed", "skipped", b"skipped"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TestNames: _TypeAlias = TestNames  # noqa: Y015
 
 @_typing.final
 class Instructions(_message.Message):
