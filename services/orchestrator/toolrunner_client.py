@@ -107,6 +107,12 @@ class ToolrunnerClient:
             # A toolrunner that is down took its processes with it.
             log.warning("the toolrunner did not confirm the cancellation", code=error.code().name)
 
+    async def open_port(self, request: pb.OpenPortRequest) -> pb.OpenPortResponse | None:
+        """None if no such server runs."""
+        return await _or_none(
+            _retried(lambda: self._stub.OpenPort(request, wait_for_ready=True), _COMMAND_SECONDS)
+        )
+
     async def activity(self, chat: str) -> pb.Activity | None:
         """None if the toolrunner does not answer."""
         try:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 
 from gateway.common.service import Service
-from gateway.orchestrator import background_commands, side_questions
+from gateway.orchestrator import background_commands, open_ports, side_questions
 from gateway.orchestrator.agent.agents import Agents
 from gateway.orchestrator.agent.call_runner import CallRunner
 from gateway.orchestrator.agent.guided.adapter import adapter_for
@@ -112,6 +112,7 @@ class Wiring:
             ),
             side_questions.feature(self.settings, agents, self.chats, toolrunner),
             background_commands.feature(self.settings, self.chats, toolrunner),
+            open_ports.feature(self.settings, toolrunner),
             Feature(checkpoints.commands(toolrunner, self.blobs, self.undo_hooks)),
             Feature(after_undo=[undo_buttons.after_undo]),
             Feature(
@@ -135,6 +136,7 @@ class Wiring:
         self.agents.chosen_in = feature.chosen_agent or self.agents.chosen_in
         self.undo_hooks += feature.after_undo
         self.turns.after_stop += feature.after_stop
+        self.turns.after_calls += feature.after_calls
         self.background += feature.background
 
     async def status_of(self, log: ChatLog | None) -> Status:

@@ -11,6 +11,7 @@ import grpc
 from grpc import StatusCode
 
 from gateway.common.errors import GatewayError
+from gateway.common.rpc import FILE_CHUNK_BYTES
 from gateway.toolrunner.calls.registry import ToolRegistry
 from gateway.toolrunner.calls.runner import Runner
 from gateway.toolrunner.sandbox import Sandbox
@@ -32,7 +33,7 @@ class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):
         transfers: Transfers,
         checkpoints: Checkpoints,
     ) -> None:
-        self._runner = runner
+        self._runner, self._masks = runner, runner.masks
         self._tools = tools
         self._sandbox = sandbox
         self._transfers = transfers
@@ -58,14 +59,14 @@ class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):
         return pb.CancelResponse()
 
     async def GetActivity(self, request: pb.GetActivityRequest, context: Rpc) -> pb.Activity:
-        return pb.Activity(
+        network = self._sandbox.chat_networks.find(request.chat)
+        activity = pb.Activity(
             background=self._tools.shell.background(request.chat),
             sandboxed=self._sandbox.active,
             running_calls=len(self._runner.tasks(request.chat)),
-            ports=sorted(network.loopback.servers())
-            if (network := self._sandbox.chat_networks.find(request.chat))
-            else (),
+            ports=sorted(network.loopback.servers()) if network else (),
         )
+        return self._masks.hide_in(activity)
 
     async def OpenPort(self, request: pb.OpenPortRequest, context: Rpc) -> pb.OpenPortResponse:
         network = self._sandbox.chat_networks.find(request.chat)
@@ -81,14 +82,16 @@ class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):
         endings = self._tools.shell.endings
         if request.stored:
             endings.mark_told(request.stored)
-        return await endings.next_untold()
+        return self._masks.hide_in(await endings.next_untold())
 
     async def OpenWorkdir(self, request: pb.OpenWorkdirRequest, context: Rpc) -> pb.Workdir:
         config, protected = self._runner.config, self._runner.protected
         try:
-            return await asyncio.to_thread(open_workdir, request.path, request.base, config, protected)
+            workdir = await asyncio.to_thread(open_workdir, request.path, request.base, config, protected)
         except GatewayError as error:
             await context.abort(StatusCode.INVALID_ARGUMENT, str(error))
+        await self._masks.learn(config, [workdir.path] if workdir.instructions else [])
+        return self._masks.hide_in(workdir)
 
     async def PutFile(
         self, request_iterator: AsyncIterator[pb.PutFileRequest], context: Rpc
@@ -106,8 +109,15 @@ class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):
         if not self._transfers.may_send(request, protected):
             await context.abort(StatusCode.PERMISSION_DENIED, "That call did not name that file.")
         async with _reporting(context):
-            async for data in self._transfers.send(request, self._runner.config):
+            pieces = self._transfers.send(request, self._runner.config)
+            async for data in self._masked(pieces) if request.before_checkpoint_id else pieces:
                 yield pb.FileChunk(data=data)
+
+    async def _masked(self, pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+        """For a recording. A file that is sent to the owner stays as it is."""
+        whole = self._masks.hide_bytes(b"".join([piece async for piece in pieces]))
+        for start in range(0, len(whole), FILE_CHUNK_BYTES):
+            yield whole[start : start + FILE_CHUNK_BYTES]
 
     async def SealCheckpoint(
         self, request: pb.SealCheckpointRequest, context: Rpc
@@ -116,7 +126,9 @@ class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):
 
     async def GetChanges(self, request: pb.GetChangesRequest, context: Rpc) -> pb.Changes:
         async with _reporting(context):
-            return await asyncio.to_thread(self._checkpoints.changes, request)
+            changes = await asyncio.to_thread(self._checkpoints.changes, request)
+        await self._masks.learn(self._runner.config, [changes.workdir] if changes.diff else [])
+        return self._masks.hide_in(changes)
 
     async def ListCheckpoints(self, request: pb.ListCheckpointsRequest, context: Rpc) -> pb.CheckpointList:
         async with _reporting(context):

@@ -1,10 +1,13 @@
 """Questions about hosts as the owner meets them: by day, at night, and for `web_fetch`."""
 
+from urllib.request import urlopen
+
 import pytest
 
 from gateway.v1.toolrunner_pb2 import ToolResult
 from tests.fakes.llama import calls
 from tests.orchestrator.prompts import last_said
+from tests.processes import free_port
 from tests.toolrunner.web.site import Site
 
 SCRIPT = calls("shell_execute", command="sh get.sh")
@@ -77,3 +80,33 @@ def test_web_fetch_follows_what_the_owner_and_the_page_gave_and_asks_about_the_r
 
     assert asked.approval_asked.request.subject.endswith("?key=1")
     assert [each.path for each in site.requests] == ["/start", "/next(1)"]
+
+
+def test_a_server_that_a_turn_leaves_running_is_opened_with_a_tap(stack, chat, llama, work):
+    stack.reload(permission={}, nudges=False)
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/"
+    (work / "index.html").write_text("served")
+    (work / "get.sh").write_text(f"python3 -m http.server {port} & until curl -s {url}; do sleep 0.05; done")
+    llama.script(SCRIPT, "It runs.", calls("time_get"), "Still.")
+
+    chat.ask("Serve it")
+    offer = chat.wait_for(lambda event: event.display.buttons and str(port) in event.display.markdown)
+    chat.ask("And now?")
+    opened = chat.press(offer, f"Open {port} here")
+
+    assert url in opened.display.markdown and urlopen(url).read() == b"served"
+    assert chat.shown().count(offer.display.markdown) == 1
+    chat.press(opened, "Close")
+    with pytest.raises(OSError):
+        urlopen(url)
+    assert "No such server" in chat.reply("/open 1")
+
+
+def test_the_model_learns_a_secrets_name_and_not_its_value(stack, chat, llama):
+    stack.installation.command("secret", "set", "HA_TOKEN", "ha.lan:8123", input="never-shown")
+    llama.script("Hello.")
+    chat.ask("Hi")
+    stack.installation.command("secret", "remove", "HA_TOKEN")
+
+    assert "$HA_TOKEN: ha.lan:8123" in str(llama.requests[-1]) and "never-shown" not in str(llama.requests)

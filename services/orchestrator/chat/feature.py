@@ -9,7 +9,7 @@ from gateway.orchestrator.agent.replies import Responder
 from gateway.orchestrator.agent.tool import LocalTool
 from gateway.orchestrator.chat.commands.checkpoints import UndoHook
 from gateway.orchestrator.chat.commands.command import Command
-from gateway.v1.events_pb2 import WorkQueued
+from gateway.v1.events_pb2 import Event, WorkQueued
 
 
 @dataclass(frozen=True)
@@ -28,3 +28,5 @@ class Feature:
     """Each runs for as long as the service does."""
     after_stop: Sequence[Callable[[str], Awaitable[None]]] = ()
     """Given the name of a chat that the owner has stopped or reset."""
+    after_calls: Sequence[Callable[[str], Awaitable[list[Event]]]] = ()
+    """Given the name of a chat in which a watched turn has used tools. Their events follow its answer."""

@@ -44,6 +44,7 @@ class Turns:
         self._runner = runner
         self._toolrunner = toolrunner
         self.after_stop: list[Callable[[str], Awaitable[None]]] = []
+        self.after_calls: list[Callable[[str], Awaitable[list[Event]]]] = []
 
     async def start(self, log: ChatLog) -> None:
         """Take up the chat's next piece of work, or tell the owner why it cannot be done."""
@@ -131,7 +132,9 @@ class Turns:
         ended.display.CopyFrom(self._display(state, turn, ending, said))
         if not mode.unattended:  # A report gives the records in full.
             await add_receipt(self._settings.config, self._toolrunner, log, turn, ended)
-        events = await mode.tell_end(log, turn, ended)
+        hooks = self.after_calls if turn.has_called and not mode.unattended else []
+        following = [event for hook in hooks for event in await hook(log.chat)]
+        events = [*await mode.tell_end(log, turn, ended), *following]
         if started.thread != state.own_thread and ended.turn_ended.answer:
             note = quote_exchange(started.agent, turn.request, ending.answer)
             events.append(Event(note_left=pb.NoteLeft(content=note)))

@@ -16,6 +16,7 @@ from pydantic import BeforeValidator
 from gateway.common.config import Config
 from gateway.common.tool_schema import ParamsT, parse_arguments, terse_schema
 from gateway.toolrunner.base import texts
+from gateway.toolrunner.base.masks import Masks
 from gateway.toolrunner.base.midway import Midway
 from gateway.toolrunner.base.output import Cap
 from gateway.toolrunner.base.protected import Protected, is_within
@@ -68,6 +69,7 @@ class Context:
     """One of a watch's many runs."""
     recording: Recording = field(kw_only=True)
     temp: ChatTemp | None = field(default=None, kw_only=True)
+    masks: Masks = field(default_factory=Masks, kw_only=True)
     midway: Midway = field(default_factory=Midway, kw_only=True)
     is_check: bool = field(default=False, kw_only=True)
     """The gateway runs it to see whether work is done."""

@@ -13,6 +13,7 @@ from gateway.common.enum_words import outcome_word
 from gateway.common.tool_names import BUILTIN_TOOLS, EDITING_TOOLS
 from gateway.common.tool_schema import BadArgumentsError
 from gateway.toolrunner.base import metrics
+from gateway.toolrunner.base.masks import Masks
 from gateway.toolrunner.base.midway import Midway
 from gateway.toolrunner.base.output import Cap, keep_start
 from gateway.toolrunner.base.protected import protected_paths
@@ -53,11 +54,13 @@ class Runner:
         self._started: set[str] = set()
         """The running calls that may have changed something."""
         self._closing = False
+        self.masks = Masks()
         self.configure(config)
         metrics.RUNNING_CALLS.set_function(lambda: len(self._running))
 
     def configure(self, config: Config) -> None:
         self.config, self.protected = config, protected_paths(config)
+        self.masks.learn_config(config)
 
     async def run(self, request: RunToolRequest) -> RunToolResponse:
         call = self._running.get(request.call_id)
@@ -80,7 +83,7 @@ class Runner:
             plan = await decide(*await self._judging(request))
         except Exception:  # Whatever is wrong with the call is reported when it is run.
             return None
-        return approval_request(request, plan, plan.question) if plan.question else None
+        return self.masks.hide_in(approval_request(request, plan, plan.question)) if plan.question else None
 
     def tasks(self, chat: str = "") -> list[asyncio.Task[RunToolResponse]]:
         return [call.task for call in self._running.values() if chat in ("", call.request.chat)]
@@ -115,8 +118,8 @@ class Runner:
         except Exception as error:
             answer = _failure(error)
         if isinstance(answer, ApprovalRequest):
-            return RunToolResponse(ask=answer)
-        response = RunToolResponse(result=answer)
+            return self.masks.hide_in(RunToolResponse(ask=answer))
+        response = self.masks.hide_in(RunToolResponse(result=answer))
         response.result.meant_to_change |= request.tool in EDITING_TOOLS
         if request.routine:
             return response
@@ -132,7 +135,17 @@ class Runner:
         recording = recording_for(request, self.config, self._checkpoints)
         context = call_context(request, self.config, self.protected, recording, log_dirs)
         context = with_temp(context, self._tools.shell.temp(request.chat, request.policy.read_only))
-        return await self._tools.find(request.tool), request.arguments_json or "{}", context
+        await self.masks.learn(self.config, context.allowed_dirs)
+        # An editing tool puts the values back itself.
+        if request.tool not in EDITING_TOOLS and (mask := self.masks.mask_in(request.arguments_json)):
+            raise ToolError(
+                f"Not run: {mask} only stands for a secret. Use its variable, or change the file with edit."
+            )
+        return (
+            await self._tools.find(request.tool),
+            request.arguments_json or "{}",
+            replace(context, masks=self.masks),
+        )
 
     async def _attempt(self, request: RunToolRequest) -> ToolResult | ApprovalRequest:
         if request.refused_fingerprint:  # A restart has ended the call that asked.
@@ -154,6 +167,8 @@ class Runner:
         self._decided(request, "approved" if context.approved else "allow", plan.subject, reason)
         with nullcontext() if plan.repeatable else await self._tools.network.agent_at_work(context):
             result = await self._carry_out(request, minding_temp(plan, request.arguments_json, context))
+        changed = (str(context.workdir / each.path) for each in result.changed)
+        self.masks.learn_files([*result.files_read, *changed])
         result.instructions.extend(new_instructions(plan, result, request.known_instructions, context))
         return result
 
@@ -170,7 +185,7 @@ class Runner:
         if decision != "allow":
             log.info("decided", tool=request.tool, decision=decision, reason=reason)
         try:
-            self._records.add_decision(request, decision, spell_strays(subject), reason)
+            self._records.add_decision(request, decision, self.masks.hide(spell_strays(subject)), reason)
         except sqlite3.Error as error:  # Reading still works on a full disk; a change fails to start.
             log.error("decision not stored", tool=request.tool, decision=decision, cause=str(error))
 

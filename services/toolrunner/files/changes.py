@@ -9,7 +9,7 @@ import stat
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gateway.common.files import write_atomically
@@ -49,6 +49,29 @@ Prepare = Callable[[], tuple[Sequence[Change], str]]
 
 
 def current_bytes(path: Path, context: Context) -> bytes | None:
+    """As the model sees them, with secrets masked. A change is worked out on these."""
+    context.masks.learn_files([str(path)])
+    return (data := _real_bytes(path, context)) and context.masks.hide_bytes(data)
+
+
+def _with_secrets(change: Change, context: Context) -> Change:
+    """A secret goes back only into the file that it came from."""
+    before = _real_bytes(change.path, context)
+    if (before and context.masks.hide_bytes(before)) != change.before:
+        raise StaleError
+    original = _real_bytes(change.moved_from, context) if change.moved_from else before
+    try:
+        after = change.after and context.masks.restore(change.after, original or b"")
+    except KeyError as error:
+        name = shown(change.path, context.workdir)
+        raise ToolError(
+            f"{error.args[0]} only stands for a secret, which {name} does not hold. Have the code read the "
+            "variable, or copy the line with a command."
+        ) from None
+    return replace(change, before=before, after=after)
+
+
+def _real_bytes(path: Path, context: Context) -> bytes | None:
     with explaining(path, context.workdir):
         try:
             with open_file(path) as file:
@@ -74,6 +97,7 @@ async def plan_changes(paths: Sequence[Path], prepare: Prepare, context: Context
             raise ToolError(f"The file would be over {MAX_EDITED_BYTES:,} bytes. Use a shell command.")
         diffs = [unified_diff(shown(each.path, context.workdir), each.before, each.after) for each in changes]
         whole = "".join(diff.text for diff in diffs)
+        changes = [_with_secrets(each, context) for each in changes]
         real = {shown(each.path, context.workdir): each for each in changes if each.before != each.after}
         if real:
             report = "\n".join([report, *_syntax_warnings(real)])
@@ -138,7 +162,7 @@ def _digest(data: bytes | None) -> str:
 
 
 def _commit(changes: Sequence[Change], context: Context, recorder: Recorder) -> None:
-    if any(current_bytes(change.path, context) != change.before for change in changes):
+    if any(_real_bytes(change.path, context) != change.before for change in changes):
         raise StaleError
     statuses = {change.path: change.path.stat() for change in changes if change.before is not None}
     with ExitStack() as undo:

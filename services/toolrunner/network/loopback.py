@@ -9,7 +9,8 @@ import fcntl
 import socket
 import struct
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 from ipaddress import IPv4Address
 from typing import Protocol
 
@@ -80,23 +81,21 @@ class Loopback:
 
     def open_port(self, port: int, *, to_network: bool) -> Host:
         """Where the owner finds the server. The port is another if the machine's is taken."""
-        address = "0.0.0.0" if to_network else "127.0.0.1"
-
-        async def enter(link: socket.socket) -> None:
-            from gateway.toolrunner.network.proxy import join
-
-            with link, suppress(OSError, KeyError):
-                server = self.servers()[port]
-                with self._inside.new_socket(TCP6 if ":" in server else TCP4) as inner:
-                    inner.setblocking(False)
-                    await asyncio.get_running_loop().sock_connect(inner, (server, port))
-                    await join(link, inner)
-
+        address, enter = "0.0.0.0" if to_network else "127.0.0.1", partial(self._enter, port)
         try:
             self._opened[port] = self._listen(socket.socket(), Listener(address, port), enter)
         except OSError:
             self._opened[port] = self._listen(socket.socket(), Listener(address, 0), enter)
         return Host(own_address() if to_network else address, self._opened[port].getsockname()[1])
+
+    @contextmanager
+    def entrance(self, port: int) -> Iterator[int]:
+        """For one request of the gateway's own."""
+        listener = self._listen(socket.socket(), Listener("127.0.0.1", 0), partial(self._enter, port))
+        try:
+            yield listener.getsockname()[1]
+        finally:
+            self._shut(listener)
 
     def close_port(self, port: int) -> None:
         if port in self._opened:
@@ -166,6 +165,16 @@ class Loopback:
     def _shut(self, listener: socket.socket) -> None:
         asyncio.get_running_loop().remove_reader(listener)
         listener.close()
+
+    async def _enter(self, port: int, link: socket.socket) -> None:
+        from gateway.toolrunner.network.proxy import join
+
+        with suppress(OSError, KeyError):
+            server = self.servers()[port]
+            with self._inside.new_socket(TCP6 if ":" in server else TCP4) as inner:
+                inner.setblocking(False)
+                await asyncio.get_running_loop().sock_connect(inner, (server, port))
+                await join(link, inner)
 
     async def _leave(self, link: socket.socket) -> None:
         from gateway.toolrunner.network.proxy import serve

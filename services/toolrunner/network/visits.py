@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 
 from gateway.common.hosts import LOCALHOST, Host, parse_host
 from gateway.common.language import Text
-from gateway.common.rules import pattern_rules
 from gateway.common.secrets import load_secrets
+from gateway.toolrunner.base.output import CHANGES_LINE_BYTES, keep_ends
 from gateway.toolrunner.base.tool import Context, Question, merge_questions
 from gateway.toolrunner.network.addresses import is_local, is_public
 from gateway.toolrunner.network.indexes import hosts_among
@@ -52,15 +52,26 @@ _BUNDLE_VARIABLES = (
     "NODE_EXTRA_CA_CERTS",
 )
 
+Entrance = Callable[[str, int], AbstractContextManager[int] | None]
+"""If a chat has a server on a port: keeps a port of this machine leading to it."""
+
 
 class Network:
-    def __init__(self, folder: Path, environment: Callable[[], Awaitable[Mapping[str, str]]]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        environment: Callable[[], Awaitable[Mapping[str, str]]],
+        entrance: Entrance = lambda chat, port: None,
+    ) -> None:
+        self.entrance = entrance
         self.known = KnownHosts(folder / "known-hosts.json")
         self.environment = environment
         self.bundle = folder / "ca.pem"
         self.in_foreground: list[Visit] = []
         self.untold: defaultdict[str, dict[str, None]] = defaultdict(dict)
         """By chat: what happened to background processes, for its next command's result."""
+        self.always: dict[str, set[Host]] = {}
+        """By chat: what Always had allowed by its latest command."""
         self.unused: defaultdict[str, set[Host]] = defaultdict(set)
         """By chat: hosts that the owner allowed after the command had given up. The next one gets them."""
         self._authority: Authority | None = None
@@ -89,6 +100,8 @@ class Visit:
         self.opened: set[Host] = set()
         """Hosts for this call alone."""
         self._answers: dict[Host, asyncio.Future[bool | None]] = {}
+        self._too_late: list[Host] = []
+        self._has_returned = False
         self._notes: dict[str, None] = {}
 
     def for_command(self, programs: Collection[str], *, is_approved: bool) -> None:
@@ -141,6 +154,9 @@ class Visit:
         self._network.authority(self._env)
         return ["--ro-bind", str(self._network.bundle), _BUNDLE_IN_SANDBOX]
 
+    def own_server(self, host: Host) -> AbstractContextManager[int] | None:
+        return self._network.entrance(self._context.chat, host.port) if host.name == LOCALHOST else None
+
     def posing_as(self, host: Host) -> ssl.SSLContext:
         return self._network.authority(self._env).posing_as(host.name)
 
@@ -176,39 +192,57 @@ class Visit:
         return route
 
     def tell(self, note: str) -> None:
-        is_heard = self in self._network.in_foreground or self._context.routine
-        notes = self._notes if is_heard else self._network.untold[self._context.chat]
+        notes = self._network.untold[self._context.chat] if self._has_returned else self._notes
         if len(notes) < MAX_NEW_HOSTS:
-            notes[note if is_heard else f"In the background: {note}"] = None
+            notes[f"In the background: {note}" if self._has_returned else note] = None
 
     async def attend(self, run: Callable[[], Awaitable[ToolResult]]) -> ToolResult:
-        """Run a command's call, and add to its result what happened to its connections."""
+        """Run a command's call. It ends only once its questions are answered."""
         network, chat = self._network, self._context.chat
         if not self._context.routine:
             self.opened |= network.unused.pop(chat, set())
+        if not self._context.policy.unattended:
+            network.always[chat] = self._always
         network.in_foreground.append(self)
         try:
             result = await run()
-            late = [host for host, answer in self._answers.items() if not answer.done()]
+            if not result.background_started:
+                self._too_late = [host for host, answer in self._answers.items() if not answer.done()]
             await self.midway.settled()
-            for host in late:
-                if not self._answers[host].result():
-                    self.tell(self._refusal(host))
-                elif not result.background_started:
+            for host in self._too_late:
+                if self._answers[host].result():
                     network.unused[chat].add(host)
                     self.tell(f"The user allowed {host} only after the command had ended. Run it again.")
+                else:
+                    self.tell(self._refusal(host))
         finally:
             network.in_foreground.remove(self)
-        notes = self._notes if self._context.routine else self._notes | network.untold.pop(chat, {})
-        result.content = "\n".join(filter(None, [result.content, *(f"[{note}]" for note in notes)]))
+            self._has_returned = True
+        return self.with_notes(result)
+
+    def with_notes(self, result: ToolResult) -> ToolResult:
+        """Adds what happened to connections, and makes room for it."""
+        untold = {} if self._context.routine else self._network.untold.pop(self._context.chat, {})
+        if notes := [f"[{note}]" for note in self._notes | untold]:
+            room = self._context.cap.less(len("\n".join(notes).encode()) + CHANGES_LINE_BYTES, len(notes) + 1)
+            result.content = "\n".join(filter(None, [keep_ends(result.content, room, ""), *notes]))
+        self._notes.clear()
         return result
 
     def _is_allowed(self, host: Host) -> bool:
+        """What lives on in the background follows the chat's list as it is now."""
         always = (
-            rule for tool in (_RULE, "web_fetch") for rule in pattern_rules(self._context.policy.always, tool)
+            self._network.always.get(self._context.chat, self._always) if self._has_returned else self._always
         )
-        listed = [*hosts_among(rule.pattern for rule in always), *self.opened, *self._configured]
+        listed = [*always, *self.opened, *self._configured]
         return _covers([each for each in listed if each != INTERNET or not is_local(host.name)], host)
+
+    @cached_property
+    def _always(self) -> set[Host]:
+        rules = self._context.policy.always
+        return hosts_among(
+            rule.pattern for rule in rules if rule.tool in (_RULE, "web_fetch") and rule.pattern
+        )
 
     @cached_property
     def _configured(self) -> list[Host]:
@@ -231,8 +265,7 @@ class Visit:
     async def _ask(self, question: Question) -> None:
         """A background process asks through whichever command of its chat is running."""
         running = [each for each in self._network.in_foreground if each._context.chat == self._context.chat]
-        can_borrow = not (self.midway.can_ask or self in running or self._context.routine)
-        asker = next((each for each in running if can_borrow and each.midway.can_ask), self)
+        asker = next((each for each in running if self._has_returned and each.midway.can_ask), self)
         shown = question.always_rules[0].pattern
         host = parse_host(shown)
         if host not in asker._answers and len(asker._answers) < MAX_NEW_HOSTS:
@@ -249,6 +282,8 @@ class Visit:
         if not is_allowed:
             raise RefusedError(asker._refusal(host))
         self.opened.add(host)
+        if asker is self and host in self._too_late:  # The next try sends the request, so this one must not.
+            raise ConnectionAbortedError
 
     def _refusal(self, host: Host) -> str:
         if host in self._answers and self._answers[host].result() is False:

@@ -10,13 +10,13 @@ import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cached_property
 
 from gateway.toolrunner.network.loopback import TCP4, TCP6, Loopback, SocketKind
 from gateway.toolrunner.network.ports import SOCK_DIAG
 from gateway.toolrunner.network.visits import Visit
 from gateway.toolrunner.sandbox.holder import Holder, system_program
-from gateway.toolrunner.sandbox.jobs import SandboxError
 
 _BATCH = {SOCK_DIAG: 1, TCP4: 24, TCP6: 8}
 _PATIENCE_SECONDS = 10
@@ -69,7 +69,7 @@ class ChatNetwork:
                 try:
                     subprocess.run(command, stdin=theirs.fileno(), check=True, timeout=_PATIENCE_SECONDS)
                 except subprocess.SubprocessError:
-                    raise SandboxError("no socket could be made in the sandbox's network") from None
+                    raise OSError("no socket could be made in the sandbox's network") from None
             while (message := socket.recv_fds(ours, 100, 1))[0]:
                 os.set_inheritable(message[1][0], False)
                 kind = kinds[names.index(message[0].decode())]
@@ -102,6 +102,10 @@ class ChatNetworks:
 
     def find(self, chat: str) -> ChatNetwork | None:
         return next((each for each in self._networks if each.members and each.chat == _main_chat(chat)), None)
+
+    def entrance(self, chat: str, port: int) -> AbstractContextManager[int] | None:
+        network = self.find(chat)
+        return network.loopback.entrance(port) if network and port in network.loopback.servers() else None
 
     def of(self, chat: str, bwrap: str) -> ChatNetwork:
         self.tidy()

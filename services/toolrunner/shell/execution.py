@@ -128,12 +128,13 @@ class Executor:
                 log.close()
         advice = f"Use grep or sed -n on {log.name}" if log else _NARROW_IT
         lines = [keep_ends(text, _room_beside(notes, cap), advice), *(f"[{note}]" for note in notes if note)]
-        return ToolResult(
+        result = ToolResult(
             outcome=ToolResult.OUTCOME_OK if exit_code == 0 and not restored else ToolResult.OUTCOME_ERROR,
             content="\n".join(filter(None, lines)),
             exit_code=exit_code,
             goes_on=lives_on,
         )
+        return access.visit.with_notes(result) if access.visit and running.is_detached else result
 
     async def run_bare(self, running: Running, access: Access, timeout: float, cap: Cap) -> ToolResult:
         """For a watch. Only the output may differ between two results, and nothing is left running."""

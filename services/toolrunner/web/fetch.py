@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import AliasChoices, BeforeValidator, Field, Json
 from pydantic.json_schema import SkipJsonSchema
 
+from gateway.common.hosts import LOCALHOST, Host
 from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner.base.output import Cap, head
 from gateway.toolrunner.base.tool import Context, DeniedError, Plan, TextOrJson, Tool, ToolError, tool
 from gateway.toolrunner.network.addresses import is_local
 from gateway.toolrunner.network.indexes import hosts_among
+from gateway.toolrunner.network.route import Route
 from gateway.toolrunner.network.visits import INTERNET, Network, Visit
 from gateway.toolrunner.web.worker import WorkerError, in_worker
 from gateway.v1.toolrunner_pb2 import ToolResult, ToolSpec
@@ -72,16 +74,18 @@ async def _judge(network: Network, params: FetchParams, context: Context) -> Pla
                 raise ToolError(f"No answer in {_TOTAL_SECONDS} s. Try later, or another source.")
         finally:
             fetching.cancel()
-        final, reply = fetching.result()
+        final, reply, is_agents = fetching.result()
         source = str(final.copy_with(username=None, password=None))
         try:
             outcome, content = ToolResult.OUTCOME_OK, await _content(reply, source, params, context.cap)
         except ToolError as error:
             outcome, content = ToolResult.OUTCOME_ERROR, str(error)
-        sources = [source] if outcome == ToolResult.OUTCOME_OK else []
+        # A source's links are fetched unasked, so the agent's own page cannot be one.
+        sources = [source] if outcome == ToolResult.OUTCOME_OK and not is_agents else []
         return ToolResult(outcome=outcome, content=content, sources=sources, irreversible=body is not None)
 
-    return Plan(subject, run, await visit.question(host), repeatable=body is None)
+    question = None if visit.own_server(host) else await visit.question(host)
+    return Plan(subject, run, question, repeatable=body is None)
 
 
 def _was_given(url: "URL", context: Context, *, adds_nothing: bool) -> bool:
@@ -107,22 +111,26 @@ def _without_scheme(url: "URL") -> tuple[bytes, bytes, bytes]:
 
 async def _follow(
     url: "URL", body: str | None, headers: dict[str, str], visit: Visit
-) -> tuple["URL", "Reply"]:
+) -> tuple["URL", "Reply", bool]:
+    """The last address, its reply, and whether the agent's own server had a say in them."""
     from gateway.toolrunner.web import http
 
-    meant, secrets = (url.scheme, url.netloc), visit.secrets
+    meant, is_agents = (url.scheme, url.netloc), False
     for _ in range(_MAX_REDIRECTS + 1):
-        route = await visit.route(http.host_of(url), is_plain=url.scheme == "http")
         # A header may hold a key, which is not for the site that a redirect names.
-        is_meant = (url.scheme, url.netloc) == meant
-        reply = await http.exchange(
-            url, route, body, headers if is_meant else {}, secrets if is_meant else ()
-        )
+        extra, keys = (headers, visit.secrets) if (url.scheme, url.netloc) == meant else ({}, [])
+        if own_server := visit.own_server(host := http.host_of(url)):
+            with own_server as port:
+                reply = await http.exchange(url, Route(Host(LOCALHOST, port), ["127.0.0.1"]), body, extra)
+        else:
+            route = await visit.route(host, is_plain=url.scheme == "http")
+            reply = await http.exchange(url, route, body, extra, keys)
+        is_agents |= bool(own_server)
         if not reply.head.has_redirect_location:
-            return url, reply
+            return url, reply, is_agents
         url = http.parse_url(reply.head.headers["Location"], base=url)
         body = body if reply.head.status_code in (307, 308) else None
-        if body is None:  # The site gave this address, and nothing of ours goes with it.
+        if body is None and not is_agents:  # The site gave this address, and nothing of ours goes with it.
             visit.opened.add(INTERNET)
     raise ToolError(f"It redirects over {_MAX_REDIRECTS} times. Try another source.")
 

@@ -90,7 +90,7 @@ async def exchange(
         for address in route.addresses[:MAX_ADDRESSES] or [url.host]:
             request = httpx.Request(
                 "GET" if body is None else "POST",
-                url.copy_with(host=address),
+                url.copy_with(host=address, port=route.host.port),
                 headers=headers,
                 content=body,
                 extensions={"sni_hostname": url.raw_host.decode(), "timeout": _TIMEOUT.as_dict()},
