@@ -16,6 +16,7 @@ _ALIASES = {
     SHELL: ("bash", "shell"),
     "glob": ("find_files",),
     "search_code": ("grep", "grep_search"),
+    "search_notes": (),
     "web_fetch": ("webfetch", "fetch"),
     "web_search": ("websearch", "search"),
     "calc": ("calculate",),

@@ -13,6 +13,7 @@ from gateway.toolrunner.base.protected import protected_paths
 from gateway.toolrunner.calls.records import Records
 from gateway.toolrunner.calls.registry import ToolRegistry
 from gateway.toolrunner.calls.runner import Runner
+from gateway.toolrunner.files.index.index import Index
 from gateway.toolrunner.journal import Journal
 from gateway.toolrunner.mcp import McpTools
 from gateway.toolrunner.sandbox import Sandbox
@@ -51,7 +52,8 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
         await asyncio.to_thread(old_snapshots.take_over, journal, state / "checkpoints")
         checkpoints = Checkpoints(journal, protected_paths(config), config.language)
         shell, mcp = Shell(sandbox, endings), McpTools(config, sandbox, journal)
-        tools = ToolRegistry(shell, mcp)
+        index = Index(state)
+        tools = ToolRegistry(shell, mcp, index)
         runner = Runner(config, tools, records, checkpoints)
         service.reload_hooks += [
             sandbox.configure,  # It may refuse a new config, so it sees it first.
@@ -70,6 +72,7 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
         service.rpc_services.append(toolrunner_pb2.DESCRIPTOR.services_by_name["Toolrunner"].full_name)
         service.spawn(_prune_daily(records))
         service.spawn(_prune_checkpoints(checkpoints))
+        service.spawn(index.forget_hourly())
         service.spawn(endings.serve())
         yield
         waits = [asyncio.create_task(each) for each in (runner.drain(), hurry.wait())]

@@ -61,7 +61,7 @@ def test_memory_reaches_the_next_conversation_and_no_other_chat(stack, chat, lla
 
 
 def test_earlier_conversations_are_found_in_any_russian_form_by_their_owner_only(stack, chat, llama, work):
-    search = calls("search_history", query='ёлками "OR* (')
+    search = calls("search_notes", query='ёлками "OR* (')
     llama.script("Хорошо.", search, "Нашёл.", search, "Не нашёл.")
     chat.ask("Купи елку к пятнице")
     chat.ask("/reset")
@@ -69,7 +69,6 @@ def test_earlier_conversations_are_found_in_any_russian_form_by_their_owner_only
     chat.ask("Что я просил купить?")
     stack.chat(work).ask("А я?")
 
-    assert "search_history" not in tool_names(llama.requests[0])
     assert "owner: Купи елку к пятнице" in last_said(llama.requests[2])
     assert "Nothing found" in last_said(llama.requests[4])
 

@@ -9,8 +9,10 @@ import time
 import pytest
 
 from gateway.common.errors import ConfigError
+from gateway.common.words import stems
 from gateway.orchestrator.log import replay, saved_state, upkeep
 from gateway.orchestrator.log.chat_log import ChatLog
+from gateway.orchestrator.log.history import owner_of
 from gateway.orchestrator.log.store import EventStore
 from gateway.v1.events_pb2 import ConversationReset, Event
 from tests.fakes.llama import calls
@@ -199,7 +201,7 @@ def converse(log, word):
 
 
 def found(store, chat, word):
-    return len(store.history.search(chat, word, 2**62))
+    return len(store.history.search([owner_of(chat)], stems(word), (0, 2**40)))
 
 
 def test_retention_takes_whole_conversations_that_ended_and_nothing_in_use(store):

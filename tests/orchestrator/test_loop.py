@@ -56,7 +56,7 @@ def test_the_first_request_is_small_even_with_history_to_search(chat, llama):
     chat.ask("/reset")
     chat.ask("Read notes.txt and add a summary to it")
 
-    assert b"search_history" in llama.raw_requests[1]
+    assert b"search_notes" in llama.raw_requests[1]
     assert len(llama.raw_requests[1]) < 6800
 
 

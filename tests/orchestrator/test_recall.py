@@ -1,5 +1,7 @@
 """What reaches the model besides the conversation: memory, history, a subfolder's instructions, pictures."""
 
+from datetime import UTC, datetime, timedelta
+
 from tests.fakes.llama import calls
 from tests.orchestrator.prompts import last_said
 
@@ -38,7 +40,7 @@ def test_a_model_that_only_saves_a_correction_is_shown_the_older_facts(chat, lla
 
 def test_a_history_hit_comes_with_its_answer_or_its_question(chat, llama):
     llama.script(
-        "8443.", "Sunny.", calls("search_history", query="grafana") + calls("search_history", query="sunny")
+        "8443.", "Sunny.", calls("search_notes", query="grafana") + calls("search_notes", query="sunny")
     )
     llama.script("Found.")
     chat.ask("Which port does Grafana use?")
@@ -47,10 +49,40 @@ def test_a_history_hit_comes_with_its_answer_or_its_question(chat, llama):
 
     chat.ask("What did we say?")
 
-    assert [[line[11:] for line in each.content.splitlines()] for each in chat.results()] == [
+    assert [[line[11:] for line in each.content.splitlines()[1:]] for each in chat.results()] == [
         ["owner: Which port does Grafana use?", "agent: 8443."],
         ["owner: And the weather?", "agent: Sunny."],
     ]
+
+
+def test_one_search_covers_files_and_conversations_and_takes_dates(chat, llama, work):
+    (work / "дом.txt").write_text("Гарантия на котёл до мая.")
+    today = datetime.now(UTC).date()
+    searches = [
+        {"query": "котла"},
+        {"query": "last week", "since": str(today - timedelta(7))},
+        {"query": "котла", "until": str(today - timedelta(2))},
+    ]
+    llama.script("Хорошо.", *(calls("search_notes", **each) for each in searches), "Нашёл.")
+    chat.ask("Мастер чинил котел")
+    chat.ask("/reset")
+
+    chat.ask("Что было?")
+
+    by_word, by_date, too_early = (each.content for each in chat.results())
+    assert by_word == by_date
+    assert "Гарантия на котёл" in by_word and "owner: Мастер чинил котел" in by_word
+    assert too_early.startswith("Nothing found")
+
+
+def test_a_denial_of_history_leaves_the_search_its_files(stack, chat, llama, work):
+    (work / "a.txt").write_text("Boiler manual")
+    stack.reload(permission={"search_history": "deny"})
+    llama.script("Noted.", calls("search_notes", query="boiler"), "Found.")
+    chat.ask("The boiler leaks")
+    chat.ask("Search")
+
+    assert "manual" in (found := chat.results()[0].content) and "leaks" not in found
 
 
 def test_a_subfolders_instructions_come_once_when_work_first_reaches_it(stack, chat, llama, work):

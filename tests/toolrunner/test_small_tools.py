@@ -27,7 +27,16 @@ def test_the_tools_fit_the_prompt_budget(client):
     ]
     assert [each["function"]["name"] for each in offered] == [
         *("file_read", "file_write", "file_list", "edit", "apply_patch", "shell_execute", "glob"),
-        *("search_code", "web_fetch", "web_search", "calc", "time_get", "grant_access", "send_file"),
+        *(
+            "search_code",
+            "search_notes",
+            "web_fetch",
+            "web_search",
+            "calc",
+            "time_get",
+            "grant_access",
+            "send_file",
+        ),
     ]
     assert len(json.dumps(offered, separators=(",", ":")).encode()) <= 3700
 

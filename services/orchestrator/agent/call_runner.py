@@ -182,10 +182,14 @@ class CallRunner:
         if not self._is_known(run, call):
             return failed(_no_such_tool(call.name, run.thread.tool_names))
         run.show(call.summary)
+
+        async def remote() -> ToolResult | ApprovalRequest:
+            return await self._send(self._request(run, call, approved))
+
         try:
             if local := self._local_tool(call):
-                return await _attempt_local(run, local, call, approved, effects)
-            return await self._send(self._request(run, call, approved))
+                return await _attempt_local(local, call, LocalCall(call.id, run, remote, effects, approved))
+            return await remote()
         except (BadArgumentsError, GatewayError) as error:
             return failed(str(error))
 
@@ -280,15 +284,16 @@ class ThreadTools:
 
 
 async def _attempt_local(
-    run: AgentRun, tool: LocalTool, call: ToolCall, approved: str, effects: list[Event]
+    tool: LocalTool, call: ToolCall, local: LocalCall
 ) -> ToolResult | ApprovalRequest | None:
+    run, approved = local.run, local.approved
     action = policy_action(run.policy(), tool.name) if tool.obeys_rules else pb.ACTION_ALLOW
     if action == pb.ACTION_DENY:
         return denied(f"{tool.name} is denied to you. Do not work round it.")
     params = parse_arguments(tool.name, tool.params, restore(call.arguments_json))
     confirmation = tool.confirm(run, params) if tool.confirm and not approved else None
     if approved or not (confirmation or action == pb.ACTION_ASK):
-        return await tool.act(LocalCall(call.id, run, effects, approved), params)
+        return await tool.act(local, params)
     asked = confirmation or Confirmation(run.settings.say(texts.RULE_ASKS), call.arguments_json)
     return ApprovalRequest(
         fingerprint=hashlib.sha256(f"{call.name} {call.arguments_json}".encode()).hexdigest(),

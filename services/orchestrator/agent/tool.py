@@ -16,6 +16,8 @@ CANCELLED = ToolResult(outcome=ToolResult.OUTCOME_CANCELLED, content="Stopped be
 class LocalCall:
     id: str
     run: AgentRun
+    in_toolrunner: Callable[[], Awaitable[ToolResult | ApprovalRequest]]
+    """Runs the same call there, for a tool that adds to one of the toolrunner's."""
     effects: list[Event] = field(default_factory=list)
     """Stored together with the result, so that a crash cannot repeat them."""
     approved: str = ""

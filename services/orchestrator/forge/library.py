@@ -25,7 +25,16 @@ MAX_AGENTS = 500
 MAX_NOTE_CHARS = 500
 
 # The web is not among them: with it, a stranger's prompt could read a file and send it away.
-_READING_TOOLS = ("file_read", "file_list", "glob", "search_code", "calc", "time_get", "skill")
+_READING_TOOLS = (
+    "file_read",
+    "file_list",
+    "glob",
+    "search_code",
+    "search_notes",
+    "calc",
+    "time_get",
+    "skill",
+)
 GRANTS = {
     "web": ("web_search", "web_fetch"),
     "files": (*EDITING_TOOLS, "send_file", "grant_access"),

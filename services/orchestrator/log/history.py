@@ -2,16 +2,16 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from gateway.common.words import fold, stem, words
 from gateway.v1.events_pb2 import Event
 
 SIDE_CHAT = "btw:"
 """Before a chat's name, it names the chat in which that one's side questions are answered."""
-_MAX_TERMS = 12
 _EXCERPT_CHARS = 400
-_ENDING = re.compile(r"(?<=\w{3})(?:[аеиоуыэюяьй]{1,2}(?:ми?|х|го|му|в|л[аио]?|ть?)?|ing|ed|es|s)$")
+_MAX_HITS = 4
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class History:
             speaker = "agent" if event.turn_ended.answer else "owner"
             self._database.execute(
                 "INSERT INTO history (words, text, owner, speaker, time_ms) VALUES (?, ?, ?, ?, ?)",
-                (_fold(text), text, owner_of(event.chat), speaker, event.time_ms),
+                (" ".join(words(text)), text, owner_of(event.chat), speaker, event.time_ms),
             )
 
     def forget(self, chat: str, events: Iterable[Event]) -> None:
@@ -48,32 +48,50 @@ class History:
             gone = [(rowid,) for rowid, time_ms, text in rows if (time_ms, text) in said]
             self._database.executemany("DELETE FROM history WHERE rowid = ?", gone)
 
-    def has_any(self, chat: str, before_ms: int) -> bool:
-        query = "SELECT time_ms FROM history WHERE owner = ? ORDER BY rowid LIMIT 1"
-        first = self._database.execute(query, (owner_of(chat),)).fetchone()
-        return bool(first and first["time_ms"] < before_ms)
+    def search(self, owners: Sequence[str], terms: Sequence[str], period: tuple[float, float]) -> list[Hit]:
+        """The best matches of these stems in these owners' conversations, each with its request or answer."""
+        forms = " OR ".join(f'"{form}"' for term in terms for form in self._forms(term))
+        return self._found("history MATCH ? AND", [forms], "rank", owners, terms, period) if forms else []
 
-    def search(self, chat: str, query: str, before_ms: int, limit: int = 6) -> list[Hit]:
-        """The best `limit` matches, each in its exchange: a request with its answer."""
-        stems = [_stem(word) for word in re.findall(r"[^\W_]+", _fold(query))[:_MAX_TERMS]]
-        if not stems:
-            return []
+    def latest(self, owners: Sequence[str], period: tuple[float, float]) -> list[Hit]:
+        return self._found("speaker = 'owner' AND", [], "rowid DESC", owners, [], period)
+
+    def _forms(self, term: str) -> list[str]:
+        """The table holds whole words, which every release can search, so a stem's are looked up."""
+        self._database.execute(
+            "CREATE VIRTUAL TABLE IF NOT EXISTS temp.said USING fts5vocab (main, history, row)"
+        )
+        near = self._database.execute(
+            "SELECT term FROM said WHERE term >= ? AND term < ?", (term[:2], term[:2] + "\U0010ffff")
+        )
+        return [word for (word,) in near if stem(word) == term]
+
+    def _found(
+        self,
+        condition: str,
+        values: list[str],
+        order: str,
+        owners: Sequence[str],
+        terms: Sequence[str],
+        period: tuple[float, float],
+    ) -> list[Hit]:
+        start_ms, end_ms = (each * 1000 for each in period)
         rows = self._database.execute(
-            "SELECT rowid, speaker FROM history"
-            " WHERE history MATCH ? AND owner = ? AND time_ms < ? ORDER BY rank LIMIT ?",
-            (" OR ".join(f'"{stem}"*' for stem in stems), owner_of(chat), before_ms, limit),
+            f"SELECT rowid, speaker, owner FROM history WHERE {condition} owner IN ({', '.join('?' * len(owners))})"
+            f" AND time_ms >= ? AND time_ms < ? ORDER BY {order} LIMIT {_MAX_HITS}",
+            (*values, *owners, start_ms, end_ms),
         )
         found = {
-            rowid: Hit(time_ms, speaker, _excerpt(text, stems))
-            for match, matched_speaker in rows.fetchall()
-            for rowid, time_ms, speaker, text in self._exchange(chat, match, matched_speaker, before_ms)
+            rowid: Hit(time_ms, speaker, _excerpt(text, terms))
+            for match, matched_speaker, owner in rows.fetchall()
+            for rowid, time_ms, speaker, text in self._exchange(owner, match, matched_speaker, end_ms)
         }
         return list(found.values())
 
-    def _exchange(self, chat: str, rowid: int, speaker: str, before_ms: int) -> list[sqlite3.Row]:
+    def _exchange(self, owner: str, rowid: int, speaker: str, before_ms: float) -> list[sqlite3.Row]:
         """A request runs on to the next answer, since a message sent in mid-work has none of its own."""
         query = "SELECT rowid, time_ms, speaker, text FROM history WHERE owner = ? AND time_ms < ? AND rowid "
-        scope = (owner_of(chat), before_ms, rowid)
+        scope = (owner, before_ms, rowid)
         if speaker == "agent":
             answer, *before = self._database.execute(query + "<= ? ORDER BY rowid DESC LIMIT 2", scope)
             return [*(row for row in before if row["speaker"] == "owner"), answer]
@@ -86,16 +104,9 @@ def _said_in(event: Event) -> str:
     return "" if message.is_command else message.text or event.turn_ended.answer
 
 
-def _fold(text: str) -> str:
-    return text.lower().replace("ё", "е")
-
-
-def _stem(word: str) -> str:
-    """SQLite has no Russian stemmer; a prefix search without the ending finds most forms of a word."""
-    return _ENDING.sub("", word)
-
-
-def _excerpt(text: str, stems: list[str]) -> str:
-    found = re.search("|".join(stems), _fold(text))
-    start = max(0, found.start() - _EXCERPT_CHARS // 3) if found else 0
+def _excerpt(text: str, terms: Sequence[str]) -> str:
+    """Around the longest word that matched, which is seldom a mere "the"."""
+    matched = (word for word in re.finditer(r"[^\W_]+", text) if stem(fold(word[0])) in terms)
+    found = max(matched, key=lambda word: len(word[0]), default=None)
+    start = max(0, min(found.start() - _EXCERPT_CHARS // 3, len(text) - _EXCERPT_CHARS)) if found else 0
     return " ".join(text[start : start + _EXCERPT_CHARS].split())

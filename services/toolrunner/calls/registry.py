@@ -1,6 +1,8 @@
 """The tools on offer, in a stable order."""
 
 from gateway.toolrunner.base.tool import Tool, ToolError
+from gateway.toolrunner.files.index.index import Index
+from gateway.toolrunner.files.index.tool import search_notes
 from gateway.toolrunner.files.listing import file_list, glob
 from gateway.toolrunner.files.patch import apply_patch
 from gateway.toolrunner.files.read import file_read
@@ -17,11 +19,12 @@ from gateway.toolrunner.web.search import web_search
 
 
 class ToolRegistry:
-    def __init__(self, shell: Shell, mcp: McpTools) -> None:
+    def __init__(self, shell: Shell, mcp: McpTools, index: Index) -> None:
         self.shell, self.network = shell, shell.network
         self._mcp = mcp
         tools = (
             *(file_read, file_write, file_list, edit, apply_patch, shell.tool, glob, search_code),
+            search_notes(index),
             *(fetch_tool(self.network), web_search, calc, time_get, grant_access, send_file, skill),
         )
         self._builtin = {each.spec.name: each for each in tools}

@@ -2,6 +2,10 @@
 
 import difflib
 import heapq
+import re
+import unicodedata
+
+from gateway.common.words import ALIKE, INVISIBLE, as_seen
 
 _KEY_CHARS = 200
 _PIECE_CHARS = 4
@@ -10,6 +14,21 @@ _MAX_SEARCHED_LINES = 200_000
 _MAX_COMPARED_LINES = 100  # difflib is slow, so it sees only the likeliest lines.
 _MAX_QUOTED_CHARS = 1500
 _ALIKE = 0.5
+
+
+def as_in_file(text: str, old: str) -> str:
+    """`old`, or the one spelling in the text that looks the same, such as with a no-break space."""
+    if old in text or as_seen(old) not in as_seen(text) or not as_seen(old):
+        return old
+    spellings = set(re.findall(f"[{INVISIBLE}]*".join(map(_any_spelling, as_seen(old))), text))
+    return spellings.pop() if len(spellings) == 1 else old
+
+
+def _any_spelling(letter: str) -> str:
+    if group := next((each for each in ALIKE if letter in each), ""):
+        return f"[{re.escape(group)}]"
+    parts = unicodedata.normalize("NFD", letter)
+    return re.escape(letter) if parts == letter else f"(?:{letter}|{parts})"
 
 
 def nearest_text(text: str, missed: str) -> str:

@@ -1,25 +1,28 @@
 """Turns what a model wrote into a real path, and opens that path and no other."""
 
+import difflib
 import errno
 import io
 import os
 import re
 import stat
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
 from pydantic import AliasChoices, Field
 
 from gateway.common.tool_names import PATH_ARGUMENTS
+from gateway.common.words import as_seen, fold
 from gateway.toolrunner.base.temp import ChatTemp, as_named
 from gateway.toolrunner.base.tool import ToolError
 from gateway.toolrunner.base.undecodable import spell_name, unspell_name
 
 _MAX_PATH_CHARS = 4096
+_MAX_COMPARED_NAMES = 5000
+_NEAR = 0.7
 _PROCESS_SECRETS = re.compile(r"/proc/\d+/(task/\d+/)?(environ|mem|cmdline)")
 _SPELLINGS = AliasChoices(*PATH_ARGUMENTS)
 PathArgument = Annotated[str, Field(validation_alias=_SPELLINGS, max_length=_MAX_PATH_CHARS)]
@@ -35,11 +38,27 @@ def resolve(text: str, base: Path, temp: ChatTemp | None = None) -> Path:
 
 
 def existing_spelling(path: str) -> str:
-    """The path as it is, unless only another spelling of it, or of its folder, exists."""
-    # A name made on a Mac has й and ё in two parts, which a model reads but does not write.
-    spellings = [path, unicodedata.normalize("NFD", path), unspell_name(path)]
-    in_a_folder = (each for each in spellings[::2] if os.path.lexists(os.path.dirname(each)))
-    return next(chain(filter(os.path.lexists, spellings), in_a_folder), path)
+    """The path as it is, but where a name in it does not exist and just one that looks the same does.
+
+    A name made on a Mac has й in two parts, and a screenshot's has a narrow space. A model writes neither.
+    """
+    for spelling in (path, unspell_name(path)):
+        if os.path.lexists(spelling):
+            return spelling
+    spelt = "/" * path.startswith("/")
+    for name in filter(None, path.split("/")):
+        if not os.path.lexists(os.path.join(spelt, name)):
+            wanted = as_seen(name)
+            alike = [each for each in _names(spelt) if as_seen(each) == wanted or each == unspell_name(name)]
+            name = alike[0] if len(alike) == 1 else name
+        spelt = os.path.join(spelt, name)
+    return spelt
+
+
+def _names(folder: Path | str) -> list[str]:
+    with suppress(OSError), os.scandir(folder) as found:
+        return sorted(each.name for each in islice(found, _MAX_COMPARED_NAMES))
+    return []
 
 
 def shown(path: Path | str, workdir: Path) -> str:
@@ -100,7 +119,7 @@ def explaining(path: Path, workdir: Path) -> Iterator[None]:
 
 
 def missing(path: Path, workdir: Path) -> ToolError:
-    meant = probably_meant(path, workdir)
+    meant = probably_meant(path, workdir) or _nearest(path, workdir)
     hint = f"Did you mean {shown(meant, workdir)}?" if meant else "Find the name with file_list or glob."
     return ToolError(f"{shown(path, workdir)} does not exist. {hint}")
 
@@ -110,9 +129,23 @@ def probably_meant(path: Path, workdir: Path) -> Path | None:
     for start in range(max(len(path.parts) - 4, 1), len(path.parts)):
         if os.path.exists(guess := workdir.joinpath(*path.parts[start:])):
             return guess
-    typed = path.name.strip("\"'`").casefold()
-    with suppress(OSError):
-        for name in os.listdir(path.parent) if path.parent.is_relative_to(workdir) else ():
-            if typed in (name.casefold(), os.path.splitext(name)[0].casefold()):
-                return path.parent / name
     return None
+
+
+def _nearest(path: Path, workdir: Path) -> Path | None:
+    """The file in the working folder whose name is most like this one. Hidden ones are not named."""
+    if not path.is_relative_to(workdir):
+        return None
+    pending, files = list(dict.fromkeys([path.parent, workdir])), dict[Path, None]()
+    while pending and len(files) < _MAX_COMPARED_NAMES:
+        folder = pending.pop(0)
+        found = [folder / name for name in _names(folder) if name[0] != "." and folder / name not in files]
+        files |= dict.fromkeys(found)
+        pending += [each for each in found if not os.path.islink(each) and os.path.isdir(each)]
+    typed = fold(path.name.strip("\"'`"))
+    by_name = {fold(spelling): each for each in reversed(files) for spelling in (each.stem, each.name)}
+    # Compared whole, b.txt would be near to a.txt.
+    stem = os.path.splitext(typed)[0]
+    by_stem = {fold(each.stem): each for each in reversed(files)}
+    near = difflib.get_close_matches(stem, by_stem, 1, _NEAR)
+    return by_name.get(typed) or (by_stem[near[0]] if near else None)

@@ -34,7 +34,7 @@ class ReadParams(ToolParams):
     limit: Annotated[int, Field(ge=0, description="Max lines")] = DEFAULT_LINES
 
 
-@tool("file_read", ToolSpec.EFFECT_READ, ReadParams, "Read text, a document or an image.")
+@tool("file_read", ToolSpec.EFFECT_READ, ReadParams, "Read text, document or image.")
 async def file_read(params: ReadParams, context: Context) -> Plan:
     path = resolve(params.path, context.workdir, context.temp)
 

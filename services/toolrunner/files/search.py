@@ -4,15 +4,19 @@ import io
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from heapq import merge
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 from pydantic import AliasChoices, Field
 
 from gateway.common.tool_schema import ToolParams
+from gateway.common.words import as_seen
 from gateway.toolrunner.base.tool import Context, Plan, ToolError, succeeded, tool
 from gateway.toolrunner.base.undecodable import count_strays, spell_strays
 from gateway.toolrunner.files.access import judge_paths
@@ -60,7 +64,7 @@ class SearchParams(ToolParams):
     ] = ""
 
 
-@tool("search_code", ToolSpec.EFFECT_READ, SearchParams, "Find lines in files by regex.")
+@tool("search_code", ToolSpec.EFFECT_READ, SearchParams, "Find lines by regex.")
 async def search_code(params: SearchParams, context: Context) -> Plan:
     root = resolve(params.path, context.workdir, context.temp)
     unsearched, texts = Unsearched(), Texts(context)
@@ -77,7 +81,9 @@ async def search_code(params: SearchParams, context: Context) -> Plan:
 
     def work(deadline: Deadline) -> str:
         with explaining(root, context.workdir), texts:
-            return first_lines(lines(deadline), context.cap, "Narrow the pattern, path or include.")
+            return first_lines(
+                lines(deadline), context.cap, "Narrow the pattern, path or include, or use search_notes."
+            )
 
     async def run() -> ToolResult:
         found = await scan(work, SECONDS if is_document(root) else None)
@@ -97,10 +103,12 @@ def _compile(pattern: str) -> "Pattern[str]":
     of_atoms = sum(count for is_atom, count in counts if is_atom)
     if of_groups * (of_atoms + len(pattern)) > _MAX_UNROLLED:
         raise ToolError("The regex's repeat counts are too large. Use + or * instead.")
+    pattern = unicodedata.normalize("NFC", pattern).replace("ё", "е").replace("Ё", "Е")
+    case = 0 if any(map(str.isupper, re.sub(r"\\.", "", pattern))) else regex.IGNORECASE
     try:
-        return regex.compile(pattern, regex.MULTILINE)
+        return regex.compile(pattern, regex.MULTILINE | case)
     except (regex.error, RecursionError):
-        return regex.compile(regex.escape(pattern))  # A model that writes `print(` means that text.
+        return regex.compile(regex.escape(pattern), case)  # A model that writes `print(` means that text.
 
 
 def _matches_below(
@@ -194,22 +202,32 @@ def _matches(
             if is_utf8 and count_strays(chunk):
                 is_utf8 = False
                 missed(NOT_UTF8)
-            counted = position = 0
-            while position < len(chunk):
-                try:
-                    match = pattern.search(chunk, position, concurrent=True, timeout=deadline.check())
-                except TimeoutError:
-                    raise OutOfTimeError from None
-                if not match or (start := chunk.rfind("\n", 0, match.start()) + 1) == len(chunk):
-                    break
-                end = newline if (newline := chunk.find("\n", match.start())) >= 0 else len(chunk)
-                number += chunk.count("\n", counted, start)
-                counted, position = start, end + 1
-                yield f"{shown(path, context.workdir)}:{number}:{_excerpt(chunk, start, end, match.start())}"
-            number += chunk.count("\n", counted)
+            # Both spellings are searched, so that a regex can still look for an invisible character.
+            plain = as_seen(chunk).replace("ё", "е").replace("Ё", "Е")
+            found = merge(*(_places(pattern, each, deadline) for each in dict.fromkeys([chunk, plain])))
+            lines: list[str] = []
+            for index, places in groupby(found, key=lambda place: place[0]):
+                lines = lines or chunk.split("\n")
+                yield f"{shown(path, context.workdir)}:{number + index}:{_excerpt(lines[index], next(places)[1])}"
+            number += chunk.count("\n")
 
 
-def _excerpt(text: str, start: int, end: int, match: int) -> str:
-    left = max(start, min(match - _MAX_SHOWN_CHARS // 3, end - _MAX_SHOWN_CHARS))
-    right = min(end, left + _MAX_SHOWN_CHARS)
-    return "…" * (left > start) + spell_strays(text[left:right]) + "…" * (right < end)
+def _places(pattern: "Pattern[str]", text: str, deadline: Deadline) -> Iterator[tuple[int, int]]:
+    """The line and column, from 0, of each line's first match."""
+    line = counted = position = 0
+    while position < len(text):
+        try:
+            match = pattern.search(text, position, concurrent=True, timeout=deadline.check())
+        except TimeoutError:
+            raise OutOfTimeError from None
+        if not match or (start := text.rfind("\n", 0, match.start()) + 1) == len(text):
+            return
+        line += text.count("\n", counted, start)
+        counted, position = start, text.find("\n", match.start()) + 1 or len(text)
+        yield line, match.start() - start
+
+
+def _excerpt(line: str, column: int) -> str:
+    left = max(0, min(column - _MAX_SHOWN_CHARS // 3, len(line) - _MAX_SHOWN_CHARS))
+    right = left + _MAX_SHOWN_CHARS
+    return "…" * (left > 0) + spell_strays(line[left:right]) + "…" * (right < len(line))

@@ -15,7 +15,7 @@ from gateway.toolrunner.files.changes import MAX_EDITED_BYTES, Change, current_b
 from gateway.toolrunner.files.diff import changed_lines, common_length
 from gateway.toolrunner.files.documents.writing import make_document, needs_making
 from gateway.toolrunner.files.joined_lines import with_line_breaks
-from gateway.toolrunner.files.nearest import nearest_text
+from gateway.toolrunner.files.nearest import as_in_file, nearest_text
 from gateway.toolrunner.files.paths import PathArgument, explaining, resolve, shown
 from gateway.toolrunner.files.text import LINE_END, Document, with_newlines
 from gateway.v1.toolrunner_pb2 import ToolSpec
@@ -48,7 +48,7 @@ class EditParams(ToolParams):
     "file_write",
     ToolSpec.EFFECT_WRITE,
     WriteParams,
-    "Write a file. Markdown or CSV becomes .docx, .xlsx, .pdf or a .png chart.",
+    "Write a file. Markdown or CSV becomes docx, xlsx, pdf or png chart.",
 )
 async def file_write(params: WriteParams, context: Context) -> Plan:
     path = resolve(params.path, context.workdir, context.temp)
@@ -123,6 +123,7 @@ def replace(document: Document, old: str, new: str, *, every: bool) -> tuple[str
     """The new text and the number of replacements. Any line end matches any other, and stays as it was."""
     raw, text = document.text, with_newlines(document.text)
     old, new = with_line_breaks(text, with_newlines(old), with_newlines(new))
+    old = as_in_file(text, old)
     count = _count_matches(text, old, new, every)
     if count > _MAX_REPLACEMENTS or len(text) + count * (len(new) - len(old)) > MAX_EDITED_BYTES:
         raise ToolError("That change is too large. Use a shell command such as sed.")

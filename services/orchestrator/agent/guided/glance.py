@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
+from gateway.common.words import stems
 from gateway.orchestrator.agent.call_runner import CallRunner
 from gateway.orchestrator.agent.guided.intent import is_question, repeating_tool
 from gateway.orchestrator.agent.run import AgentRun
@@ -25,7 +26,7 @@ _HOW_TO = {
 }
 _SHOWN = re.compile(r"^\[([^\n]+), \d+ lines?\]\n```\n(.*?)\n```$", re.MULTILINE | re.DOTALL)
 _WORD = re.compile(r"[\w~./-]*\w")
-_HIT = re.compile(r"^([^:\n]+):\d+:(.*)", re.MULTILINE)
+_HIT = re.compile(r"^\[(.+?)(?:, page \d+)?, line \d+, [\d-]+\]\n((?:.+\n?)+)", re.MULTILINE)
 _NUMBER = re.compile(r"\s*-?\d+(?:\.\d+)?\s*")
 _SIZE = re.compile(r" \(\d+ B\)$")
 
@@ -46,11 +47,15 @@ async def glance(calls: CallRunner, run: AgentRun, request: str) -> tuple[list[s
         lines.append(f"{_LISTING}the folder: {_listed(names)}]")
     named = list(dict.fromkeys(_named(request[:2000], names)))[:_MAX_NAMED]
     folders = [name for name in named if name.endswith("/")]
-    if named == folders and (folders or is_question(request)):
-        for stem in _telling_stems(request[:2000]):
-            hits = await look("search_code", next(iter(folders), "."), pattern=rf"(?i)\b{stem}")
-            if len(found := _HIT.findall(hits or "")) <= _MAX_NAMED:
-                lines += [f"[The user's {name} says]\n```\n{line}\n```" for name, line in found]
+    if (folders or is_question(request)) and not any(
+        name in request for name in named if name not in folders
+    ):
+        hits = await look("search_notes", next(iter(folders), ""), query=request[:2000])
+        lines += [
+            f"[The user's {name} says]\n```\n{passage.rstrip()}\n```"
+            for name, passage in _HIT.findall(hits or "")[:_MAX_NAMED]
+            if name not in named and _is_about(request[:2000], f"{name} {passage}")
+        ]
     # A request that names no file, such as "add one more", is most likely about the one just changed.
     changed = [file.path for step in run.thread.steps for file in step.result.changed][-1:]
     for name in named or changed:
@@ -84,17 +89,16 @@ def _named(request: str, names: list[str]) -> Iterator[str]:
     words = [word.removeprefix("./") for word in _WORD.findall(request)]
     written = [word for word in words if word in names or ("/" in word and "//" not in word)]
     yield from written
-    stems = {word[:_STEM_CHARS].lower() for word in words if "." not in word and len(word) > 2}
+    starts = {word[:_STEM_CHARS].lower() for word in words if "." not in word and len(word) > 2}
     for name in names:
         stem = PurePath(name).stem[:_STEM_CHARS].lower()
-        if stem in stems and (name.endswith("/") or (len(stem) > 3 and not written)):
+        if stem in starts and (name.endswith("/") or (len(stem) > 3 and not written)):
             yield name
 
 
-def _telling_stems(question: str) -> list[str]:
-    """The stems of the words most likely to stand beside the answer in a file: names, then the longest."""
-    words = sorted(re.findall(r"\w{4,}", question)[1:], key=lambda word: (word.islower(), -len(word)))
-    return [word[:-1][:_STEM_CHARS] for word in words[:_MAX_NAMED]]
+def _is_about(request: str, passage: str) -> bool:
+    """Any question shares "the" or "на" with some note, and a small model would answer from that note."""
+    return not set(stems(passage)).isdisjoint(stems(" ".join(re.findall(r"\w{4,}", request))))
 
 
 def _listed(lines: list[str], folder: str = "") -> str:

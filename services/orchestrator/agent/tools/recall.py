@@ -1,4 +1,4 @@
-"""`remember` and `search_history`: what outlasts a conversation."""
+"""`remember` and `search_notes`: what outlasts a conversation."""
 
 import re
 from datetime import datetime
@@ -6,12 +6,14 @@ from functools import partial
 
 from pydantic import AliasChoices, Field
 
+from gateway.common.rules import policy_action
+from gateway.common.search_query import NOTHING, SearchQuery
 from gateway.common.tool_schema import ToolParams
 from gateway.orchestrator.agent.memory import Memory, as_line
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import LocalCall, LocalTool, failed, ok
-from gateway.orchestrator.log.history import History
-from gateway.v1.toolrunner_pb2 import ToolResult
+from gateway.orchestrator.log.history import History, owner_of
+from gateway.v1.toolrunner_pb2 import ACTION_ALLOW, ApprovalRequest, ToolResult
 
 _CORRECTS = re.compile(
     r"\b(?:forget|no longer|any ?more|instead|забудь(?:те)?|больше не|вместо)\b", re.IGNORECASE
@@ -23,10 +25,6 @@ class RememberParams(ToolParams):
     forget: str = Field(
         default="", max_length=1000, validation_alias=AliasChoices("forget", "replaces", "old")
     )
-
-
-class SearchParams(ToolParams):
-    query: str
 
 
 async def _remember(memory: Memory, call: LocalCall, params: RememberParams) -> ToolResult:
@@ -55,29 +53,60 @@ def _was_called(run: AgentRun) -> bool:
     return any(each.call.name == "remember" for each in run.thread.steps)
 
 
-async def _search(history: History, call: LocalCall, params: SearchParams) -> ToolResult:
-    run = call.run
-    lines = [
+async def _search_notes(
+    history: History, call: LocalCall, query: SearchQuery
+) -> ToolResult | ApprovalRequest:
+    """The toolrunner applies the rules and searches the files."""
+    result, run = await call.in_toolrunner(), call.run
+    may_recall = _is_main(run) and policy_action(run.policy(), "search_history") == ACTION_ALLOW
+    if not isinstance(result, ToolResult) or result.outcome != ToolResult.OUTCOME_OK:
+        return result
+    if may_recall and (said := _said(history, run, query)):
+        result.content = f"{result.content.removeprefix(NOTHING)}\n\n[Earlier conversations]\n{said}".strip()
+    return result
+
+
+async def _search_history(history: History, call: LocalCall, query: SearchQuery) -> ToolResult:
+    return ok(_said(history, call.run, query) or NOTHING)
+
+
+def _said(history: History, run: AgentRun, query: SearchQuery) -> str:
+    owners, (start, end) = [owner_of(run.log.chat)], query.period(run.config.zone)
+    period = (start, min(end, (run.turn.asked_ms - 0.5) / 1000))  # Short of the request itself.
+    hits = history.search(owners, query.terms(), period)
+    if not hits and query.has_dates:
+        hits = history.latest(owners, period)
+    return "\n".join(
         f"{datetime.fromtimestamp(hit.time_ms / 1000, run.config.zone):%Y-%m-%d} {hit.speaker}: {hit.excerpt}"
-        for hit in history.search(run.log.chat, params.query, run.turn.asked_ms)
-    ]
-    return ok("\n".join(lines) or "Nothing found. Try other words.")
+        for hit in hits
+    )
 
 
 def _may_remember(run: AgentRun) -> bool:
     return not run.is_delegated and not run.policy().read_only
 
 
-def _has_history(history: History, run: AgentRun) -> bool:
-    return not run.is_delegated and history.has_any(run.log.chat, run.log.state.started_ms)
-
-
 def tools(memory: Memory, history: History) -> list[LocalTool]:
     about = "Save or forget a fact, if the owner asks."
-    search, has_history = partial(_search, history), partial(_has_history, history)
     return [
         LocalTool("remember", about, RememberParams, partial(_remember, memory), _may_remember),
+        # The model is offered the toolrunner's schema.
         LocalTool(
-            "search_history", "Search earlier conversations.", SearchParams, search, is_offered=has_history
+            "search_notes",
+            "",
+            SearchQuery,
+            partial(_search_notes, history),
+            is_offered=_never,
+            obeys_rules=False,
         ),
+        # Threads that were stored with this tool in their prompt still call it.
+        LocalTool("search_history", "", SearchQuery, partial(_search_history, history), _is_main, _never),
     ]
+
+
+def _is_main(run: AgentRun) -> bool:
+    return not run.is_delegated
+
+
+def _never(run: AgentRun) -> bool:
+    return False

@@ -31,6 +31,7 @@ _HARMLESS = (
     "file_list",
     "glob",
     "search_code",
+    "search_notes",
     "calc",
     "time_get",
     "todo",

@@ -89,7 +89,8 @@ def _prepared(parts: dict[str, bytes]) -> bytes:
                 part = _UNCALCULATED.sub(spelt_out, re.sub(rb' hidden="(?:1|true)"(?=[^<>]*>)', b"", part))
             elif name == "content.xml":
                 part = re.sub(rb"(?s)<office:annotation[ >].*?</office:annotation>", b"", part)
-            package.writestr(name, part)
+            # Some accounting programs capitalise this name, and every text cell would read as empty.
+            package.writestr(name.replace("/SharedStrings.", "/sharedStrings."), part)
     return file.getvalue()
 
 

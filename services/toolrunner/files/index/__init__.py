@@ -1,0 +1,1 @@
+"""The ranked search over notes and documents, and the index behind it."""
