@@ -35,7 +35,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as root, Installation(root) as installation:
         installation.start("toolrunner")
         client = Client(installation)
-        for level, access in (("confined", None), ("wide", "wide"), ("full", "full")):
+        for level, access in (("confined", None), ("full", "full")):
             times = []
             for _ in range(50):
                 request = client.request(SHELL, command="ls")

@@ -18,7 +18,7 @@ def test_one_command_by_the_config(tmp_path):
     denied = explain(tmp_path, "--agent", "#QA", "git push").stdout.decode()
 
     assert asked.startswith("ask: reads /etc/hosts, outside the allowed folders\n")
-    assert f"working folder: {tmp_path}/work\n  Always allow adds: cat *\n" in asked
+    assert f"working folder: {tmp_path}/work\n  Always allow adds: reading /etc\n" in asked
     assert denied.startswith("deny: the rule “git push *” denies “git push”")
 
 

@@ -24,7 +24,8 @@ def test_an_owners_day_takes_no_taps(tmp_path):
         looks = ("uptime", "free -h", "df -h", "ps aux")
         llama.script(reduce(add, (calls("shell_execute", command=each) for each in looks)), "All is well.")
         vk.ask("How is the server doing?", "All is well.")
-        assert "load average" in str(llama.requests[-1]) and "serve orchestrator" in home.prompt()
+        assert "load average" in str(llama.requests[-1]) and "%MEM" in home.prompt()
+        assert "serve orchestrator" not in home.prompt()
 
         llama.script(calls("watch", command="cat backup.status", every="10 seconds"), "I am watching it.")
         vk.ask("Tell me when the backup's status changes", "I am watching it.")

@@ -51,6 +51,22 @@ def test_a_typed_choice_counts_as_the_button(chat, llama, typed, outcome):
     assert [result.outcome for result in chat.results()] == [outcome]
 
 
+def test_the_always_button_names_the_folder_that_it_opens_for_reading(chat, llama):
+    llama.script(calls("file_read", path="/etc/passwd"), shell("wc -l /etc/group"), "Done.")
+    seq = chat.say("Go")
+    asked = chat.wait_for("approval_asked")
+    assert labels(asked) == ["Allow", "Always read /etc", "Deny"]
+
+    chat.say("Always read /home")
+    assert "still waits" in chat.shown()[-1]
+    chat.say("always read /etc")
+    chat.settled(seq)
+
+    assert [result.outcome for result in chat.results()] == [ToolResult.OUTCOME_OK] * 2
+    chat.say("/permissions")
+    assert "reading `/etc`" in chat.shown()[-1]
+
+
 def test_other_words_are_not_consent_and_are_not_lost(chat, llama):
     llama.script(UNAME, "Done.")
     seq = chat.say("Go")

@@ -82,7 +82,8 @@ def test_file_tools_ask_outside_the_allowed_folders(client, tool, route):
     (client.workdir / "link").symlink_to(outside.parent)
     question, _ = client.ask(tool, **calls_on(route)[tool])
     assert f"{outside}, outside the allowed folders" in question.reason
-    assert (question.always_dirs, question.always_rules) == ([str(outside.parent)], [])
+    offered = [*question.always_dirs, *(rule.pattern for rule in question.always_rules)]
+    assert offered == [str(outside.parent)] and bool(question.always_dirs) == ("writes" in question.reason)
 
     client.always(question)
     assert client.run(tool, **calls_on(route)[tool]).outcome in (OK, ERROR)
@@ -93,7 +94,7 @@ def test_allow_once_grants_nothing(client):
     result = client.send(approved).result
     assert (result.outcome, result.irreversible, result.granted_dirs) == (OK, False, [])
     client.ask("file_read", path="../a")
-    assert not client.ask("file_read", path="/a")[0].always_dirs
+    assert not client.ask("file_write", path="/a", content="a")[0].always_dirs
 
 
 def test_configured_folders_need_no_question(client, toolrunner):

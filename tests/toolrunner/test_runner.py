@@ -101,7 +101,7 @@ def test_reload_applies_and_a_full_disk_stops_changes_but_not_reading(alone, ins
     process = installation.processes["toolrunner"]
     process.send_signal(signal.SIGHUP)
     wait_until(lambda: "config reloaded" in installation.log("toolrunner"))
-    assert "вне разрешённых папок" in alone.ask("file_read", path="/a")[0].reason
+    assert "вне разрешённых папок" in alone.ask("file_read", path="/etc/passwd")[0].reason
 
     # The database's log is larger than this already, so its next write fails.
     _, ceiling = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)

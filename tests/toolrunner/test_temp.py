@@ -57,7 +57,7 @@ def test_the_rest_stays_closed(client, toolrunner, path):
     assert "No such file" in script(client, f"mkdir {own}; ln -s ../.. {own}/up; cat {path}")
     assert client.run("file_list", path=f"{own}/up").outcome == DENIED
     state = f"{toolrunner.root}/sta*"
-    assert approved(client, "shell_execute", command=f"ls {own}; find ${{X:-{state}}} -type f") == "up"
+    assert client.ok("shell_execute", command=f"ls {own}; find ${{X:-{state}}} -type f 2>&- || true") == "up"
     other = Client(toolrunner)
     with other.channel:
-        assert "does not exist" in approved(other, "file_list", path=own)
+        assert "does not exist" in other.error("file_list", path=own)

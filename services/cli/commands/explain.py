@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -17,9 +18,11 @@ from gateway.orchestrator.agent.policy import build_policy
 from gateway.orchestrator.log.state import MAIN
 from gateway.toolrunner.base.protected import protected_paths
 from gateway.toolrunner.sandbox.support import check_sandbox
+from gateway.toolrunner.sandbox.toolchains import PROGRAM_FOLDERS, toolchains
 from gateway.toolrunner.shell_policy import Context, Decision, Rules, Verdict, evaluate
 
 Action = Annotated[Decision, AnyCase]
+_GRANTS = {"pattern": "{}", "read": "reading {}", "write": "the folder {}", "look": "looking at the server"}
 
 
 class Case(BaseModel):
@@ -53,20 +56,21 @@ def run(args: argparse.Namespace) -> int:
         return _answer_lines()
     config = load_config(args.config)
     policy = build_policy(config, [_agent(config, args.agent)], [], unattended=args.night)
-    context = Context.from_policy(
-        policy,
-        cwd=_absolute(args.cwd or config.workdir),
-        home=Path.home(),
-        allowed_dirs=config.allowed_dirs,
-        skip_without_paths=config.skip_shell_permission_without_paths,
-        sandboxed=check_sandbox(config).works,
+    context = replace(
+        Context.of(
+            config, policy, _absolute(args.cwd or config.workdir), sandboxed=check_sandbox(config).works
+        ),
+        visible=(*PROGRAM_FOLDERS, *toolchains(os.environ)),
         protected=protected_paths(config),
     )
     verdict = evaluate(args.command, context)
-    print(f"{verdict.decision}: {verdict.reason(config.language)}")
+    say = verdict.question if verdict.decision == "ask" else verdict.reason
+    print(f"{verdict.decision}: {say(config.language)}")
     print(f"  working folder: {context.cwd}")
     if verdict.decision == "ask":
-        print(f"  Always allow adds: {', '.join(verdict.always) or 'nothing, so it is not offered'}")
+        grants = () if verdict.lends_service else verdict.grants
+        added = ", ".join(_GRANTS[grant.kind].format(grant.name) for grant in grants)
+        print(f"  Always allow adds: {added or 'nothing, so it is not offered'}")
     if verdict.decision != "deny":
         print(f"  runs: {_level(verdict, context)}")
         if policy.read_only:
@@ -92,8 +96,8 @@ def _level(verdict: Verdict, context: Context) -> str:
         return "with no sandbox, after a separate full-access question"
     if verdict.host_view:
         return "read-only, with a view of the machine's real processes and services"
-    if verdict.by_rule or verdict.decision == "ask":
-        return "in the sandbox, with your usual access"
+    if opened := [*(str(each.root) for each in verdict.openings), *(each.name for each in verdict.services)]:
+        return f"in the sandbox, which opens {', '.join(dict.fromkeys(opened))}"
     return "in the sandbox, writing only to the allowed folders"
 
 

@@ -54,6 +54,8 @@ def _title(settings: Settings, asked: ApprovalAsked) -> str:
     # The subject of a change is its diff.
     what = call.summary.removeprefix(call.name) if title is texts.ASKS_TO_CHANGE else request.subject
     shown = inline_code("".join(sign if sign.isprintable() else "�" for sign in one_line(what, _TITLE_CHARS)))
+    if request.hosts and call.name == SHELL:
+        return settings.say(texts.ASKS_TO_CONNECT, what=", ".join(map(inline_code, request.hosts)))
     if request.full_access:
         return settings.say(texts.ASKS_FULL_ACCESS, tool=shown)
     return settings.say(title, what=shown, tool=escape_markdown(call.name))

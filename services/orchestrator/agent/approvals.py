@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Iterable
 from typing import TypeAlias
 
-from gateway.common.language import Text, inline_code
+from gateway.common.language import Language, Text, inline_code
+from gateway.common.rules import LOOK_AT_SERVER, REACH_HOST, READ_PATH
 from gateway.common.tool_names import SHELL
 from gateway.orchestrator import texts
 from gateway.orchestrator.agent.approval_wording import exact_text, paragraphs
@@ -31,6 +32,13 @@ MAX_JOINED = 5
 _MAX_SHOWN_CHARS = 6000
 _MAX_JOINED_CHARS = 1500
 _MAX_WORDS_CHARS = 1000
+_MAX_LABEL_CHARS = 40  # VK's limit.
+ALWAYS_LABELS = {
+    READ_PATH: texts.ALWAYS_READ,
+    REACH_HOST: texts.ALWAYS_REACH,
+    LOOK_AT_SERVER: texts.ALWAYS_LOOK,
+}
+_GRANTS = {READ_PATH: texts.READING, REACH_HOST: texts.REACHING, LOOK_AT_SERVER: texts.LOOKING}
 _REFUSAL = re.compile(
     r"\s*(?:no|nope|don['’]t|deny|нет|не надо|не нужно|запретить) *(?:[,.!:;\n—]|- |\Z)", re.IGNORECASE
 )
@@ -64,7 +72,8 @@ async def put_to_owner(settings: Settings, blobs: Blobs, log: ChatLog, event: Ev
 async def approval_display(settings: Settings, blobs: Blobs, asked: ApprovalAsked) -> Display:
     lines, subject = paragraphs(settings, asked), exact_text(asked)
     if offered := always_permissions(asked):
-        lines.append(settings.say(texts.ALWAYS_ADDS, rules=", ".join(map(describe_permission, offered))))
+        added = ", ".join(describe_permission(settings, each) for each in offered)
+        lines.append(settings.say(texts.ALWAYS_ADDS, rules=added))
     display = Display(kind=Display.KIND_PROMPT, verbatim=subject[:_MAX_SHOWN_CHARS])
     if len(subject) > _MAX_SHOWN_CHARS:
         lines.append(settings.say(texts.SUBJECT_ATTACHED))
@@ -83,8 +92,8 @@ def join(asked: ApprovalAsked, call: ToolCall, request: ApprovalRequest) -> None
 def add_buttons(settings: Settings, event: Event, seq: int) -> None:
     buttons = event.display.buttons
     buttons.add(label=settings.say(texts.ALLOW), command=f"/allow {seq}", style=Button.STYLE_POSITIVE)
-    if always_permissions(event.approval_asked):
-        buttons.add(label=settings.say(texts.ALWAYS), command=f"/always {seq}")
+    if offered := always_permissions(event.approval_asked):
+        buttons.add(label=always_label(offered, settings.config.language), command=f"/always {seq}")
     buttons.add(label=settings.say(texts.DENY), command=f"/deny {seq}", style=Button.STYLE_NEGATIVE)
 
 
@@ -100,8 +109,17 @@ def always_permissions(asked: ApprovalAsked) -> list[Permission]:
     return [each for index, each in enumerate(offered) if each not in offered[:index]]
 
 
-def describe_permission(permission: Permission) -> str:
+def always_label(offered: list[Permission], language: Language) -> str:
+    """It names the one thing that it adds, if that fits on a button."""
+    text = ALWAYS_LABELS.get(offered[0].rule.tool) if len(offered) == 1 else None
+    label = text(language, what=offered[0].rule.pattern) if text else ""
+    return label if 0 < len(label) <= _MAX_LABEL_CHARS and label.isprintable() else texts.ALWAYS(language)
+
+
+def describe_permission(settings: Settings, permission: Permission) -> str:
     rule = permission.rule
+    if text := _GRANTS.get(rule.tool):
+        return settings.say(text, what=inline_code(rule.pattern))
     if permission.folder:
         return inline_code(permission.folder.rstrip("/") + "/")
     return inline_code(

@@ -2,8 +2,10 @@
 
 import os
 import pwd
+import stat
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +28,8 @@ _CREDENTIALS = (
     *(".aws", ".azure", ".config/gcloud", ".config/yandex-cloud", ".kube", ".docker", ".s3cfg"),
     *(".vault-token", ".terraform.d/credentials.tfrc.json", ".config/containers/auth.json"),
     *(".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials"),
-    *(".m2/settings-security.xml", ".cache/huggingface/token", ".cache/huggingface/stored_tokens"),
+    *(".m2/settings-security.xml", ".m2/settings.xml", ".gradle/gradle.properties"),
+    *(".cache/huggingface/token", ".cache/huggingface/stored_tokens"),
     *(".pgpass", ".my.cnf", ".bash_history", ".zsh_history", ".python_history", ".psql_history"),
     # A browser's cookies include the one that opens the gateway's own page.
     *(".mozilla", ".thunderbird", ".config/chromium", ".config/google-chrome", ".config/BraveSoftware"),
@@ -71,7 +74,7 @@ class Protected:
         return [path for path in (*self.own, *self.credentials) if is_within(path, [folder])]
 
 
-def is_within(path: Path | str, roots: Iterable[Path]) -> bool:
+def is_within(path: Path | str, roots: Iterable[Path | str]) -> bool:
     """Compares text, which is many times faster than `Path.is_relative_to`."""
     return f"{path}/".startswith(tuple(f"{str(root).rstrip('/')}/" for root in roots))
 
@@ -81,7 +84,9 @@ def protected_paths(config: Config) -> Protected:
     home = Path.home()
     return Protected(
         own=_with_targets(_own(config, home)),
-        credentials=_with_targets(each / name for each in home_folders() for name in _CREDENTIALS),
+        credentials=_with_targets(
+            [*(each / name for each in home_folders() for name in _CREDENTIALS), *_system_secrets()]
+        ),
         code=_with_targets([*_gateway_code(), *(home / name for name in _STARTUP_FILES)]),
     )
 
@@ -110,6 +115,17 @@ def _own(config: Config, home: Path) -> Iterable[Path]:
     # One that exists but is not in use belongs to some other program.
     if not (local := Path("config.json").absolute()).is_file() and str(config.folder) not in _INSTALLED:
         yield local
+
+
+def _system_secrets(folder: str = "/etc", depth: int = 3) -> Iterable[Path]:
+    """What this account may read there and others may not: for root, /etc/shadow and the machine's keys."""
+    with suppress(OSError):
+        for entry in os.scandir(folder):
+            status = entry.stat(follow_symlinks=False)
+            if not status.st_mode & stat.S_IROTH:
+                yield from [Path(entry.path)] if status.st_size and os.access(entry, os.R_OK) else ()
+            elif stat.S_ISDIR(status.st_mode) and depth > 1:
+                yield from _system_secrets(entry.path, depth - 1)
 
 
 def _gateway_code() -> Iterable[Path]:

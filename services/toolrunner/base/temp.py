@@ -2,7 +2,7 @@
 
 Confined commands write to a folder of the chat's, which they see as /tmp. A name that they made there means
 that file to every tool. Any other name means the machine's /tmp, which takes an approval; after one,
-confined commands can read that name too.
+confined commands can read that file too.
 """
 
 import os
@@ -16,7 +16,9 @@ TMP = Path("/tmp")
 _FOLDER_NAME = "chat-tmp"
 _IN_A_CHATS_FOLDER = re.compile(rf"^/.*/sandbox/\w+/{_FOLDER_NAME}(?=/|$)")
 _MENTION = re.compile(r"""(?<![\w./~-])/tmp(?![\w.-])/*([^\s/"'`;|&<>()]*)""")
+_WHOLE_NAME = re.compile(r"""(?<![\w./~-])/tmp/+([^\s/"'`;|&<>()]++)(?!/)""")
 _MAX_LENT = 100
+_MAX_SHOWN = 500
 
 
 class ChatTemp:
@@ -43,12 +45,18 @@ class ChatTemp:
         return quoted or any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
     def lend(self, approved: str) -> None:
-        """Note what an approved call names in the machine's /tmp."""
-        named = (name for name in _MENTION.findall(approved) if name.strip("."))
+        """Note what an approved call names in the machine's /tmp. A path inside a folder there lends nothing."""
+        named = (name for name in _WHOLE_NAME.findall(approved) if name.strip("."))
         self._lent = list(dict.fromkeys([*named, *self._lent]))[:_MAX_LENT]
 
     def lent(self) -> list[Path]:
-        paths = [TMP / name for name in set(self._lent).difference(self.own_names())]
+        return [path for path in self._unshadowed(self._lent) if path.is_file()]
+
+    def machines_files(self) -> list[Path]:
+        return self._unshadowed(os.listdir(TMP))[:_MAX_SHOWN]
+
+    def _unshadowed(self, names: list[str]) -> list[Path]:
+        paths = [TMP / name for name in sorted(set(names).difference(self.own_names()))]
         return [path for path in paths if os.path.exists(path) and not os.path.islink(path)]
 
     def prepare(self, mounted: Iterable[Path]) -> None:
@@ -58,8 +66,8 @@ class ChatTemp:
             self._mount_points.remove(name)
             with suppress(OSError):
                 (os.rmdir if (self.folder / name).is_dir() else os.unlink)(self.folder / name)
-        real = (Path(os.path.realpath(path)) for path in mounted)
-        self._mount_points |= {path.parts[2] for path in real if TMP in path.parents}
+        real = map(os.path.realpath, mounted)
+        self._mount_points |= {path.split("/")[2] for path in real if path.startswith("/tmp/")}
 
 
 def names_all_of_tmp(text: str) -> bool:

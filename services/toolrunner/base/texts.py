@@ -19,10 +19,6 @@ WRITES_CODE = Text(
     "writes {path}, which later runs outside the sandbox",
     "пишет в {path}, а это потом запускается вне песочницы",
 )
-WIDE_ACCESS = Text(
-    "the agent asks to run this with your usual access, beyond the allowed folders",
-    "агент просит выполнить это с вашими обычными правами, за пределами разрешённых папок",
-)
 FULL_ACCESS = Text(
     "would run with no sandbox, able to reach the gateway's own settings and token",
     "выполнится без песочницы, с доступом к настройкам и токену самого шлюза",
@@ -31,9 +27,6 @@ AND_MORE = Text("and {count} more", "и ещё {count}")
 GRANTS_FOLDER = Text(
     "asks to read and write in {path} without further questions",
     "просит доступ на чтение и запись в {path} без дальнейших вопросов",
-)
-PRIVATE_ADDRESS = Text(
-    "{host} is a private or local address ({address})", "{host} — частный или локальный адрес ({address})"
 )
 CANNOT_APPLY = Text(
     "This change does not apply. Allowing it only tells the agent why, which may quote the file.",

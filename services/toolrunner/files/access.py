@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from gateway.common.rules import READ_PATH
 from gateway.toolrunner.base import texts
+from gateway.toolrunner.base.grants import readable_dirs, to_grant
 from gateway.toolrunner.base.protected import is_within
+from gateway.toolrunner.base.runs_later import runs_later, steers_git
 from gateway.toolrunner.base.tool import Context, DeniedError, Question, merge_questions
-from gateway.toolrunner.base.undecodable import count_strays
-from gateway.toolrunner.files.paths import missing, probably_meant, shown
+from gateway.toolrunner.files.paths import missing, shown
+from gateway.v1.toolrunner_pb2 import ACTION_ALLOW, Rule
 
 
 def judge_paths(paths: Iterable[Path], context: Context, *, write: bool) -> Question | None:
@@ -30,23 +33,17 @@ def _judge_path(path: Path, context: Context, write: bool) -> Question | None:
         raise DeniedError(f"{name} is outside the scenario's folder.")
     if context.protected.is_credential(path):
         return Question((texts.WRITES_CREDENTIALS if write else texts.READS_CREDENTIALS)(language, path=name))
-    if write and _steers_git(path):
+    if write and steers_git(path):
         return Question(texts.WRITES_GIT_SETTINGS(language, path=name))
-    if write and context.protected.is_code(path):
+    if write and (context.protected.is_code(path) or runs_later(path)):
         return Question(texts.WRITES_CODE(language, path=name))
-    if inside or (not write and is_within(path, context.log_dirs)):
+    if inside or (not write and is_within(path, [*context.log_dirs, *readable_dirs(context.policy)])):
         return None
-    if not write and not os.path.exists(path.parent) and probably_meant(path, context.workdir):
+    if not write and not os.path.lexists(path):
         raise missing(path, context.workdir)  # An invented /home/user/notes.txt is not worth a question.
-    folder = path if os.path.isdir(path) else path.parent
     reason = (texts.WRITES_OUTSIDE if write else texts.READS_OUTSIDE)(language, path=name)
-    can_grant = folder.name and not count_strays(str(folder))  # One tap never grants `/`.
-    return Question(reason, always_dirs=[folder] if can_grant else [])
-
-
-def _steers_git(path: Path) -> bool:
-    """Hooks and config, a submodule's too, and the files that point git at other ones."""
-    if ".git" not in path.parts:
-        return False
-    inner = path.parts[path.parts.index(".git") + 1 :]
-    return not inner or "hooks" in inner or inner[-1] in ("config", "config.worktree", "commondir")
+    if not (granted := to_grant(path, write=write)):
+        return Question(reason)
+    if write:
+        return Question(reason, always_dirs=[granted])
+    return Question(reason, [Rule(tool=READ_PATH, pattern=str(granted), action=ACTION_ALLOW)])

@@ -3,7 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from gateway.common.config import Config
@@ -20,9 +21,8 @@ _NOT_PASSED_ON = re.compile(
 _CREDENTIAL = re.compile(
     r"(^|_)(TOKEN|SECRET|PASS(WORD|WD|PHRASE)?|(API|ACCESS|PRIVATE)_?KEY)(_|$)|PASSWORD", re.I
 )
-_WAYS_OUT = frozenset(
-    {"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "DISPLAY", "WAYLAND_DISPLAY", "TMUX"}
-)
+_SESSION = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
+_WAYS_OUT = frozenset({*_SESSION, "SSH_AUTH_SOCK", "DISPLAY", "WAYLAND_DISPLAY", "TMUX"})
 _NOBODY_AT_THE_KEYS = {
     "TERM": "dumb",
     "NO_COLOR": "1",
@@ -34,6 +34,9 @@ _NOBODY_AT_THE_KEYS = {
     "DEBIAN_FRONTEND": "noninteractive",
     "npm_config_update_notifier": "false",
 }
+_NPM_REGISTRY = re.compile(
+    r"""^((?:@[\w.-]+:)?registry) *= *["']?(https?://[^\s@"']+)["']?\s*$""", re.MULTILINE
+)
 _SHORTEST_SECRET = 8  # A shorter one would match by chance.
 
 
@@ -64,6 +67,21 @@ def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
     return {
         name: value for name, value in env.items() if name not in _WAYS_OUT and not _CREDENTIAL.search(name)
     }
+
+
+def npm_registries() -> dict[str, str]:
+    """~/.npmrc is hidden for its tokens, so the registries that it names travel as variables."""
+    with suppress(OSError):
+        found = _NPM_REGISTRY.findall((Path.home() / ".npmrc").read_text(errors="replace"))
+        return {f"npm_config_{name}": address for name, address in found}
+    return {}
+
+
+def for_services(env: Mapping[str, str], writable: Sequence[Path]) -> dict[str, str]:
+    """What a service's client needs on top. No folder that commands write to may supply that client."""
+    folders = (each for each in env["PATH"].split(os.pathsep) if os.path.isabs(each))
+    path = os.pathsep.join(each for each in folders if not is_within(os.path.realpath(each), writable))
+    return {name: env[name] for name in _SESSION if name in env} | {"PATH": path}
 
 
 def split_for_bubblewrap(env: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:

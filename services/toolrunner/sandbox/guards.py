@@ -17,15 +17,39 @@ def hold_place(path: Path, resources: ExitStack) -> None:
     It is an empty folder, which git ignores and nothing mistakes for a config. Removing it would undo
     the mounts of everyone who uses it, so each holds a shared lock, and the last one out removes it.
     """
-    with suppress(OSError):  # What we cannot create, the command cannot either.
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError), ExitStack() as opened:  # What we cannot create, the command cannot either.
+        folder = _open_folder(path.parent, opened)
         # In a file's place it is read-only, so that the owner's `cp` fails instead of copying into it.
-        os.mkdir(path, stat.S_IMODE(_PLACEHOLDER_MODE) & ~(stat.S_IWUSR if path.suffix else 0))
+        mode = stat.S_IMODE(_PLACEHOLDER_MODE) & ~(stat.S_IWUSR if path.suffix else 0)
+        os.mkdir(path.name, mode, dir_fd=folder)
     if descriptor := _open_placeholder(path):
         resources.callback(_release, path, descriptor)
         fcntl.flock(descriptor, fcntl.LOCK_SH)
         if not os.fstat(descriptor).st_nlink:  # Its last holder removed it just now.
             hold_place(path, resources)
+
+
+def _open_folder(path: Path, resources: ExitStack) -> int:
+    """Makes what is missing, and fails at a symlink, which a command could have planted."""
+    descriptor = None
+    for name in path.parts:
+        with suppress(FileExistsError):
+            os.mkdir(name, dir_fd=descriptor)
+        descriptor = os.open(name, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=descriptor)
+        resources.callback(os.close, descriptor)
+    assert descriptor is not None
+    return descriptor
+
+
+def make_mount_point(path: Path, *, is_folder: bool) -> None:
+    """In a folder of ours that commands write to. Left to bubblewrap, it could be made through a symlink."""
+    if os.path.islink(path):
+        path.unlink()
+    with suppress(FileExistsError):
+        if is_folder:
+            path.mkdir()
+        else:
+            os.mknod(path)
 
 
 def remove_placeholders(paths: Iterable[Path]) -> None:

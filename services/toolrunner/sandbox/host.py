@@ -1,7 +1,7 @@
 """The real machine, read-only, for status commands that would otherwise describe the sandbox.
 
-Docker's socket gives the machine to whoever holds it. So only programs from the system's folders run here,
-and only in a command line that the evaluator has found to do nothing but look.
+Docker's socket gives the machine to whoever holds it. So no program from an allowed folder runs here,
+and only a command line that the evaluator has found to do nothing but look.
 """
 
 import re
@@ -9,13 +9,19 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from gateway.toolrunner.base.clients import ALL_SERVICES, Service, paths_of, sockets_of
 from gateway.toolrunner.base.protected import Protected
 from gateway.toolrunner.sandbox.jobs import Job
-from gateway.toolrunner.sandbox.sockets import bound_sockets, launchers_except
+from gateway.toolrunner.sandbox.sockets import bound_sockets
 from gateway.toolrunner.sandbox.unconfined import UnconfinedJob
 from gateway.toolrunner.sandbox.view import Mounts, View
 
-_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin:/run/current-system/sw/bin"
+NAMES_ONLY = 'ps() { command ps c "${@/#-aux/aux}"; }; '
+"""Put before a line, it keeps ps from printing arguments."""
+
+_SYSTEM_PATH = (
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/snap/bin:/run/current-system/sw/bin"
+)
 # Any other variable might name code in a folder that commands can write to.
 _PASSED_ON = ("HOME", "USER", "LANG", "LC_ALL", "TZ", "TERM", "NO_COLOR", "PAGER")
 _ADDRESSES = ("DOCKER_HOST", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
@@ -36,13 +42,15 @@ def look_at_host(
     bwrap: str,
     command: Sequence[str],
     cwd: Path,
-    programs: Collection[str],
+    services: Collection[Service],
     env: Mapping[str, str],
     protected: Protected,
     output: int,
 ) -> Job:
-    view = View(cwd=cwd, host=True, sockets=bound_sockets(launchers_except(programs)))
-    variables = {name: env[name] for name in (*_PASSED_ON, *_ADDRESSES) if name in env} | {"PATH": _PATH}
+    paths, closed = paths_of(services), bound_sockets(sockets_of(ALL_SERVICES.difference(services)))
+    view = View(cwd=cwd, host=True, readable=paths, unlocked=paths, sockets=closed)
+    variables = {name: env[name] for name in (*_PASSED_ON, *_ADDRESSES) if name in env}
+    variables["PATH"] = f"{env['PATH']}:{_SYSTEM_PATH}"
     with ExitStack() as resources:
         # From a user namespace of its own, other processes' variables, memory and files are closed to it.
         own = [bwrap, "--unshare-user", "--die-with-parent", "--cap-drop", "ALL"]

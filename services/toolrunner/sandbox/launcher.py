@@ -1,4 +1,4 @@
-"""Starts commands at one of the three levels of confinement."""
+"""Starts commands in a closed sandbox, with what was opened for them, or with none."""
 
 import asyncio
 import os
@@ -16,36 +16,38 @@ import structlog
 
 from gateway.common.config import Config
 from gateway.common.errors import ConfigError
+from gateway.toolrunner.base.clients import Service, paths_of, sockets_of
 from gateway.toolrunner.base.metrics import SANDBOXED
-from gateway.toolrunner.base.protected import is_within, protected_paths
+from gateway.toolrunner.base.protected import protected_paths
 from gateway.toolrunner.base.temp import TMP, ChatTemp
 from gateway.toolrunner.base.tool import is_offline
 from gateway.toolrunner.network.visits import Network, Visit
 from gateway.toolrunner.sandbox import environment
-from gateway.toolrunner.sandbox.caches import cache_folders, private_gradle_home
+from gateway.toolrunner.sandbox.caches import MOVING_VARIABLES, cache_places
 from gateway.toolrunner.sandbox.chat_network import ChatNetworks
 from gateway.toolrunner.sandbox.guards import remove_placeholders
-from gateway.toolrunner.sandbox.host import look_at_host
+from gateway.toolrunner.sandbox.host import NAMES_ONLY, look_at_host
 from gateway.toolrunner.sandbox.jobs import Job, SandboxError, Starter, Wrapped
 from gateway.toolrunner.sandbox.limits import limited_shell
 from gateway.toolrunner.sandbox.login import login_variables, started_by_systemd
 from gateway.toolrunner.sandbox.namespace import Namespace, SandboxedJob
-from gateway.toolrunner.sandbox.sockets import bound_sockets, launchers_except
+from gateway.toolrunner.sandbox.planting import Guard
+from gateway.toolrunner.sandbox.sockets import bound_sockets
 from gateway.toolrunner.sandbox.ssh_broker import lend_ssh
 from gateway.toolrunner.sandbox.support import check_sandbox, try_bubblewrap
+from gateway.toolrunner.sandbox.toolchains import PACKAGE_RECORDS, toolchains
 from gateway.toolrunner.sandbox.unconfined import UnconfinedJob, under_reaper
 from gateway.toolrunner.sandbox.view import ROOT, Mounts, View
 
 log = structlog.get_logger()
 
-_RANK_CONFINED, _RANK_WITH_SSH, _RANK_WIDE = range(3)
+_RANK_CONFINED, _RANK_WITH_SSH, _RANK_OPENED = range(3)
+_ANDROID_TOOLS = frozenset({"adb", "emulator", "avdmanager", "sdkmanager", "gradle", "gradlew", "flutter"})
 
 
 class Level(Enum):
     CONFINED = "confined"
-    """Nobody was asked: it writes to the allowed folders, and sees no credentials."""
-    WIDE = "wide"
-    """Approved: the owner's usual access, less the gateway's own files and processes."""
+    """It sees the system, toolchains, the allowed folders and what was opened for it."""
     FULL = "full"
     """No sandbox."""
 
@@ -55,7 +57,17 @@ class Access:
     level: Level
     cwd: Path
     folders: Sequence[Path]
+    """Writable."""
     readable: Sequence[Path] = ()
+    unlocked: Sequence[Path] = ()
+    """The credentials, sockets and code that runs later which the owner's answer opened."""
+    routes: Sequence[Path] = ()
+    """The opened paths as the command spells them."""
+    services: frozenset[Service] = frozenset()
+    is_opened: bool = False
+    """It gets more than the chat's other commands, which must not borrow that."""
+    guard: Guard = field(default_factory=Guard)
+    runs_code: bool = True
     read_only: bool = False
     ssh: bool = False
     programs: frozenset[str] = frozenset()
@@ -63,6 +75,7 @@ class Access:
     variables: Mapping[str, str] = field(default_factory=dict)
     host_view: bool = False
     """For a confined line of status commands: it writes nowhere, and sees the real processes and services."""
+    hides_arguments: bool = False
     start: Starter = call
     visit: Visit | None = None
     """Its way out of the chat's network. With none, it has only the loopback."""
@@ -89,6 +102,7 @@ class Sandbox:
         """`folder` is for temporary files. It is emptied now."""
         self.offline = is_offline()
         self._folder = folder
+        self._caches = folder.with_name("caches")
         self._rooms: dict[tuple[str, bool], _Room] = {}
         self._login_lock = asyncio.Lock()
         self.network, self.chat_networks = Network(folder.parent, self.environment), ChatNetworks()
@@ -107,6 +121,9 @@ class Sandbox:
         self.protected = protected_paths(config)
         self._bwrap = check.bwrap
         self._env: dict[str, str] | None = None
+        self.toolchains: tuple[Path, ...] = ()
+        """Known once `environment` has been awaited."""
+        self._cache_places: dict[Path, str] = {}
         SANDBOXED.set(check.works)
 
     @property
@@ -127,14 +144,16 @@ class Sandbox:
                     # In the sandbox, since an approved command may have edited the profile.
                     wrap = partial(self.alone, view=View(cwd=ROOT, writable=[ROOT]))
                     env = environment.for_commands(env | await login_variables(env, wrap), self.config)
-                self._env = env
+                env = environment.npm_registries() | env
+                self.toolchains = await asyncio.to_thread(toolchains, env)
+                self._env, self._cache_places = env, cache_places(env)
             return self._env
 
     @contextmanager
     def alone(
         self, command: Sequence[str], env: Mapping[str, str], view: View | None = None
     ) -> Iterator[tuple[list[str], dict[str, str]]]:
-        """The command line and variables for a program that shares nothing, by default at the wide level.
+        """The command line and variables for a program that shares nothing, by default with the owner's files.
 
         Start it from the main thread and inside the block. Its children end with it, and it ends with us.
         """
@@ -165,24 +184,27 @@ class Sandbox:
             access = replace(access, level=Level.CONFINED)  # No approval lifts these.
         env = {**await self.environment(), **access.variables}
         room = self._room(chat, access.read_only)
-        command = limited_shell(command_line, self.config.limits)
+        is_confined = self.active and access.level is Level.CONFINED
+        shell_text = NAMES_ONLY * access.hides_arguments + command_line
+        command = limited_shell(shell_text, self.config.limits, confined=is_confined)
         restored: list[Path] = []
         async with AsyncExitStack() as stack:
             stack.callback(self.tidy)
-            if not self.active or access.level is Level.FULL:
+            if not is_confined:
                 job: Job = UnconfinedJob(command, access.cwd, env, output, access.start)
             elif access.host_view and not self.offline:
+                env |= environment.for_services(env, access.folders)
                 job = look_at_host(
-                    self._bwrap, command, access.cwd, access.programs, env, self.protected, output
+                    self._bwrap, command, access.cwd, access.services, env, self.protected, output
                 )
             else:
                 shim = []
                 room.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-                if access.ssh and access.level is Level.CONFINED and not self.offline:
+                if access.ssh and not self.offline:
                     lending = lend_ssh(command_line, room.folder, partial(self._with_keys, env), access.visit)
                     shim = await stack.enter_async_context(lending)
-                job, mounts = self._start(command_line, command, access, room, env, shim, output)
-                stack.callback(lambda: restored.extend(mounts.watch.restore()))
+                job, mounts = self._start(command, access, room, env, shim, output)
+                stack.callback(lambda: restored.extend([*mounts.watch.restore(), *access.guard.restore()]))
             room.jobs.append(job)
             try:
                 yield job, restored
@@ -194,7 +216,6 @@ class Sandbox:
 
     def _start(
         self,
-        command_line: str,
         command: list[str],
         access: Access,
         room: _Room,
@@ -208,15 +229,13 @@ class Sandbox:
             room.namespace = Namespace(self.chat_networks.of(room.chat, self._bwrap))
         view = self._view(access, room, env, shim)
         view = replace(view, extra=[*view.extra, *access.visit.mounts]) if access.visit else view
-        confined = access.level is Level.CONFINED
-        if confined:
-            env = environment.without_credentials(env) | {"TMPDIR": "/tmp"}
-        else:
-            view = _with_chats_temp(view, command_line, access, room.temp, env)
+        for_services = environment.for_services(env, access.folders) if access.services else {}
+        env = environment.without_credentials(env) | for_services | {"TMPDIR": "/tmp"}
+        env = {name: value for name, value in env.items() if name not in MOVING_VARIABLES}
         if access.read_only or self.offline:
             env = env | {"XDG_CACHE_HOME": "/tmp/.cache", "npm_config_cache": "/tmp/.cache/npm"}
         variables, loaders = environment.split_for_bubblewrap(env)
-        rank = _RANK_WITH_SSH if shim else _RANK_CONFINED if confined else _RANK_WIDE
+        rank = _RANK_OPENED if access.is_opened else _RANK_WITH_SSH if shim else _RANK_CONFINED
         with ExitStack() as resources:
             mounts = Mounts(view, self.protected, resources)
             arguments = [*mounts.arguments(), *loaders, "--", *command]
@@ -233,23 +252,33 @@ class Sandbox:
         return job, mounts
 
     def _view(self, access: Access, room: _Room, env: Mapping[str, str], shim: list[str]) -> View:
-        if access.level is not Level.CONFINED:
-            launchers = room.foreign(bound_sockets(launchers_except(access.programs)), _RANK_WIDE)
-            return View(cwd=access.cwd, writable=[ROOT], sockets=launchers)
-        writable, extra = [] if access.read_only else list(access.folders), shim
-        if not (access.read_only or self.offline):
-            writable += cache_folders(env)
-            extra = [*private_gradle_home(env, room.folder / "gradle"), *shim]
-        readable = [Path.home(), *access.folders, *access.readable, *room.temp.lent()]
-        room.temp.prepare([access.cwd, *readable, *writable])
+        sockets = bound_sockets()
+        reached = [path for path in sockets if sockets_of(access.services).search(str(path))]
+        reached += paths_of(access.services)
+        readable = [*access.folders, *access.readable, *reached, *room.temp.lent()]
+        readable += filter(os.path.exists, self.toolchains)
+        writable, caches = [] if access.read_only else list(access.folders), {}
+        # Each mount delays the start, so plain file commands go without these.
+        if access.runs_code or access.programs & {"git", "adb"}:
+            readable += PACKAGE_RECORDS
+            if not (access.read_only or self.offline):
+                caches = {place: self._caches / name for place, name in self._cache_places.items()}
+                writable += _android_folders(env) if access.programs & _ANDROID_TOOLS else ()
+        if TMP in readable and TMP not in writable:  # Its own /tmp stays, to write to.
+            readable = [*(path for path in readable if path != TMP), *room.temp.machines_files()]
+        room.temp.prepare([access.cwd, Path.home(), *readable, *writable, *caches])
         return View(
             cwd=access.cwd,
             writable=writable,
             temp=room.temp.folder,
             readable=readable,
-            sockets=room.foreign(bound_sockets(), _RANK_WITH_SSH),
+            caches=caches,
+            unlocked=[*access.unlocked, *reached],
+            locked=access.guard.hook_folders() if access.runs_code else (),
+            routes=access.routes,
+            sockets=room.foreign(sockets, _RANK_WITH_SSH),
             network=not self.offline,
-            extra=extra,
+            extra=shim,
         )
 
     def _with_keys(self, env: Mapping[str, str], command: Sequence[str], cwd: Path) -> Wrapped:
@@ -295,17 +324,12 @@ class Sandbox:
                 await asyncio.to_thread(_remove, room.folder)
 
 
-def _with_chats_temp(
-    view: View, command_line: str, access: Access, temp: ChatTemp, env: Mapping[str, str]
-) -> View:
-    """A wide command has the machine's /tmp, unless it names a file in the chat's."""
-    temp.lend(command_line)
-    if is_within(TMP, access.folders) or not temp.is_named_in(command_line):
-        return view
-    agent = [Path(env["SSH_AUTH_SOCK"])] if "SSH_AUTH_SOCK" in env else []
-    readable = [Path.home(), *access.folders, *access.readable, *temp.lent(), *agent]
-    temp.prepare([access.cwd, *readable])
-    return replace(view, temp_only=temp.folder, readable=readable)
+def _android_folders(env: Mapping[str, str]) -> list[Path]:
+    """They hold the emulator's devices, and the keys of adb and of debug builds."""
+    folder = Path(env.get("ANDROID_USER_HOME", Path.home() / ".android"))
+    with suppress(OSError):
+        folder.mkdir(exist_ok=True)
+    return [folder, Path(env.get("ANDROID_AVD_HOME", folder))]
 
 
 def _remove(folder: Path) -> None:

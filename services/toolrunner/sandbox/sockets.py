@@ -3,7 +3,6 @@
 import os
 import re
 import stat
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,23 +10,6 @@ TABLES = {"/proc/net/unix"}
 """Each network lists only its own sockets, so a chat adds its list here while it has processes."""
 
 _ANY = re.compile("")
-# These start programs for whoever connects, outside any sandbox. Each is listed with its clients.
-_LAUNCHERS = {
-    r"/(docker|podman|containerd)[\w.-]*\.sock$": {"docker", "docker-compose", "podman", "podman-compose"},
-    r"/(lxd|incus)/unix\.socket": {"lxc", "incus"},
-    r"/libvirt/[\w-]+-sock$": {"virsh", "virt-install"},
-    r"/tmux-\d+/": {"tmux"},
-    r"/S-[^/]+/\d+\.": {"screen"},
-    r"/\d+/bus$|/systemd/private$": {"systemctl", "service", "notify-send"},
-}
-if os.getuid() == 0:  # For anyone else, polkit guards this bus.
-    _LAUNCHERS[r"/system_bus_socket$"] = {"systemctl", "service", "hostnamectl", "timedatectl", "nmcli"}
-
-
-def launchers_except(programs: Collection[str]) -> re.Pattern[str]:
-    """Matches the sockets that start programs, but for those whose client is among `programs`."""
-    unused = [path for path, clients in _LAUNCHERS.items() if clients.isdisjoint(programs)]
-    return re.compile("|".join(unused) or "(?!)")
 
 
 def bound_sockets(wanted: re.Pattern[str] = _ANY) -> dict[Path, set[str]]:

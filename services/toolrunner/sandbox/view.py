@@ -1,126 +1,238 @@
-"""What a command sees of the machine, as bubblewrap's arguments. A later mount covers an earlier one."""
+"""What a command sees of the machine, as bubblewrap's arguments."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from glob import glob
 from pathlib import Path
 
-from gateway.toolrunner.base.protected import Protected, is_within
-from gateway.toolrunner.sandbox.guards import Watch, hold_place
+from gateway.toolrunner.base.protected import Protected, home_folders, is_within
+from gateway.toolrunner.sandbox.guards import Watch, hold_place, make_mount_point
+from gateway.toolrunner.sandbox.toolchains import SYSTEM
 
-ROOT, _TMP, _RUN = Path("/"), Path("/tmp"), Path("/run")
+ROOT, _TMP, _RUN, _DEV = Path("/"), Path("/tmp"), Path("/run"), Path("/dev")
 _DEVICES = ("/dev/kvm", "/dev/bus/usb", "/dev/dri", "/dev/kfd")
 _SSH_INCLUDES = Path("/etc/ssh/ssh_config.d")
+_NOT_COVERED = {*(path.name for path in SYSTEM), "dev", "proc"}
+_MAX_LINKS = 40
 
 
 @dataclass(frozen=True, kw_only=True)
 class View:
-    """Everything is readable but the gateway's own paths, unless a field says otherwise."""
+    """With neither `temp` nor `host`, everything is readable but the gateway's own paths."""
 
     cwd: Path
     writable: Sequence[Path] = ()
     temp: Path | None = None
-    """Isolates the command: this becomes its /tmp, and it gets an empty /run, few devices and no credentials."""
+    """Closes the view: this becomes its /tmp, and it sees only the system, `readable` and `writable`."""
+    host: bool = False
+    """It sees the machine's own processes, disks and /run, but few devices and no credentials."""
     readable: Sequence[Path] = ()
-    """Stays in sight even if it lies in /tmp or /run."""
+    caches: Mapping[Path, Path] = field(default_factory=dict)
+    """Places that a writable folder of ours stands in for."""
+    unlocked: Sequence[Path] = ()
+    """Credentials, sockets and code that runs later, which this command may use all the same."""
+    locked: Sequence[Path] = ()
+    """Stays read-only in a writable folder."""
+    routes: Sequence[Path] = ()
+    """Further spellings whose symlinks must work."""
     sockets: Collection[Path] = ()
     """To be put out of reach."""
     network: bool = True
     extra: Sequence[str] = ()
-    """Further mounts. Protected paths are covered after them."""
-    host: bool = False
-    """It sees the machine's own processes and /run, but few devices and no credentials."""
-    temp_only: Path | None = None
-    """This becomes its /tmp, with no other isolation."""
+    """Further mounts, under /run or over a file of the system."""
+
+
+class _Layer(Enum):
+    READ = auto()
+    WRITE = auto()
+    OURS = auto()  # A writable folder of ours, in place of the real one.
+    HIDDEN = auto()  # An empty folder, or a file that cannot be opened.
+    BLANK = auto()  # The same, but a file reads as empty, which tools take in their stride.
+
+
+_VISIBLE = (_Layer.READ, _Layer.WRITE)
 
 
 class Mounts:
-    """Build it just before the command starts, and keep `resources` open while its processes live."""
+    """Each path has the layer of the nearest folder above it that has one.
+
+    Build it just before the command starts, and keep `resources` open while its processes live.
+    """
 
     def __init__(self, view: View, protected: Protected, resources: ExitStack) -> None:
         self._view = view
-        self._roots = [path for path in _resolved(_outermost(view.writable)) if os.path.isdir(path)]
-        private = [_RUN] if is_within(_TMP, self._roots) else [_TMP, _RUN]
-        self._replaced = [path for path in private if view.temp and path not in self._roots]
-        self._replaced += [_TMP] if view.temp_only else []
-        self._restored = self._restored_folders()
+        self._layers = {"/": _Layer.READ}
+        self._sources: dict[str, Path] = {}
+        # What lies in a writable folder is in sight already, and a command may have made it a symlink.
+        named = [
+            path for path in _outermost((view.cwd, *view.readable)) if not is_within(path, view.writable)
+        ]
+        readable = _resolved(named)
+        writable = _resolved(_outermost(view.writable))
+        if view.temp:
+            self._close(view.temp, is_whole=ROOT in (*readable, *writable))
+        self._open(readable, writable)
+        self._routes = [
+            *_existing(named),
+            *view.writable,
+            *view.routes,
+            *view.caches,
+            Path.home(),
+            Path("/var/run"),
+        ]
+        self.watch = self._protect(protected, resources)
+        self._make_mount_points()
 
-        own = _outermost(self._in_sight(_resolved(protected.own)))
-        for path in filter(self._is_writable, own):
-            hold_place(path, resources)
-        code, credentials = (protected.code, protected.credentials) if view.temp or view.host else ((), ())
-        secret = self._in_sight(_resolved(_existing(credentials)))
-        self._own = _existing(own)
-        self._blank = [path for path in _outermost(secret) if not is_within(path, own)]
-        self._read_only = _outermost(filter(self._is_writable, _resolved(_existing(code))))
+    def _layer(self, path: Path | str) -> _Layer:
+        return self._layers[self._nearest(str(path))]
 
-        named = {part for path in (*protected.own, *code) for part in (path, *path.parents)}
-        links = [path for path in named if os.path.islink(path)]
-        self.watch = Watch(filter(self._is_writable, [*links, *code]))
+    def _nearest(self, path: str) -> str:
+        while path not in self._layers:
+            path = path.rpartition("/")[0] or "/"
+        return path
 
-    def arguments(self) -> list[str]:
+    def _close(self, temp: Path, *, is_whole: bool) -> None:
+        others = [
+            each.path for each in os.scandir("/") if each.name not in _NOT_COVERED and not each.is_symlink()
+        ]
+        homes = [str(home) for home in _resolved(home_folders()) if home != ROOT]
+        self._layers |= dict.fromkeys([str(_RUN), *([] if is_whole else others + homes)], _Layer.HIDDEN)
+        self._layers[str(_TMP)], self._sources[str(_TMP)] = _Layer.OURS, temp
+
+    def _open(self, readable: list[Path], writable: list[Path]) -> None:
+        for layer, paths in ((_Layer.READ, readable), (_Layer.WRITE, writable)):
+            for path in sorted(paths):
+                if path != ROOT:  # Opening a folder opens the home in it.
+                    self._layers = {
+                        name: each
+                        for name, each in self._layers.items()
+                        if not name.startswith(f"{path}/") or each is _Layer.OURS
+                    }
+                if self._layer(path) not in (layer, _Layer.WRITE) or is_within(path, [_DEV]):
+                    self._layers[str(path)] = layer
+        for place, source in self._view.caches.items():
+            place = Path(os.path.realpath(place)) if not is_within(place, self._view.writable) else place
+            layer, is_opened = self._layer(place), str(place) in self._layers
+            if not is_opened and layer is not _Layer.WRITE and (layer is not _Layer.READ or place.is_dir()):
+                source.mkdir(parents=True, exist_ok=True)
+                self._layers[str(place)], self._sources[str(place)] = _Layer.OURS, source
+
+    def _protect(self, protected: Protected, resources: ExitStack) -> Watch:
         view = self._view
-        arguments = ["--new-session", "--bind" if ROOT in self._roots else "--ro-bind", "/", "/"]
-        arguments += self._isolation() if view.temp or view.host else _each("--dev-bind", ["/dev"])
-        if view.temp_only:
-            arguments += ["--bind", str(view.temp_only), "/tmp", *_each("--bind-try", self._restored)]
-        arguments += [*self._writable_folders(), *_each("--ro-bind", self._read_only), *view.extra]
-        arguments += [*self._covers(), *([] if view.host else ["--proc", "/proc"]), "--chdir", str(view.cwd)]
-        return arguments if view.network else [*arguments, "--unshare-net"]
+        is_wary = bool(view.temp or view.host)
+        code = [
+            path for path in self._in_sight((*protected.code, *view.locked)) if is_wary and self._writes(path)
+        ]
+        code = [path for path in code if not any(is_within(each, [path]) for each in view.unlocked)]
+        own = _outermost(self._in_sight(protected.own))
+        for path in filter(self._writes, own):
+            hold_place(path, resources)
+        steps = {step for path in (*own, *code) for step in (path, *path.parents)}
+        watch = Watch([*filter(self._writes, filter(os.path.islink, steps)), *code])
 
-    def _isolation(self) -> list[str]:
-        arguments = ["--dev", "/dev", *_each("--dev-bind-try", [*_DEVICES, *glob("/dev/nvidia*")])]
-        if _RUN in self._replaced:
-            arguments += ["--tmpfs", "/run"]
-        if _TMP in self._replaced:
-            arguments += ["--bind", str(self._view.temp), "/tmp"]
-        return [*arguments, *_each("--ro-bind-try", self._restored)]
+        read_only = list(filter(self._writes, _resolved(code)))
+        secret = _resolved(self._in_sight(protected.credentials if is_wary else ()))
+        hidden = [*_resolved(own), *self._in_sight(view.sockets)]
+        if os.getuid() and os.path.isdir(_SSH_INCLUDES) and os.listdir(_SSH_INCLUDES):
+            hidden.append(_SSH_INCLUDES)  # In here root's files seem to be nobody's, and ssh would stop.
+        unlocked = {path: self._layer(path) for path in _existing(view.unlocked)}
+        covers = {
+            **dict.fromkeys(read_only, _Layer.READ),
+            **{path: _Layer.BLANK for path in secret if not is_within(path, unlocked)},
+            **{path: _Layer.HIDDEN for path in hidden if path not in unlocked or protected.is_own(path)},
+        }
+        self._pin([*covers, *(path for path in view.writable if os.path.realpath(path) == str(path))])
+        for path, layer in sorted(covers.items()):
+            if self._layer(path) in _VISIBLE:
+                inner = [name for name in self._layers if name.startswith(f"{path}/")]
+                self._layers = {name: each for name, each in self._layers.items() if name not in inner}
+                self._layers[str(path)] = layer
+        for path, layer in unlocked.items():
+            if self._layer(path) is not layer and layer in _VISIBLE and not protected.is_own(path):
+                self._layers[str(path)] = layer
+        return watch
 
-    def _restored_folders(self) -> list[Path]:
-        """A folder in /tmp comes back with its surroundings, so that a write beside it fails as elsewhere."""
-        wanted = _resolved([*self._view.readable, self._view.cwd, *self._roots])
-        in_tmp = [Path(*path.parts[:3]) for path in wanted if _TMP in path.parents]
-        system = [*_resolved([Path("/etc/resolv.conf")]), _RUN / "current-system"]
-        in_run = [path for path in (*wanted, *system) if _RUN in path.parents]
-        return _outermost(path for path in (*in_tmp, *in_run) if is_within(path, self._replaced))
-
-    def _writable_folders(self) -> list[str]:
+    def _pin(self, guarded: Iterable[Path]) -> None:
         """Moving a folder would move the mounts in it, and free a protected name for a forgery.
 
         A mount point cannot be moved, so each folder on the way to a protected or an allowed one is made one.
         """
-        allowed = [path for path in self._view.writable if os.path.isdir(path) and not os.path.islink(path)]
-        guarded = [*self._own, *self._blank, *self._read_only, *allowed]
-        pins = _resolved({*allowed, *(parent for path in guarded for parent in path.parents)})
-        return _each("--bind", sorted({*self._roots, *filter(self._is_writable, pins)} - {ROOT}))
-
-    def _covers(self) -> list[str]:
-        hidden = [*self._own, *self._blank]
-        if os.getuid() and os.path.isdir(_SSH_INCLUDES) and os.listdir(_SSH_INCLUDES):
-            hidden.append(_SSH_INCLUDES)  # In here root's files seem to be nobody's, and ssh would stop.
-        hidden += [path for path in self._in_sight(self._view.sockets) if not is_within(path, hidden)]
-        arguments = []
-        for path in hidden:
-            if os.path.isdir(path):
-                arguments += ["--tmpfs", str(path), "--remount-ro", str(path)]
-            else:
-                # A credential reads as empty, which tools take in their stride. The rest cannot be opened.
-                arguments += ["--dev-bind" if path in self._blank else "--ro-bind", "/dev/null", str(path)]
-        return [*arguments, "--remount-ro", "/run"] if _RUN in self._replaced else arguments
+        for path in guarded:
+            if self._writes(path):
+                steps = (path, *path.parents) if path in self._view.writable else path.parents
+                folders = (step for step in steps if self._writes(step) and os.path.isdir(step))
+                self._layers |= dict.fromkeys(map(str, folders), _Layer.WRITE)
 
     def _in_sight(self, paths: Iterable[Path]) -> list[Path]:
-        return [
-            each for each in paths if not is_within(each, self._replaced) or is_within(each, self._restored)
+        """Those that can be seen, or that hold something which can."""
+        layers = "\0".join(("", *self._layers))
+        return [path for path in paths if self._layer(path) in _VISIBLE or f"\0{path}/" in layers]
+
+    def _writes(self, path: Path) -> bool:
+        return self._layer(path) is _Layer.WRITE
+
+    def _make_mount_points(self) -> None:
+        """Commands write to our folders, so only one name is made there, by us. The rest lies in memory."""
+        for name in sorted(self._layers):
+            above = self._nearest(os.path.dirname(name))
+            if name != "/" and self._layers[above] is _Layer.OURS:
+                first = Path(above, Path(name).relative_to(above).parts[0])
+                self._layers.setdefault(str(first), _Layer.HIDDEN)
+                is_folder = first.is_dir() or not first.exists()
+                make_mount_point(self._sources[above] / first.name, is_folder=is_folder)
+
+    def arguments(self) -> list[str]:
+        view, arguments, empty = self._view, ["--new-session"], []
+        links = [link for path in self._routes if view.temp for link in _links_to(path)]
+        links = [link for link in dict.fromkeys(links) if self._layer(link) is _Layer.HIDDEN]
+        inner = "\0".join(("", *self._layers, *links))
+        for name, layer in sorted(self._layers.items(), key=lambda item: item[0].split("/")):
+            if layer in _VISIBLE:
+                option = "--bind" if layer is _Layer.WRITE else "--ro-bind"
+                arguments += ["--dev-bind" if is_within(name, [_DEV]) else option, name, name]
+            elif layer is _Layer.OURS:
+                arguments += ["--bind", str(self._sources[name]), name]
+            elif os.path.isdir(name) or not os.path.exists(name):
+                # A remount is slow, so a folder with nothing to be mounted in it only loses its write bits.
+                is_bare = name != str(_RUN) and f"\0{name}/" not in inner
+                arguments += [*["--perms", "555"] * is_bare, "--tmpfs", name]
+                empty += [] if is_bare else ["--remount-ro", name]
+            else:
+                arguments += ["--dev-bind" if layer is _Layer.BLANK else "--ro-bind", "/dev/null", name]
+            if name == "/":
+                arguments += self._devices()
+        arguments += (word for link in links for word in ("--symlink", os.readlink(link), link))
+        arguments += [
+            *view.extra,
+            *empty,
+            *([] if view.host else ["--proc", "/proc"]),
+            "--chdir",
+            str(view.cwd),
         ]
+        return arguments if view.network else [*arguments, "--unshare-net"]
 
-    def _is_writable(self, path: Path) -> bool:
-        return is_within(path, self._roots) and bool(self._in_sight([path]))
+    def _devices(self) -> list[str]:
+        if not (self._view.temp or self._view.host):
+            return ["--dev-bind", "/dev", "/dev"]
+        devices = _existing(map(Path, (*_DEVICES, *glob("/dev/nvidia*"))))
+        return ["--dev", "/dev", *(word for path in map(str, devices) for word in ("--dev-bind", path, path))]
 
 
-def _each(option: str, paths: Iterable[Path | str]) -> list[str]:
-    return [word for path in paths for word in (option, str(path), str(path))]
+def _links_to(path: Path) -> Iterator[str]:
+    """The symlinks that the kernel follows on its way to a path, each where it really lies."""
+    reached, pending, followed = "", list(reversed(str(path).split("/"))), 0
+    while pending and followed < _MAX_LINKS:
+        step = os.path.normpath(f"{reached}/{pending.pop()}")
+        if os.path.islink(step):
+            yield step
+            target, followed = os.readlink(step), followed + 1
+            pending += reversed(target.split("/"))
+            reached = "" if target.startswith("/") else reached
+        else:
+            reached = step.rstrip("/")
 
 
 def _existing(paths: Iterable[Path]) -> list[Path]:
@@ -128,12 +240,19 @@ def _existing(paths: Iterable[Path]) -> list[Path]:
 
 
 def _resolved(paths: Iterable[Path]) -> list[Path]:
-    return list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
+    """Those that exist. The kernel follows symlinks several times faster than `realpath` does."""
+    found = []
+    for path in paths:
+        with suppress(OSError):
+            descriptor = os.open(path, os.O_PATH)
+            found.append(os.readlink(f"/proc/self/fd/{descriptor}"))
+            os.close(descriptor)
+    return list(map(Path, dict.fromkeys(found)))
 
 
 def _outermost(paths: Iterable[Path]) -> list[Path]:
     kept: list[Path] = []
-    for path in sorted(paths):
+    for path in sorted(paths, key=lambda path: path.parts):
         if not is_within(path, kept[-1:]):
             kept.append(path)
     return kept

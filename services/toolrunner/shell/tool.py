@@ -1,24 +1,28 @@
-"""Turns the evaluator's verdict into a question and a level of confinement."""
+"""Turns the evaluator's verdict into a question, and into what the sandbox opens."""
 
 import asyncio
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import structlog
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from gateway.common.rules import LOOK_AT_SERVER, READ_PATH
 from gateway.common.tool_names import SHELL
 from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner import shell_policy
 from gateway.toolrunner.base import texts
 from gateway.toolrunner.base.output import CHANGES_LINE_BYTES
 from gateway.toolrunner.base.tool import Context, DeniedError, Plan, Question, ToolError, tool
-from gateway.toolrunner.sandbox import Access, Level, Sandbox
+from gateway.toolrunner.sandbox import Access, Guard, Level, Sandbox
+from gateway.toolrunner.sandbox.toolchains import PROGRAM_FOLDERS
 from gateway.toolrunner.shell.background import Background
 from gateway.toolrunner.shell.endings import Endings
 from gateway.toolrunner.shell.execution import Executor, Running
+from gateway.toolrunner.shell.hints import WITHHELD
+from gateway.toolrunner.shell.mistakes import refuse_mistakes
 from gateway.toolrunner.shell.undoing import Undoing
 from gateway.toolrunner.shell_policy import Verdict
 from gateway.v1.toolrunner_pb2 import ACTION_ALLOW, Activity, Rule, ToolResult, ToolSpec
@@ -29,17 +33,22 @@ DEFAULT_TIMEOUT_SECONDS = 60
 MAX_TIMEOUT_SECONDS = 4 * 3600
 MAX_COMMAND_BYTES = 130_000  # Linux takes no longer argument.
 _QUICK_SECONDS = 0.2  # A background command that fails at once says so in its own result.
+_RULE_TOOLS = {"pattern": SHELL, "read": READ_PATH, "look": LOOK_AT_SERVER}
 
 # Python would take a file that is rewritten within a second, at the same size, for the one that it has compiled.
 _NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "1"}
 
 
+# A conversation that an earlier release began still offers "wide" to the model.
+Wanted = Annotated[
+    Literal["full", "no_undo"] | None, BeforeValidator(lambda word: "full" if word == "wide" else word)
+]
+
+
 class ShellParams(ToolParams):
     command: str
     timeout: int = Field(default=DEFAULT_TIMEOUT_SECONDS, ge=0, description="Seconds until it is killed")
-    access: Literal["wide", "full", "no_undo"] | None = Field(
-        default=None, description="Only when a result says so"
-    )
+    access: Wanted = Field(default=None, description="Only when a result says so")
     background: bool = False
 
 
@@ -74,24 +83,23 @@ class Shell:
         if plan := self._background.plan(command, context, timeout):
             return plan
         _check_runnable(command, context.workdir)
+        env = await self._sandbox.environment()
         policy = self._policy_context(context)
         verdict = await asyncio.to_thread(shell_policy.evaluate, command, policy)
         if verdict.decision == "deny":
             raise _denial(verdict, f"Denied: {verdict.reason('en')}. Do not try to get around this.")
         sandboxed = self._sandbox.active
         full = params.access == "full" or (verdict.full_access and sandboxed)
-        # The read-only view binds neither a wider run nor another machine.
+        # The read-only view binds neither full access nor another machine.
         unbound = not sandboxed or verdict.irreversible
-        if context.policy.read_only and (full or params.access or (verdict.may_write and unbound)):
+        if context.policy.read_only and (full or (verdict.may_write and unbound)):
             raise _denial(
                 verdict, "You are read-only, and this could change files. Use a command that only reads."
             )
 
-        question = _question(verdict, params, full, context)
-        if question and params.access == "wide" and not full:
-            question = replace(
-                question, always_rules=await asyncio.to_thread(_rules_for_wide, command, policy)
-            )
+        question = _question(verdict, full, context)
+        if question and not context.approved:
+            await refuse_mistakes(command, verdict, env)
         approved = question is not None or context.approved or verdict.by_rule
         visit = await self.network.visit(context, command)
         visit.for_command(verdict.programs, is_approved=approved)
@@ -99,18 +107,11 @@ class Shell:
             question = await visit.question_ahead()
         undoing = Undoing(context, command, verdict, full, is_waived=params.access == "no_undo")
         question = undoing.warn(question)
-        host_view = verdict.host_view and not params.access
-        level = Level.WIDE if approved and not host_view else Level.CONFINED
-        access = Access(
-            level=Level.FULL if full or not sandboxed else level,
-            cwd=context.workdir,
-            folders=context.allowed_dirs,
-            readable=self.log_folders(context.chat),
-            read_only=context.policy.read_only,
-            ssh=verdict.needs_ssh,
-            programs=verdict.programs,
+        level = Level.FULL if full or not sandboxed else Level.CONFINED
+        access = replace(
+            _confinement(verdict, context, [*context.log_dirs, *policy.readable_dirs]),
+            level=level,
             variables=_NO_BYTECODE if context.is_staged else {},
-            host_view=host_view,
             visit=None if context.offline else visit,
         )
         cap = context.cap.less(CHANGES_LINE_BYTES, 1) if verdict.may_write else context.cap
@@ -119,6 +120,8 @@ class Shell:
             result = await undoing.run(
                 access, lambda access: self._executor.run(running, access, timeout, cap)
             )
+            if verdict.withheld and result.exit_code:
+                result.content += f"\n[{WITHHELD}]"
             result.ran_tests = verdict.runs_tests
             result.files_read.extend(verdict.files_read)
             return result
@@ -138,7 +141,8 @@ class Shell:
             return result
 
         # An approval given for the sandbox does not hold once there is none.
-        covers, folders = [str(access.level is Level.FULL)], [*map(Path, verdict.folders)]
+        covers = [str(access.level is Level.FULL), *verdict.unwritten, *["lends"] * verdict.lends_service]
+        folders = [*map(Path, verdict.folders)]
         return Plan(
             command,
             partial(visit.attend, run),
@@ -148,13 +152,13 @@ class Shell:
         )
 
     def _policy_context(self, context: Context) -> shell_policy.Context:
-        return shell_policy.Context.from_policy(
-            context.policy,
-            cwd=context.workdir,
-            home=Path.home(),
-            allowed_dirs=[*context.allowed_dirs, *self.log_folders(context.chat)],
-            skip_without_paths=context.config.skip_shell_permission_without_paths,
-            sandboxed=self._sandbox.active,
+        return replace(
+            shell_policy.Context.of(
+                context.config, context.policy, context.workdir, sandboxed=self._sandbox.active
+            ),
+            allowed_dirs=(*context.allowed_dirs, *context.log_dirs),
+            visible=(*PROGRAM_FOLDERS, *self._sandbox.toolchains),
+            temp_names=tuple(context.temp.own_names()) if context.temp else (),
             protected=context.protected,
         )
 
@@ -176,26 +180,42 @@ def _denial(verdict: Verdict, text: str) -> DeniedError:
     return error
 
 
-def _question(verdict: Verdict, params: ShellParams, full: bool, context: Context) -> Question | None:
+def _confinement(verdict: Verdict, context: Context, readable: list[Path]) -> Access:
+    """A replay and a read-only agent write nothing outside, whatever was approved."""
+    opened = verdict.openings
+    written = [each.root for each in opened if each.writes and not context.offline]
+    folders, unlocked = [*context.allowed_dirs, *written], [each.path for each in opened if each.guarded]
+    return Access(
+        level=Level.CONFINED,
+        cwd=context.workdir,
+        folders=folders,
+        readable=[*readable, *(each.root for each in opened)],
+        unlocked=unlocked,
+        routes=verdict.routes,
+        services=frozenset() if context.offline else verdict.services,
+        is_opened=bool(opened or verdict.services),
+        guard=Guard(folders if verdict.may_write else (), unlocked, checks_out=verdict.checks_out),
+        runs_code=verdict.runs_code,
+        read_only=context.policy.read_only,
+        ssh=verdict.needs_ssh,
+        programs=verdict.programs,
+        host_view=verdict.host_view,
+        hides_arguments=verdict.hides_arguments,
+    )
+
+
+def _question(verdict: Verdict, full: bool, context: Context) -> Question | None:
     language = context.config.language
     if full:
         return Question(texts.FULL_ACCESS(language), full_access=True)
-    if params.access == "wide" and not verdict.by_rule:  # By a rule it runs wide in any case.
-        also = f"; {verdict.reason(language)}" if verdict.decision == "ask" else ""
-        return Question(texts.WIDE_ACCESS(language) + also)
-    if verdict.decision == "ask":
-        return Question(verdict.reason(language), always_rules=_allowing(verdict.always))
-    return None
-
-
-def _rules_for_wide(command: str, policy: shell_policy.Context) -> list[Rule]:
-    """What the flag or the defaults let run confined gets the Always that it would have had without them."""
-    strict = replace(policy, skip_without_paths=False, rules=replace(policy.rules, sets_default=True))
-    verdict = shell_policy.evaluate(command, strict)
-    with_always = replace(policy, always=(*policy.always, *verdict.always))
-    would_help = verdict.decision == "ask" and shell_policy.evaluate(command, with_always).by_rule
-    return _allowing(verdict.always) if would_help else []
-
-
-def _allowing(patterns: tuple[str, ...]) -> list[Rule]:
-    return [Rule(tool=SHELL, pattern=pattern, action=ACTION_ALLOW) for pattern in patterns]
+    if verdict.decision != "ask":
+        return None
+    if verdict.lends_service:
+        return Question(verdict.question(language), full_access=True)
+    rules = [
+        Rule(tool=_RULE_TOOLS[grant.kind], pattern=grant.name, action=ACTION_ALLOW)
+        for grant in verdict.grants
+        if grant.kind != "write"
+    ]
+    folders = [Path(grant.name) for grant in verdict.grants if grant.kind == "write"]
+    return Question(verdict.question(language), rules, folders)

@@ -1,7 +1,7 @@
 """Decides whether a shell command runs, asks or is refused. It looks at the disk, and runs nothing."""
 
 from gateway.toolrunner.shell_policy.context import Context, Decision, Rules
-from gateway.toolrunner.shell_policy.judge import evaluate
-from gateway.toolrunner.shell_policy.verdict import Reason, Verdict
+from gateway.toolrunner.shell_policy.evaluation import evaluate
+from gateway.toolrunner.shell_policy.verdict import Grant, Reason, Verdict
 
-__all__ = ["Context", "Decision", "Reason", "Rules", "Verdict", "evaluate"]
+__all__ = ["Context", "Decision", "Grant", "Reason", "Rules", "Verdict", "evaluate"]

@@ -2,21 +2,14 @@
 
 import os
 import re
-from collections import deque
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from itertools import islice
 
 from gateway.toolrunner.shell_policy.limits import MAX_PATH, Budget
 from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
-MAX_SEARCHED = 50_000
 _MAX_LINKS = 40
 _WILDCARD = re.compile(r"[*?]|\[.+\]")
-
-
-def is_under(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 class Disk:
@@ -25,35 +18,8 @@ class Disk:
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self._link_targets: dict[str, str | None] = {}
-        self._nearest_links: dict[str, list[str]] = {}
-        self._searched = 0
-        self._planned: dict[str, str] = {}
 
-    def landings(self, path: str) -> list[str]:
-        """Where an absolute path leads now, and where it will once earlier subcommands have run."""
-        now = self.land(path)
-        return list(dict.fromkeys([now, self.land(path, planned=True)])) if self._planned else [now]
-
-    def plan_link(self, name: str, target: str) -> None:
-        """Note that `name` is about to become a symlink."""
-        name = self._unfollowed(name)
-        if target != name and self._planned.setdefault(name, target) != target:
-            self._planned[name] = UNKNOWN
-
-    def plan_copy(self, name: str, source: str) -> None:
-        """Note that `name` is about to become a copy of `source`, which may be a symlink or hold some."""
-        source = self._unfollowed(source)
-        self.budget.spend(len(self._planned) // 20)
-        planned = [link for link in self._planned if is_under(link, source)]
-        for link in dict.fromkeys([source, *planned, *self.nearest_links_under(source)]):
-            if target := self._planned.get(link) or self._link_target(link):
-                self.plan_link(name.rstrip("/") + link.removeprefix(source), target)
-
-    def _unfollowed(self, path: str) -> str:
-        folder, name = os.path.split(path.rstrip("/"))
-        return os.path.normpath(os.path.join(self.land(folder, planned=True), name))
-
-    def land(self, path: str, *, planned: bool = False) -> str:
+    def land(self, path: str) -> str:
         """Follow symlinks and `..` in the kernel's order. The path need not exist."""
         if UNKNOWN in path:
             return UNKNOWN
@@ -69,7 +35,7 @@ class Disk:
                     return UNKNOWN
                 if step == "/proc":
                     return "/".join(["/proc", *pending[::-1]])  # Its links lead elsewhere for each process.
-                if target := (planned and self._planned.get(step)) or self._link_target(step):
+                if target := self._link_target(step):
                     links += 1
                     landed = "" if target.startswith("/") else landed
                     pending += target.split("/")[::-1]
@@ -93,23 +59,11 @@ class Disk:
         return [match for match in matches if os.path.lexists(os.path.join(cwd, match))]
 
     def links_under(self, folder: str) -> Iterator[str]:
-        return (entry.path for entry in self._walk(folder) if entry.is_symlink())
-
-    def nearest_links_under(self, folder: str) -> list[str]:
-        """For work that is too common to ask about in a huge tree. The sandbox holds for the rest."""
-        if folder not in self._nearest_links:
-            entries = list(islice(self._walk(folder), MAX_SEARCHED - self._searched))
-            self._searched += len(entries)
-            self._nearest_links[folder] = [entry.path for entry in entries if entry.is_symlink()]
-        return self._nearest_links[folder]
-
-    def _walk(self, folder: str) -> Iterator[os.DirEntry[str]]:
-        pending = deque([folder])
-        while pending:
-            for entry in self._list(pending.popleft()):
-                yield entry
-                if entry.is_dir(follow_symlinks=False):
-                    pending.append(entry.path)
+        for entry in self._list(folder):
+            if entry.is_symlink():
+                yield entry.path
+            elif entry.is_dir():
+                yield from self.links_under(entry.path)
 
     def _matching_names(self, folder: str, pattern: str) -> list[str]:
         names = sorted(entry.name for entry in self._list(folder))

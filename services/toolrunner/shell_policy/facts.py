@@ -4,7 +4,7 @@ import os
 import re
 
 from gateway.toolrunner.shell_policy.places import Placed, Places
-from gateway.toolrunner.shell_policy.subcommand import Trait
+from gateway.toolrunner.shell_policy.subcommand import CHANGES, Trait
 from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
 MAX_FILES_READ = 100
@@ -18,14 +18,14 @@ _ONLY_PRETENDS = {"--dry-run", "--check", "--stat", "--cached", "--staged", "--h
 
 
 def may_write(placed: Placed) -> bool:
-    return bool(placed.sub.traits & _WRITING) or any(use.access == "write" for use in placed.uses)
+    return bool(placed.sub.traits & _WRITING) or any(use.access in CHANGES for use in placed.uses)
 
 
 def targets(placed: Placed) -> list[str]:
     """What it is meant to change. A redirect to an unknown place is left out: that is usually a scratch file."""
     argv = placed.sub.argv
     program = os.path.basename(argv[0]) if argv else ""
-    written = [use for use in placed.uses if use.access == "write"]
+    written = [use for use in placed.uses if use.access in CHANGES]
     paths = [use.path for use in written if use.redirect and UNKNOWN not in use.path]
     if _ONLY_PRETENDS.isdisjoint(argv):
         if program not in _CHANGES_NO_CONTENT:
@@ -62,9 +62,9 @@ def _exists(path: str) -> bool:
 def is_irreversible(placed: Placed, places: Places) -> bool:
     if placed.sub.traits & {Trait.REMOTE, Trait.UNKNOWN}:
         return True
-    changed = [use.path for use in placed.uses if use.access == "write"]
+    changed = [use.path for use in placed.uses if use.access in CHANGES]
     if placed.sub.traits & _WRITING:
-        changed += placed.cwd, *(use.path for use in placed.uses if use.access == "use")
+        changed += placed.cwd, *(use.path for use in placed.uses if use.access in ("use", "folder"))
     return not all(map(places.is_in_workdir, changed))
 
 
@@ -78,5 +78,5 @@ def folders(found: list[Placed]) -> tuple[str, ...]:
 
 
 def files_read(found: list[Placed]) -> tuple[str, ...]:
-    paths = dict.fromkeys(use.path for each in found for use in each.uses if use.access != "write")
+    paths = dict.fromkeys(use.path for each in found for use in each.uses if use.access not in CHANGES)
     return tuple(filter(os.path.isfile, paths))[:MAX_FILES_READ]

@@ -1,4 +1,4 @@
-"""Recognises the forms in harmless.toml: commands that only look at the machine, and installs into a project."""
+"""Recognises the forms in harmless.toml: commands that only look at the machine."""
 
 import os
 import re
@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from itertools import product
-from typing import Any, Literal
+from typing import Any
 
 from gateway.toolrunner.shell_policy.places import Placed, Places
 from gateway.toolrunner.shell_policy.programs.describe import SYSTEM_FOLDERS
-from gateway.toolrunner.shell_policy.programs.table import table_name
-from gateway.toolrunner.shell_policy.subcommand import Kind, Subcommand, Trait
+from gateway.toolrunner.shell_policy.subcommand import Kind, PathUse, Subcommand, Trait
 from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
 _NOTHING = "(?!)"
@@ -22,12 +21,12 @@ _PLAIN_STEP = re.compile(rf"\s*({_WORD})(?: +(?:2>&1|[12]?> ?/dev/null|{_WORD}))
 
 
 @dataclass(frozen=True)
-class _Form:
+class Form:
     flags: str = _NOTHING
     valued: str = _NOTHING
     operands: str = ""
-    sees: Literal["", "processes", "services"] = ""
-    in_venv: bool = False
+    host: bool = False
+    private: str = _NOTHING
 
     def fits(self, words: list[str]) -> bool:
         operands, pending = [], iter(words)
@@ -41,57 +40,47 @@ class _Form:
         return bool(re.fullmatch(self.operands, " ".join(operands)))
 
 
-class Harmless:
-    """What is harmless in one command line."""
-
-    def __init__(self, command: str, found: list[Placed], places: Places) -> None:
-        self._found = found
-        self._places = places
-        self.is_plain = _is_plain(command, found)
-        """Nothing in it can make a word, or a program, other than it reads."""
-        self.only_looks = self.is_plain and all(self.looks(each) or _filters(each) for each in found)
-        forms = (_form("status", each.sub.argv) for each in found if self.only_looks)
-        self.sees = {form.sees for form in forms if form and form.sees}
-        """What the whole line must see of the real machine. Empty unless it may be trusted with that."""
-
-    def looks(self, placed: Placed) -> bool:
-        sub = placed.sub
-        if not _is_as_named(sub):
-            return False
-        reads_files = any(use.access == "read" for use in placed.uses)
-        return bool(_form("status", sub.argv)) or (reads_files and _filters(placed))
-
-    def installs(self, placed: Placed) -> bool:
-        """Whether its paths are inside the folders is not asked here."""
-        program, *words = placed.sub.argv or [""]
-        name = os.path.basename(program)
-        is_module = table_name(name) == "python" and words[:1] == ["-m"]
-        if not (form := _form("installs", words[1:] if is_module else [name, *words])):
-            return False
-        return not form.in_venv or self._is_in_venv(placed)
-
-    def _is_in_venv(self, placed: Placed) -> bool:
-        if "/" in placed.sub.argv[0]:
-            return any(use.access == "run" and self._places.is_allowed(use.path) for use in placed.uses)
-        return any(
-            use.path.endswith("/bin/activate") and self._places.is_allowed(use.path)
-            for earlier in self._found[: self._found.index(placed)]
-            if earlier.sub.argv[:1] in (["source"], ["."])
-            for use in earlier.uses
-        )
+def looks(sub: Subcommand) -> bool:
+    return bool(_form("status", sub))
 
 
-def _filters(placed: Placed) -> bool:
-    """It works on its input, or on files that only describe the machine."""
-    public = _load()["files"]["public"]
+def is_private(sub: Subcommand) -> bool:
+    """Whether it looks at logs or at programs' arguments, which may hold secrets."""
+    form = _form("status", sub)
+    return bool(form and re.search(form.private, " ".join(sub.argv[1:])))
+
+
+def is_ps(sub: Subcommand) -> bool:
+    """Without leave, it can be made to name programs and leave their arguments out."""
+    return sub.argv[:1] == ["ps"]
+
+
+def is_public(path: str) -> bool:
+    return bool(re.fullmatch(_load()["files"]["public"], path))
+
+
+def needs_host(command: str, found: list[Placed], places: Places) -> bool:
+    """Whether the line looks at what the sandbox hides, and does nothing else, so that it may be shown that."""
+    forms = [_form("status", each.sub) for each in found]
+    return (
+        any(form and form.host for form in forms)
+        and all(form or _filters(each, places) for form, each in zip(forms, found, strict=True))
+        and _is_plain(command, found)
+    )
+
+
+def _filters(placed: Placed, places: Places) -> bool:
+    """It works on its input, or on files that no command can swap for a symlink once they are judged."""
+
+    def is_steady(use: PathUse) -> bool:
+        is_in_reach = use.named != use.path or places.is_allowed(use.path)
+        shows_only_names = placed.sub.prefix in (["du"], ["ls"])
+        return (shows_only_names or not is_in_reach) and not places.is_sandboxes_own(use.path)
+
     named = (use for use in placed.uses if use.access != "use")  # The rest are guesses about its flags.
-    reads_public = all(use.access == "read" and re.fullmatch(public, use.path) for use in named)
-    return reads_public and _is_as_named(placed.sub) and bool(_form("filters", placed.sub.argv))
-
-
-def _is_as_named(sub: Subcommand) -> bool:
-    """Not a function of that name, and with no option that starts something else."""
-    return sub.kind is not Kind.WRAPPER and not sub.traits & {Trait.STARTS, Trait.UNKNOWN}
+    return bool(_form("filters", placed.sub)) and all(
+        use.access == "read" and (is_public(use.path) or is_steady(use)) for use in named
+    )
 
 
 def _is_plain(command: str, found: list[Placed]) -> bool:
@@ -110,11 +99,14 @@ def _is_plain(command: str, found: list[Placed]) -> bool:
     return True
 
 
-def _form(section: str, argv: list[str]) -> _Form | None:
-    if not argv or any(UNKNOWN in word for word in argv):
+def _form(section: str, sub: Subcommand) -> Form | None:
+    """None also for a function of that name, and with an option that starts something else."""
+    is_other = sub.kind is Kind.WRAPPER or sub.traits & {Trait.STARTS, Trait.UNKNOWN}
+    if is_other or not sub.argv or any(UNKNOWN in word for word in sub.argv):
         return None
-    folder, name = os.path.split(argv[0])
-    words = [table_name(name) if folder in ("", *SYSTEM_FOLDERS) else "", *argv[1:]]
+    folder, name = os.path.split(sub.argv[0])
+    name = name.replace("-compose", " compose") if folder in ("", *SYSTEM_FOLDERS) else ""
+    words = [*name.split(" "), *sub.argv[1:]]
     for length in range(_LONGEST_TITLE, 0, -1):
         if form := _forms(section).get(tuple(words[:length])):
             return form if form.fits(words[length:]) else None
@@ -127,9 +119,9 @@ def _load() -> dict[str, Any]:
 
 
 @cache
-def _forms(section: str) -> dict[tuple[str, ...], _Form]:
+def _forms(section: str) -> dict[tuple[str, ...], Form]:
     return {
-        words: _Form(**row)
+        words: Form(**row)
         for title, row in _load()[section].items()
         for words in product(*map(str.split, title.split("/")))
     }

@@ -1,22 +1,21 @@
 """The rules. Each subcommand is judged alone; any denial denies, all allowed runs, and otherwise it asks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from gateway.common.language import Text
-from gateway.toolrunner.shell_policy import facts, texts
+from gateway.toolrunner.base.grants import to_grant
+from gateway.toolrunner.shell_policy import harmless, texts
 from gateway.toolrunner.shell_policy.always import always_pattern
 from gateway.toolrunner.shell_policy.context import Context, Decision
-from gateway.toolrunner.shell_policy.disk import Disk
-from gateway.toolrunner.shell_policy.harmless import Harmless
-from gateway.toolrunner.shell_policy.limits import Budget
+from gateway.toolrunner.shell_policy.line import Line, service_used, without_inner
 from gateway.toolrunner.shell_policy.patterns import EVERYTHING, Matcher
-from gateway.toolrunner.shell_policy.places import Placed, Places
-from gateway.toolrunner.shell_policy.subcommand import PASSIVE_KINDS, Kind, Subcommand, Trait
-from gateway.toolrunner.shell_policy.tracing.scan import scan
-from gateway.toolrunner.shell_policy.verdict import Reason, Verdict
+from gateway.toolrunner.shell_policy.places import Placed
+from gateway.toolrunner.shell_policy.subcommand import CHANGES, PASSIVE_KINDS, Kind, Subcommand, Trait
+from gateway.toolrunner.shell_policy.verdict import Grant, Opening, Reason
 
-Ground = Literal["everything", "rule", "flag", "folders", "nothing"]
+Ground = Literal["everything", "rule", "look", "flag", "folders", "nothing"]
 """What an allow rests on, widest first."""
 
 _HIDDEN_CODE = {Trait.STARTS, Trait.UNKNOWN}
@@ -35,94 +34,96 @@ class Ruling:
     decision: Decision
     reason: Reason
     ground: Ground = "nothing"
-    rule_would_help: bool = True
+    grants: tuple[Grant, ...] = ()
+    """What would end the question for good. Empty if nothing would."""
 
 
-def evaluate(command: str, context: Context) -> Verdict:
-    disk = Disk(Budget())
-    places = Places(context, disk)
-    found = [places.resolve(sub) for sub in scan(command, str(context.cwd), str(context.home), disk)]
-    harmless = Harmless(command, found, places)
-    judge = _Judge(context, places, found, harmless)
-    rulings = [(each.sub, judge.rule_on(each)) for each in found]
-    decisive = judge.shell_denial() or _decisive([ruling for _, ruling in rulings])
-    traits = {trait for each in found for trait in each.sub.traits}
-    by_rule = decisive.ground in ("everything", "rule") and all(
-        _may_run_wide(sub, ruling) or (harmless.is_plain and harmless.looks(each))
-        for each, (sub, ruling) in zip(found, rulings, strict=True)
-    )
-    # With the owner's word, Docker and systemd are reached with the owner's own settings instead.
-    is_unasked = decisive.decision == "allow" and not by_rule
-    return Verdict(
-        decision=decisive.decision,
-        reason=decisive.reason,
-        always=() if Trait.ROOT in traits else _always(rulings, decisive.decision),
-        by_rule=by_rule,
-        full_access=Trait.ROOT in traits,
-        needs_ssh=Trait.SSH in traits,
-        may_write=not harmless.only_looks and any(map(facts.may_write, found)),
-        means_to_write=any(map(facts.targets, found)),
-        targets=facts.known_targets(found),
-        places=facts.places_named(found),
-        runs_tests=Trait.TESTS in traits,
-        irreversible=not harmless.only_looks and any(facts.is_irreversible(each, places) for each in found),
-        programs=facts.programs(found),
-        files_read=facts.files_read(found),
-        host_view="processes" in harmless.sees or (bool(harmless.sees) and is_unasked),
-        folders=facts.folders(found),
-    )
-
-
-class _Judge:
-    def __init__(self, context: Context, places: Places, found: list[Placed], harmless: Harmless) -> None:
-        self._harmless = harmless
-        self._spares_harmless = context.sandboxed and not context.rules.sets_default
+class Judge:
+    def __init__(self, context: Context, line: Line) -> None:
         self._context = context
-        self._places = places
-        self._subs = [each.sub for each in found]
+        self._line = line
+        self._places = line.places
         self._own = Matcher(context.rules, str(context.home), context.always)
         self._callers = [Matcher(rules, str(context.home)) for rules in context.callers]
-        self._works_on_files = any(
-            each.sub.kind in (Kind.FILE, Kind.SCRIPT)
-            or _transfers_file(each)
-            or any(use.redirect for use in each.uses)
-            for each in found
-        )
+        allowed = (each.sub for each in line.parts if self._own.last_match(each.sub)[1] == "allow")
+        self._services_by_rule = set(map(service_used, allowed))
 
-    def shell_denial(self) -> Ruling | None:
-        """`bash: deny` also covers a command that starts no program, such as a lone `cd` or `> file`."""
+    def decisive(self, rulings: list[Ruling]) -> Ruling:
+        """The one that decides the command and best explains it: what the owner most needs to know."""
+        # `bash: deny` also covers a command that starts no program, such as a lone `cd` or `> file`.
+        subs = (None, *(each.sub for each in self._line.parts))
         for matcher in (self._own, *self._callers):
-            if all(matcher.last_match(sub) == (EVERYTHING, "deny") for sub in (None, *self._subs)):
+            if all(matcher.last_match(sub) == (EVERYTHING, "deny") for sub in subs):
                 return Ruling("deny", Reason(texts.SHELL_DENIED))
-        return None
+        if self._context.lacks_sandbox and all(each.decision != "deny" for each in rulings):
+            return Ruling("ask", Reason(texts.NO_SANDBOX))
+        return min(rulings, key=_urgency, default=Ruling("allow", Reason(texts.RUNS_NOTHING)))
 
-    def rule_on(self, placed: Placed) -> Ruling:
+    def rule_on(self, placed: Placed, openings: list[Opening]) -> Ruling:
         sub = placed.sub
         if denial := self._denial(placed):
             return Ruling("deny", denial)
         if doubt := self._doubt(sub):
             cause = _hidden_code(sub) if Trait.UNKNOWN in sub.traits else None
-            return Ruling("ask", cause or doubt, rule_would_help=False)
+            return Ruling("ask", cause or doubt)
         if sub.elevated:
             return Ruling("allow", Reason(texts.RUNS_NOTHING))  # The question is about the sudo before it.
         pattern, action = self._own.last_match(sub)
+        allows_everything = action == "allow" and self._own.allows_everything
+        guarded = next((each for each in openings if each.guarded), None)
+        if guarded and (self._context.sandboxed or not allows_everything):
+            return Ruling("ask", guarded.reason)
         if action == "ask" and pattern != EVERYTHING:
-            return Ruling("ask", _about(sub, texts.ASKED_BY_RULE, rule=pattern))
-        if action == "allow" and self._own.allows_everything:
+            return _ask_for_pattern(sub, _about(sub, texts.ASKED_BY_RULE, rule=pattern))
+        if allows_everything:
             return Ruling("allow", Reason(texts.SHELL_ALLOWED), "everything")
+        by_rule = Ruling("allow", Reason(texts.ALLOWED_BY_RULE, {"rule": pattern}), "rule")
+        if self._context.trusts_sandbox:
+            is_covered = action == "allow" and not any(each.redirect for each in openings)
+            return by_rule if is_covered else self._by_sandbox(sub, openings)
         if redirect := self._places.redirect_outside(placed):
-            return Ruling("ask", redirect, rule_would_help=False)
+            return Ruling("ask", redirect)
         if action == "allow":
-            return Ruling("allow", Reason(texts.ALLOWED_BY_RULE, {"rule": pattern}), "rule")
-        if self._spares_harmless and self._harmless.looks(placed):
-            return Ruling("allow", Reason(texts.ONLY_LOOKS), "folders")
+            return by_rule
         if objection := self._objection(placed):
-            return Ruling("ask", objection)
-        if self._spares_harmless and sub.kind is Kind.NEUTRAL:
-            return Ruling("allow", Reason(texts.ONLY_LOOKS), "folders")
-        if self._spares_harmless and self._harmless.installs(placed):
-            return Ruling("allow", Reason(texts.INSTALLS), "folders")
+            return _ask_for_pattern(sub, objection)
         return self._by_folders_or_flag(placed)
+
+    def _by_sandbox(self, sub: Subcommand, openings: list[Opening]) -> Ruling:
+        """With no default in the config, only what the sandbox must open, or cannot hold, is a question."""
+        if Trait.ROOT in sub.traits:
+            return Ruling("ask", _about(sub, texts.AS_ROOT))
+        if Trait.FORCES in sub.traits:
+            return _ask_for_pattern(sub, _about(sub, texts.FORCES))
+        if Trait.LOOPS_BACK in sub.traits:
+            return Ruling("ask", _about(sub, texts.STARTS_PROGRAM))
+        looks, has_flag = harmless.looks(sub), self._context.skip_without_paths
+        if service_used(sub) and not looks and (openings or not has_flag):
+            is_redirected = any(each.redirect for each in openings)
+            reason = _about(sub, texts.NO_RULE)
+            return Ruling("ask", reason) if is_redirected else _ask_for_pattern(sub, reason)
+        # As in `docker restart web && docker ps`, under a rule for the first.
+        rides_along = service_used(sub) in self._services_by_rule - {None} and not harmless.is_private(sub)
+        may_look = self._context.may_look or rides_along
+        if looks and not may_look and self._needs_leave(sub):
+            rest = _grants_for([each for each in openings if not each.is_log])
+            grants = () if rest is None else (Grant("look"), *rest)
+            return Ruling("ask", _about(sub, texts.LOOKS), grants=grants)
+        if outer := without_inner(openings):
+            return Ruling("ask", outer[0].reason, grants=_grants_for(outer) or ())
+        if looks:
+            ground: Ground = "look" if may_look else "flag" if has_flag else "folders"
+            return Ruling("allow", Reason(texts.ONLY_LOOKS), ground)
+        return Ruling("allow", Reason(texts.CONFINED), "flag" if has_flag else "folders")
+
+    def _needs_leave(self, sub: Subcommand) -> bool:
+        """A look that would be shown nothing of the machine anyway needs none."""
+        line = self._line
+        if service_used(sub):
+            is_shown = harmless.is_private(sub) if line.needs_host else not line.runs_code
+            return is_shown and not self._context.skip_without_paths
+        is_shown = sub.prefix == ["journalctl"] or (line.needs_host and not harmless.is_ps(sub))
+        return is_shown and harmless.is_private(sub)
 
     def _denial(self, placed: Placed) -> Reason | None:
         sub = placed.sub
@@ -136,13 +137,19 @@ class _Judge:
 
     def _doubt(self, sub: Subcommand) -> Reason | None:
         """Why it asks even if a rule allows it."""
-        if self._context.unattended and _may_destroy(sub):
+        if self._context.unattended and self._may_destroy(sub):
             return _about(sub, texts.UNATTENDED)
         patterns = [
             self._own.possible_restriction(sub, ("deny", "ask")),
             *(caller.possible_restriction(sub, ("deny",)) for caller in self._callers),
         ]
         return next((_about(sub, texts.MAY_HIDE, rule=pattern) for pattern in patterns if pattern), None)
+
+    def _may_destroy(self, sub: Subcommand) -> bool:
+        """What cannot be read is no worse than a script, if the sandbox is trusted with those."""
+        hides_git = Trait.STARTS in sub.traits and any("git" in word for word in sub.argv)
+        is_unread = Trait.UNKNOWN in sub.traits and not self._context.trusts_sandbox
+        return hides_git or is_unread or Trait.DESTROYS in sub.traits
 
     def _objection(self, placed: Placed) -> Reason | None:
         """Why neither the folders nor the flag can cover it."""
@@ -160,22 +167,42 @@ class _Judge:
             return Ruling("allow", Reason(texts.RUNS_NOTHING))
         if (
             kind in (*PASSIVE_KINDS, Kind.FILE, Kind.SCRIPT)
-            or (kind is Kind.NEUTRAL and self._works_on_files)
+            or (kind is Kind.NEUTRAL and any(map(_works_on_files, self._line.parts)))
             or _transfers_file(placed)
             or any(use.access == "run" and not self._places.is_in_workdir(use.path) for use in placed.uses)
         ):
             return Ruling("allow", Reason(texts.INSIDE), "folders")
         if self._context.skip_without_paths:
             return Ruling("allow", Reason(texts.NO_PATHS), "flag")
-        return Ruling("ask", _about(placed.sub, texts.NO_RULE))
+        return _ask_for_pattern(placed.sub, _about(placed.sub, texts.NO_RULE))
 
 
 def _about(sub: Subcommand, text: Text, **values: str) -> Reason:
     return Reason(text, {"command": sub.source, "program": " ".join(sub.prefix), **values})
 
 
+def _ask_for_pattern(sub: Subcommand, reason: Reason) -> Ruling:
+    pattern = always_pattern(sub)
+    return Ruling("ask", reason, grants=(Grant("pattern", pattern),) if pattern else ())
+
+
+def _grants_for(openings: Sequence[Opening]) -> tuple[Grant, ...] | None:
+    """None if one of them cannot be granted."""
+    grants = []
+    for each in openings:
+        if not (folder := to_grant(each.root, write=each.writes)):
+            return None
+        grants.append(Grant("write" if each.writes else "read", str(folder)))
+    return tuple(grants)
+
+
+def _works_on_files(placed: Placed) -> bool:
+    is_redirected = any(use.redirect for use in placed.uses)
+    return placed.sub.kind in (Kind.FILE, Kind.SCRIPT) or _transfers_file(placed) or is_redirected
+
+
 def _transfers_file(placed: Placed) -> bool:
-    names_file = any(use.access in ("read", "write") and not use.redirect for use in placed.uses)
+    names_file = any(use.access in ("read", *CHANGES) and not use.redirect for use in placed.uses)
     return placed.sub.kind is Kind.TRANSFER and names_file
 
 
@@ -184,42 +211,13 @@ def _hidden_code(sub: Subcommand) -> Reason | None:
     return _about(sub, texts.PIPED_CODE if Trait.STDIN in sub.traits else text) if text else None
 
 
-def _decisive(rulings: list[Ruling]) -> Ruling:
-    """The one that decides the command and best explains it: what the owner most needs to know."""
-    return min(
-        rulings,
-        key=lambda each: (
-            ("deny", "ask", "allow").index(each.decision),
-            each.reason.text is texts.NO_RULE,
-            each.reason.condition is not None,
-            each.reason.text is not texts.AS_ROOT,
-            each.reason.text is not texts.WRITES,
-            get_args(Ground).index(each.ground),
-            each.reason.text is texts.ONLY_LOOKS,
-        ),
-        default=Ruling("allow", Reason(texts.RUNS_NOTHING)),
+def _urgency(ruling: Ruling) -> tuple[int, ...]:
+    text = ruling.reason.text
+    return (
+        ("deny", "ask", "allow").index(ruling.decision),
+        text is texts.NO_RULE,
+        ruling.reason.condition is not None,
+        text is not texts.AS_ROOT,
+        text is not texts.WRITES,
+        get_args(Ground).index(ruling.ground),
     )
-
-
-def _always(rulings: list[tuple[Subcommand, Ruling]], decision: Decision) -> tuple[str, ...]:
-    """With a question, only what asks is remembered, and only if that would end the question."""
-    if decision != "ask":
-        patterns = [always_pattern(sub) for sub, _ in rulings if sub.kind not in PASSIVE_KINDS]
-        return tuple(dict.fromkeys(filter(None, patterns)))
-    asking = [(sub, ruling) for sub, ruling in rulings if ruling.decision == "ask"]
-    patterns = [always_pattern(sub) if ruling.rule_would_help else "" for sub, ruling in asking]
-    return tuple(dict.fromkeys(patterns)) if all(patterns) else ()
-
-
-def _may_run_wide(sub: Subcommand, ruling: Ruling) -> bool:
-    """One level serves the whole command, so code that no rule vouches for keeps all of it confined."""
-    if ruling.ground == "everything" or sub.elevated:
-        return True
-    if ruling.ground == "rule":
-        return Trait.STARTS not in sub.traits or Trait.OPAQUE in sub.traits
-    return not sub.traits & {*_HIDDEN_CODE, Trait.OPAQUE, Trait.HOOKS}
-
-
-def _may_destroy(sub: Subcommand) -> bool:
-    hides_git = Trait.STARTS in sub.traits and any("git" in word for word in sub.argv)
-    return hides_git or bool(sub.traits & {Trait.DESTROYS, Trait.UNKNOWN})

@@ -7,8 +7,9 @@ from typing import Literal
 
 from gateway.toolrunner.shell_policy.unknowns import possible_paths
 
-Access = Literal["read", "write", "use", "run"]
-"""`use` is either of the first two."""
+Access = Literal["read", "write", "remove", "use", "folder", "run"]
+"""`use` is a guess that a word is a path. `folder` is where the program works."""
+CHANGES = ("write", "remove")
 
 
 class Kind(StrEnum):
@@ -35,8 +36,10 @@ class Trait(StrEnum):
     DESTROYS = auto()  # Pushes, or throws work away.
     FORCES = auto()  # Overwrites or deletes what a remote repository holds.
     HARMLESS = auto()  # Cancels a row's DESTROYS.
-    DEEP = auto()  # Reads or changes everything under a folder.
-    FOLLOWS = auto()  # The same, and through the symlinks there.
+    FOLLOWS = auto()  # Goes through the symlinks under a folder.
+    CHECKS_OUT = auto()  # Brings the files that git tracks to another state.
+    LOOPS_BACK = auto()  # May log in to this very machine.
+    IN_PLACE = auto()  # Changes a file that exists without touching its folder.
     ANYWHERE = auto()  # Reaches paths that a list or an archive names.
     # What else it may run.
     HOOKS = auto()  # The repository's hooks.
@@ -72,6 +75,8 @@ class PathUse:
     """Absolute unless it starts with something unknown, and not yet resolved."""
     access: Access
     redirect: bool = False
+    named: str = ""
+    """Once `path` is resolved: what it was before."""
 
 
 @dataclass

@@ -30,10 +30,6 @@ STARTUP_CODE = Text(
     "writes {path}, which later runs outside the sandbox",
     "изменяет {path}, который потом выполняется вне песочницы",
 )
-SWEEPS = Text(
-    "“{command}” would also reach {path}, and there is no sandbox to hide it",
-    "«{command}» затронет и {path}, а песочницы, которая скрыла бы его, нет",
-)
 UNKNOWN_PATH = Text(
     "a path in “{command}” is not known until it runs",
     "путь в «{command}» станет известен только при запуске",
@@ -78,13 +74,31 @@ UNATTENDED = Text(
     "“{command}” can push or destroy work, and nobody is watching",
     "«{command}» может отправить или уничтожить работу, пока никто не смотрит",
 )
+SOCKET = Text("connects to the socket {path}", "подключается к сокету {path}")
+LOOKS = Text(
+    "“{program}” shows the server's logs, services or programs' arguments",
+    "«{program}» покажет журналы, службы или аргументы программ сервера",
+)
+NO_SANDBOX = Text(
+    "there is no sandbox, so every command runs with all your access (`gateway doctor` has the fix)",
+    "песочницы нет, и любая команда получает все ваши права (как это исправить, скажет `gateway doctor`)",
+)
+
+# What an approval opens
+OPENS_TO_READ = Text("opens for reading: {names}", "откроет для чтения: {names}")
+OPENS_TO_WRITE = Text("opens for writing: {names}", "откроет для записи: {names}")
+OPENS_SERVICE = Text("connects to {names}", "подключится к {names}")
+LENDS_SERVICE = Text(
+    "the project's code or files get {names}, and through it the whole machine",
+    "код или файлы проекта получат {names}, а через это и всю машину",
+)
 
 # Allowances
 ALLOWED_BY_RULE = Text("the rule “{rule}” allows it", "разрешено правилом «{rule}»")
 SHELL_ALLOWED = Text("all shell commands are allowed", "разрешены все команды оболочки")
 INSIDE = Text("stays inside the allowed folders", "не выходит за разрешённые папки")
 ONLY_LOOKS = Text("only looks at the machine", "только смотрит на состояние машины")
-INSTALLS = Text("installs into the project", "устанавливает пакеты в проект")
+CONFINED = Text("names nothing outside the sandbox", "не обращается ни к чему вне песочницы")
 NO_PATHS = Text(
     f"names no file {_OUTSIDE_EN} (skip_shell_permission_without_paths)",
     f"не затрагивает файлы {_OUTSIDE_RU} (skip_shell_permission_without_paths)",

@@ -2,6 +2,7 @@
 
 import os
 
+from gateway.toolrunner.base.clients import service_of
 from tests.toolrunner.sandbox.machine import connect, listening, write
 
 
@@ -33,8 +34,8 @@ async def test_dockers_socket_is_there_only_for_a_line_that_runs_docker(machine)
     machine.start()
 
     with listening(machine.root / "docker.sock") as address:
-        await machine.ok(connect(address), host_view=True, programs=frozenset({"docker"}))
-        await machine.fails(connect(address), host_view=True, programs=frozenset({"ps"}))
+        await machine.ok(connect(address), host_view=True, services={service_of("docker")})
+        await machine.fails(connect(address), host_view=True)
 
 
 async def test_keys_among_a_processs_arguments_are_masked(machine):

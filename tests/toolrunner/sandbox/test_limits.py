@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from gateway.common.errors import ConfigError
@@ -17,3 +19,11 @@ async def test_commands_go_first_when_memory_runs_out_and_keep_to_the_limits(mac
 def test_a_limit_that_no_command_could_keep_is_refused(machine):
     with pytest.raises(ConfigError, match=r"limits.*64 or more"):
         machine.start(limits={"memory_mb": 4})
+
+
+async def test_by_default_the_limits_come_from_the_machines_size(machine):
+    total_kb = int(Path("/proc/meminfo").read_text().split()[1])
+
+    memory_kb, processes = map(int, (await machine.start().ok("ulimit -Hd; ulimit -Hu")).split())
+
+    assert total_kb * 0.45 < memory_kb <= max(total_kb / 2, 512 * 1024) and processes <= 8192

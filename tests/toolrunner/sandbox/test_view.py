@@ -1,40 +1,91 @@
 """What commands can and cannot reach at each level, on real bubblewrap."""
 
 import os
+import shutil
 import socket
 import sys
+import tempfile
 import uuid
+from pathlib import Path
 
 import pytest
 
+from gateway.toolrunner.base.clients import service_of
 from gateway.toolrunner.base.tool import ToolError
 from gateway.toolrunner.sandbox import Level
 from tests.toolrunner.sandbox.machine import TOKEN, connect, listening, python, write
 
-SANDBOXED = pytest.mark.parametrize("level", [Level.CONFINED, Level.WIDE], ids=lambda level: level.value)
 
-
-async def test_confined_writes_only_to_allowed_folders_temp_and_caches(machine):
+async def test_it_writes_only_to_allowed_folders_temp_and_caches_of_its_own(machine):
     data = machine.root / "data"
     data.mkdir()
     (machine.workdir / "link").symlink_to(machine.home)
+    write(machine.home / ".cache/browser/cookies", "the owner's")
     machine.start()
 
     await machine.ok(f"touch a {data}/b /tmp/c ~/.cache/d", folders=[machine.workdir, data])
 
-    assert (machine.workdir / "a").exists() and (data / "b").exists() and (machine.home / ".cache/d").exists()
-    for outside in ("../x", "link/x", f"{data}/x"):
-        assert 'access="wide"' in await machine.fails(f"touch {outside}")
-    assert not (machine.home / "x").exists()
-    assert 'access="wide"' in await machine.ok("touch ../x; echo done")
+    assert (machine.workdir / "a").exists() and (data / "b").exists()
+    assert await machine.ok("ls ~/.cache", chat="another") == "d"
+    for outside in ("../x", "link/x", "/etc/x", "/home/x"):
+        assert "grant_access" in await machine.fails(f"touch {outside}")
+    assert not (machine.home / "x").exists() and not (machine.home / ".cache/d").exists()
 
 
-async def test_approved_has_the_owners_access(machine):
-    write(machine.home / ".aws/credentials", "aws-key")
+async def test_it_sees_nothing_else_of_the_home_or_the_disks(machine):
+    for name in ("home/Documents/taxes.txt", "home/other-project/.env", "disk/photos/list.txt"):
+        write(machine.root / name, "private")
+    (machine.workdir / "link").symlink_to(machine.home / "Documents")
     machine.start()
 
-    assert await machine.ok("touch ../x ~/.bashrc && cat ~/.aws/credentials", Level.WIDE) == "aws-key"
-    assert (machine.home / "x").exists()
+    assert "private" not in await machine.fails(f"grep -Rsh private {machine.root}")
+    assert not (await machine.ok("find /home /srv /mnt /media /var/log -type f 2>&-; echo .")).strip(".")
+    said = await machine.fails(f"cat {machine.root}/disk/photos/list.txt")
+    assert "list.txt exists, but outside the sandbox" in said
+    assert "sandbox" not in await machine.fails(f"cat {machine.root}/disk/missing.txt")
+
+
+async def test_the_owners_toolchains_are_in_sight_and_read_only(machine, monkeypatch):
+    write(machine.home / "sdk/v1/lib/data", "from-lib")
+    write(machine.home / "sdk/v1/bin/tool", '#!/bin/sh\ncat "${0%/*}/../lib/data"', 0o755)
+    write(machine.home / "project/bin/other", "#!/bin/sh\necho other", 0o755)
+    write(machine.home / "project/.env", "private")
+    write(machine.home / "dotfiles/gitconfig", "[user]\nname = Owner")
+    (machine.home / ".gitconfig").symlink_to("dotfiles/gitconfig")
+    (machine.home / "sdk/v1/planted").mkdir()
+    (machine.home / "project/tools").symlink_to(machine.home / "project")
+    folders = ":".join(str(machine.home / name) for name in ("sdk/v1/bin", "project/bin", "project/tools"))
+    monkeypatch.setenv("PATH", f"{folders}:{os.environ['PATH']}")
+    machine.start()
+
+    assert (await machine.ok("tool; echo; other; git config user.name")).split() == [
+        "from-lib",
+        "other",
+        "Owner",
+    ]
+    await machine.fails("touch ~/sdk/v1/bin/x || cat ~/project/.env")
+
+
+@pytest.mark.skipif(not os.access("/etc/shadow", os.R_OK), reason="only root can read it")
+async def test_root_does_not_lend_the_systems_secrets(machine):
+    assert await machine.start().ok("wc -c < /etc/shadow") == "0"
+
+
+async def test_no_mount_point_is_made_through_a_planted_symlink(machine, monkeypatch):
+    victim, shown = machine.root / "victim", Path(tempfile.mkdtemp(dir="/tmp"))
+    victim.mkdir()
+    write(shown / "deep/file", "shown")
+    (machine.workdir / "start").mkdir()
+    monkeypatch.chdir(machine.workdir / "start")
+    machine.start()
+    (machine.workdir / "start").rmdir()
+    (machine.workdir / "start").symlink_to(victim)
+    await machine.ok(f"ln -s /oldroot{victim} {shown}")
+
+    said = await machine.ok(f"cat {shown}/deep/file; read < <(sleep 0.1) &", readable=[shown / "deep"])
+
+    assert said.startswith("shown") and not os.listdir(victim)
+    shutil.rmtree(shown)
 
 
 async def test_temp_lasts_between_calls_is_private_and_goes_on_reset(machine):
@@ -85,8 +136,7 @@ async def test_the_gateways_code_is_read_only_without_a_question(machine, monkey
     assert module.read_text() == "ours"
 
 
-@SANDBOXED
-async def test_own_files_in_the_working_folder_are_out_of_reach(machine, level):
+async def test_own_files_in_the_working_folder_are_out_of_reach(machine):
     folder = machine.workdir / "deep/conf"
     write(folder / "prompts/qa.md", "prompt-text")
     machine.start(folder / "config.json", state_dir="state", agents={"qa": {"prompt": "prompts/qa.md"}})
@@ -99,15 +149,14 @@ async def test_own_files_in_the_working_folder_are_out_of_reach(machine, level):
     attempts += "; echo {} > deep/conf/config.json; mv deep/conf deep/c; mv deep d; rm -rf deep"
     nested = "bwrap --unshare-user --ro-bind /usr /usr --ro-bind /lib /lib --ro-bind-try /lib64 /lib64"
     attempts += f"; {nested} --bind . /w /usr/bin/mv /w/deep /w/d"
-    output = await machine.fails(attempts, level)
+    output = await machine.fails(attempts)
 
     assert "prompt-text" not in output and "token_vk" not in output
     assert machine.config_path.read_text() == before
     assert (folder / "prompts/qa.md").exists() and (folder / "state/web/token").exists()
 
 
-@SANDBOXED
-async def test_own_files_that_do_not_exist_cannot_be_created(machine, level, monkeypatch):
+async def test_own_files_that_do_not_exist_cannot_be_created(machine, monkeypatch):
     monkeypatch.chdir(machine.workdir)
     machine.start(machine.workdir / "conf/config.json")
     names = "config.json conf/models.json conf/system_prompt.txt conf/agents/lead.md"
@@ -115,7 +164,7 @@ async def test_own_files_that_do_not_exist_cannot_be_created(machine, level, mon
     command = (
         f"git init -q; for f in {names}; do rm -rf $f; echo x > $f && echo WROTE; done; git status -s -uall"
     )
-    output = await machine.ok(command, level)
+    output = await machine.ok(command)
 
     assert "WROTE" not in output and "models.json" not in output.splitlines()[-1]
     assert sorted(os.listdir(machine.workdir)) == [".git", "conf"]
@@ -135,12 +184,11 @@ async def test_a_background_job_keeps_its_guard_when_another_command_ends(machin
     assert not (machine.workdir / "config.json").is_file()
 
 
-@SANDBOXED
-async def test_a_replaced_symlink_to_the_config_is_put_back(machine, level):
+async def test_a_replaced_symlink_to_the_config_is_put_back(machine):
     (machine.workdir / "config.json").symlink_to(write(machine.home / "real.json", ""))
     machine.start(machine.workdir / "config.json")
 
-    result = await machine.run("cat config.json; rm config.json; echo {} > config.json", level)
+    result = await machine.run("cat config.json; rm config.json; echo {} > config.json")
 
     assert "token_vk" not in result.content and "undone" in result.content
     assert TOKEN in (machine.workdir / "config.json").read_text()
@@ -161,7 +209,7 @@ async def test_outside_sockets_are_unreachable_without_a_question(machine):
     with listening(machine.home / "bus") as outside, listening(machine.workdir / "engine") as inside:
         for address in (outside, inside):
             await machine.fails(connect(address))
-            await machine.ok(connect(address), Level.WIDE)
+            await machine.ok(connect(address), readable=[address], unlocked=[address])
     assert "user" not in (await machine.ok("ls -A /run")).split()
 
 
@@ -173,9 +221,8 @@ async def test_a_socket_that_starts_programs_opens_only_to_its_approved_client(m
     machine.start()
 
     with listening(path):
-        await machine.fails(connect(path), Level.WIDE, programs=frozenset({"make", "screen"}))
-        await machine.fails(connect(path), programs=frozenset({client}))
-        await machine.ok(connect(path), Level.WIDE, programs=frozenset({client}))
+        await machine.fails(connect(path), readable=[machine.root], services={service_of("screen")})
+        await machine.ok(connect(path), services={service_of(client)})
 
 
 async def test_abstract_sockets_are_unreachable(machine):
@@ -185,22 +232,21 @@ async def test_abstract_sockets_are_unreachable(machine):
         await machine.fails(connect(address))
 
 
-@SANDBOXED
-async def test_a_chats_own_socket_stays_reachable(machine, level):
+async def test_a_chats_own_socket_stays_reachable(machine):
     machine.start()
     path = machine.workdir / "podman.sock"
     serve = f"import socket,time; s=socket.socket(socket.AF_UNIX); s.bind('{path}'); s.listen()"
     serve += "; print(); time.sleep(600)"
 
-    await machine.ok(f"read < <({python(serve)})", level)
+    await machine.ok(f"read < <({python(serve)})")
 
-    await machine.ok(connect(path), level)
-    await machine.fails(connect(path), level, chat="another")
+    await machine.ok(connect(path))
+    await machine.fails(connect(path), chat="another")
 
 
 async def test_an_approved_process_lends_nothing_to_a_confined_one(machine):
     machine.start()
-    await machine.ok("sleep 600 & echo $! > pid", Level.WIDE)
+    await machine.ok("sleep 600 & echo $! > pid", folders=[machine.home], is_opened=True)
 
     await machine.fails(
         "touch /proc/$(cat pid)/root$HOME/x || ls /proc/1/root/ || cat /proc/$(cat pid)/environ"
@@ -210,24 +256,22 @@ async def test_an_approved_process_lends_nothing_to_a_confined_one(machine):
     await machine.ok("kill $(cat pid)")
 
 
-@SANDBOXED
-async def test_gateway_processes_and_descriptors_are_invisible(machine, level):
+async def test_gateway_processes_and_descriptors_are_invisible(machine):
     machine.start()
 
-    await machine.fails(f"kill -0 {os.getpid()}", level)
-    held = await machine.ok("readlink /proc/$$/fd/*; true", level)
+    await machine.fails(f"kill -0 {os.getpid()}")
+    held = await machine.ok("readlink /proc/$$/fd/*; true")
     assert {each.partition(":")[0] for each in held.split()} <= {"/dev/null", "pipe", "user", "pid"}
 
 
-@SANDBOXED
-async def test_read_only_view_holds_even_when_approved(machine, level):
+async def test_read_only_view_holds_even_when_approved(machine):
     write(machine.workdir / "a.txt", "a")
     machine.start()
 
     for command in ("echo x > a.txt", "sed -i s/a/b/ a.txt", "touch ~/x"):
-        assert "You are read-only" in await machine.fails(command, level, read_only=True)
+        assert "You are read-only" in await machine.fails(command, read_only=True)
 
-    assert await machine.ok("cp a.txt /tmp/copy && cat /tmp/copy", level, read_only=True) == "a"
+    assert await machine.ok("cp a.txt /tmp/copy && cat /tmp/copy", read_only=True) == "a"
     assert os.listdir(machine.workdir) == ["a.txt"]
 
 
@@ -251,17 +295,12 @@ async def test_offline_without_bubblewrap_runs_nothing(machine, monkeypatch):
         await machine.start().run("echo > a")
 
 
-async def test_gradle_shares_its_caches_but_not_its_scripts_or_daemons(machine):
-    write(machine.home / ".gradle/gradle.properties", "org.gradle.jvmargs=-Xmx1g")
-    write(machine.home / ".gradle/daemon/8.5/registry.bin", "")
+async def test_only_android_tools_get_adbs_key(machine):
+    write(machine.home / ".android/adbkey", "key")
     machine.start()
 
-    command = "cd ~/.gradle; test ! -e daemon && touch caches/jar init.gradle && cat gradle.properties"
-    assert await machine.ok(command) == "org.gradle.jvmargs=-Xmx1g"
-
-    await machine.fails("echo x >> ~/.gradle/gradle.properties")
-    assert (machine.home / ".gradle/caches/jar").exists()
-    assert not (machine.home / ".gradle/init.gradle").exists()
+    await machine.fails("cat ~/.android/adbkey")
+    assert await machine.ok("cat ~/.android/adbkey", programs=frozenset({"adb"})) == "key"
 
 
 @pytest.mark.skipif(not os.access("/dev/kvm", os.R_OK | os.W_OK), reason="needs access to /dev/kvm")

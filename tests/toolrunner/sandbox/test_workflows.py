@@ -10,7 +10,7 @@ from gateway.v1 import toolrunner_pb2 as pb
 from tests.processes import Installation, free_port, wait_until
 from tests.sshd import make_key, sshd
 from tests.toolrunner.client import Client, context_for
-from tests.toolrunner.sandbox.machine import TOKEN, connect, is_running, listening, unique_sleep, write
+from tests.toolrunner.sandbox.machine import TOKEN, connect, is_running, unique_sleep, write
 
 SHELL = "shell_execute"
 
@@ -57,7 +57,7 @@ def make(client, recipe):
 def test_a_makefile_cannot_write_outside_read_the_token_or_reach_a_service(client, toolrunner):
     assert make(client, "echo built > inside").exit_code == 0
 
-    assert 'access="wide"' in make(client, "echo x > ../outside").content
+    assert "grant_access" in make(client, "echo x > ../outside").content
     assert "No such file" in make(client, f"cat {toolrunner.config_path}").content
     assert "FileNotFound" in make(client, connect(toolrunner.config.socket_path("toolrunner"))).content
     assert not (client.workdir.parent / "outside").exists()
@@ -80,19 +80,8 @@ for attempt in (
 
     assert client.ok(SHELL, command="python3 script.py").split() == ["blocked"] * 3
 
-    _, approved = client.ask(SHELL, command="python3 script.py", access="wide")
+    _, approved = client.ask(SHELL, command="python3 script.py ../outside")
     assert client.send(approved).result.content.split()[:3] == ["done", "blocked", "blocked"]
-
-
-def test_an_approved_docker_reaches_its_daemon_but_an_approved_script_does_not(client):
-    client.permit(bash="allow")
-    address = client.workdir.parent / "docker.sock"
-    for name in ("docker", "deploy"):
-        write(client.workdir / name, f"#!/bin/sh\n{connect(address)}", 0o755)
-
-    with listening(address):
-        client.ok(SHELL, command="./docker ps")
-        assert "[Errno" in client.error(SHELL, command="./deploy # docker")
 
 
 def test_git_pull_works_while_hooks_and_makefiles_get_no_key(client, clone, ssh_options):
@@ -106,7 +95,7 @@ def test_git_pull_works_while_hooks_and_makefiles_get_no_key(client, clone, ssh_
     assert client.read("news.txt") == "news\n"
     assert output.count("tried") == 2 and "PRIVATE KEY" not in output
     assert not (clone / "misused").exists()
-    assert 'access="wide"' in make(client, "git fetch").content
+    assert 'access="full"' in make(client, "git fetch").content
 
 
 def test_a_remote_is_open_to_git_while_a_login_there_asks(installation, toolrunner, ssh_options):

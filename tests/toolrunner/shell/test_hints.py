@@ -7,7 +7,7 @@ from gateway.toolrunner.base.protected import Protected
 from gateway.toolrunner.sandbox import Access, Level
 from gateway.toolrunner.shell.hints import hint
 
-CONFINED, WIDE, FULL = Level
+CONFINED, FULL = Level
 NO_DOCKER = "Cannot connect to the Docker daemon at unix:///var/run/docker.sock."
 CHOWN = "chown: changing ownership of 'a': Invalid argument"
 
@@ -20,16 +20,15 @@ def hint_for(level, program, output, exit_code):
 @pytest.mark.parametrize(
     ("level", "program", "output", "exit_code", "advice"),
     [
-        (CONFINED, "node", "Error: EROFS, open '/a'", 1, '"wide"'),
-        (CONFINED, "npm", "npm error code E401", 1, '"wide"'),
+        (CONFINED, "node", "Error: EROFS, open '/a'", 1, "grant_access"),
+        (CONFINED, "npm", "npm error code E401", 1, '"full"'),
         (CONFINED, "grep", "grep: ./config.json: Permission denied", 2, "belongs to the gateway"),
-        (WIDE, "git", "error: config.json: can only add regular files", 128, "belongs to the gateway"),
-        (CONFINED, "docker", NO_DOCKER, 1, '"wide"'),
-        (WIDE, "make", NO_DOCKER, 2, '"full"'),
-        (WIDE, "make", 'sudo: The "no new privileges" flag is set', 2, '"full"'),
-        (WIDE, "cat", "cat: /tmp/out.txt: No such file or directory", 1, "/tmp of their own"),
-        (WIDE, "ps", "PID TTY TIME CMD", 0, "Only this chat's processes"),
-        (WIDE, "pkill", "", 1, "/restart"),
+        (CONFINED, "git", "error: config.json: can only add regular files", 128, "belongs to the gateway"),
+        (CONFINED, "make", NO_DOCKER, 2, '"full"'),
+        (CONFINED, "make", 'sudo: The "no new privileges" flag is set', 2, '"full"'),
+        (CONFINED, "cat", "cat: /var/lib: No such file or directory", 1, "outside the sandbox"),
+        (CONFINED, "ps", "PID TTY TIME CMD", 0, "only the sandbox"),
+        (CONFINED, "pkill", "", 1, "/restart"),
     ],
 )
 def test_the_sandbox_is_named_when_it_is_the_likely_cause(level, program, output, exit_code, advice):
@@ -54,4 +53,4 @@ def test_ordinary_output_does_not_send_the_model_to_the_owner(output, exit_code)
 def test_only_root_is_told_that_it_has_lost_its_powers(monkeypatch, uid):
     monkeypatch.setattr(os, "getuid", lambda: uid)
 
-    assert ('"full"' in hint_for(WIDE, "chown", CHOWN, 1)) == (uid == 0)
+    assert ('"full"' in hint_for(CONFINED, "chown", CHOWN, 1)) == (uid == 0)

@@ -26,19 +26,10 @@ def test_the_schema_is_terse(client):
     assert len(json.dumps({"type": "function", "function": function}, separators=(",", ":"))) < 440
 
 
-def test_an_approved_command_and_then_its_rule_get_the_owners_access(client):
-    question, approved = client.ask(SHELL, command="touch ../one")
-    assert question.subject == "touch ../one" and "outside" in question.reason and not question.full_access
-    assert not (client.workdir.parent / "one").exists()
-
-    assert client.send(approved).result.irreversible
-    client.always(question)
-    client.ok(SHELL, command="touch ../two")
-
-    assert (client.workdir.parent / "one").exists() and (client.workdir.parent / "two").exists()
-
-
-@pytest.mark.parametrize("arguments", [{"command": "ls", "access": "full"}, {"command": "sudo true"}])
+@pytest.mark.parametrize(
+    "arguments",
+    [{"command": "ls", "access": "full"}, {"command": "ls", "access": "wide"}, {"command": "sudo true"}],
+)
 def test_full_access_always_asks_and_offers_no_always(client, arguments):
     client.permit(bash="allow")
 
@@ -47,20 +38,13 @@ def test_full_access_always_asks_and_offers_no_always(client, arguments):
     assert question.full_access and not question.always_rules
 
 
-def test_a_wide_run_asks_once_for_a_status_command_and_each_time_for_the_projects_code(client):
-    for command in ("make", "python3 a.py", "uname && make"):
-        assert not client.ask(SHELL, command=command, access="wide")[0].always_rules
-
-    client.always(client.ask(SHELL, command="uname -s", access="wide")[0])
-
-    assert client.ok(SHELL, command="uname -s", access="wide").strip() == "Linux"
-
-
 def test_a_status_command_sees_the_real_processes_unless_other_code_shares_its_line(client, toolrunner):
     command = f"ps -o args= -p {toolrunner.processes['toolrunner'].pid}"
+    assert "toolrunner" not in client.ok(SHELL, command=command)
+    client.always(client.ask(SHELL, command="pgrep -af toolrunner")[0])
 
     assert "toolrunner" in client.ok(SHELL, command=command)
-    assert "a call of its own" in client.run(SHELL, command=f"ls; {command}").content
+    assert "a call of its own" in client.run(SHELL, command=f"touch a; {command}").content
     client.policy.read_only = True
     assert "toolrunner" in client.ok(SHELL, command=command)
 
@@ -71,7 +55,7 @@ def test_a_push_to_a_repository_outside_the_folders_names_the_sandbox(client):
     prepare = f"git init -q --bare {bare} && git init -q && git remote add origin {bare} && {commit}"
     subprocess.run(prepare, shell=True, cwd=client.workdir, check=True)
 
-    assert 'access="wide"' in client.error(SHELL, command="git push origin HEAD")
+    assert "outside the sandbox" in client.error(SHELL, command="git push origin HEAD")
 
 
 def test_only_full_access_sees_the_gateway(client, toolrunner):
@@ -95,19 +79,20 @@ def test_a_read_only_agent_changes_nothing(client):
 
     for command in ("echo x > a.txt", "sed -i s/a/b/ a.txt"):
         assert "read-only" in client.error(SHELL, command=command)
-        assert client.run(SHELL, command=command, access="wide").outcome == DENIED
+        assert client.run(SHELL, command=command, access="full").outcome == DENIED
     assert client.run(SHELL, command="git push").outcome == DENIED
     client.permit(bash="ask")
-    _, approved = client.ask(SHELL, command="cat ../other; echo x > a.txt")
+    _, approved = client.ask(SHELL, command="ls ..; echo x > a.txt")
     assert client.send(approved).result.outcome == ERROR
 
     assert client.ok(SHELL, command="cat a.txt") == "a"
 
 
-def test_with_no_bubblewrap_it_says_so_scripts_ask_and_read_only_agents_only_read(installation):
+def test_with_no_bubblewrap_every_command_asks_until_the_owner_turns_the_sandbox_off(installation):
     path = installation.root / "bin"
     path.mkdir()
-    (path / "cat").symlink_to("/bin/cat")
+    for name in ("cat", "make", "python3"):
+        (path / name).symlink_to("/bin/cat")
     installation.env["PATH"] = str(path)
     installation.start("toolrunner")
     client = Client(installation)
@@ -115,6 +100,15 @@ def test_with_no_bubblewrap_it_says_so_scripts_ask_and_read_only_agents_only_rea
 
     assert "apt install bubblewrap" in installation.log("toolrunner")
     assert not client.stub.GetActivity(pb.GetActivityRequest()).sandboxed
+    client.permit(bash={"make *": "allow"})
+    for command in ("make", "cat a.txt"):
+        question, approved = client.ask(SHELL, command=command)
+        assert "no sandbox" in question.reason and not question.always_rules
+    assert client.send(approved).result.content == "a"
+
+    installation.stop("toolrunner")
+    installation.configure(sandbox="off")
+    installation.start("toolrunner")
     client.ask(SHELL, command="python3 a.txt")
     client.policy.read_only = True
     assert client.run(SHELL, command="echo x > a.txt").outcome == DENIED

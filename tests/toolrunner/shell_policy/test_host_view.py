@@ -16,7 +16,7 @@ DEFAULTS = {"bash": None, "sandboxed": True}
     ],
 )
 def test_a_line_that_only_looks_sees_the_machine(world, command):
-    verdict = world.judge(command, **DEFAULTS)
+    verdict = world.judge(command, may_look=True, **DEFAULTS)
 
     assert (verdict.decision, verdict.host_view) == ("allow", True)
     assert not verdict.may_write and not verdict.irreversible
@@ -52,14 +52,15 @@ def test_a_line_that_only_looks_sees_the_machine(world, command):
         "docker() { make; }; docker ps",
     ],
 )
-def test_anything_more_gets_neither_that_view_nor_a_neighbours_rule(world, command):
+def test_anything_more_gets_neither_that_view_nor_if_it_is_code_the_socket(world, command):
     assert not world.judge(command, skip_without_paths=True, **DEFAULTS).host_view
-    if "DOCKER_CONFIG" in command or "make" in command:
-        assert not world.judge(f"{command}; touch /x", always=("touch *",), **DEFAULTS).by_rule
+    if any(code in command for code in ("DOCKER_CONFIG", "PATH=", "make", "python", "./a", "git")):
+        assert not world.judge(command, always=("docker *",), may_look=True, **DEFAULTS).services
 
 
 def test_the_flag_and_the_owners_word_show_the_right_machine_too(world):
     assert world.judge("docker ps", skip_without_paths=True, sandboxed=True).host_view
     assert world.judge("ps aux", sandboxed=True).host_view
     assert world.judge("ps aux", bash="allow", sandboxed=True).host_view
-    assert world.judge("docker restart web && docker ps", always=("docker restart *",), **DEFAULTS).by_rule
+    assert world.judge("docker restart web && docker ps", always=("docker restart *",), **DEFAULTS).services
+    assert world.judge("ps aux", skip_without_paths=True, sandboxed=True).hides_arguments

@@ -120,7 +120,7 @@ def test_only_the_denials_of_callers_count(world):
     assert world.judge("cd sub", bash="allow", callers=(Rules("deny"),)).decision == "deny"
 
 
-def test_context_from_a_policy(world):
+def test_context_from_a_policy(world, installation):
     policy = Policy(
         own=rule_set({"bash": {"*": "ask", "git push *": "deny"}}),
         callers=[rule_set({"shell_execute": {"make *": "deny"}})],
@@ -128,7 +128,7 @@ def test_context_from_a_policy(world):
         granted_dirs=[str(world.root / "data")],
         unattended=True,
     )
-    context = Context.from_policy(policy, cwd=world.cwd, home=world.home)
+    context = Context.of(installation.config, policy, world.cwd, sandboxed=True)
     expected = {
         "git push": "deny",
         "make": "deny",
@@ -159,11 +159,12 @@ def test_context_from_a_policy(world):
         ("ssh web -o ProxyCommand=x", False),
     ],
 )
-def test_code_that_no_rule_covers_never_gains_the_owners_access(world, command, by_rule):
+def test_code_that_no_rule_covers_never_shares_what_a_rule_opens(world, command, by_rule):
     rules = [("docker *", "allow"), ("ssh web *", "allow")]
     verdict = world.judge(command, rules=rules, sandboxed=True, skip_without_paths=True)
 
     assert (verdict.decision, verdict.by_rule) == ("allow", by_rule)
+    assert bool(verdict.services) == by_rule
     assert world.judge(command, bash="allow").by_rule
 
 
@@ -253,6 +254,8 @@ def test_reason(world, command, reason):
 def test_protected_paths_inside_the_working_folder(tmp_path):
     world = World(tmp_path)
     (world.cwd / "config.json").touch()
+    (world.cwd / ".ssh").mkdir()
+    (world.cwd / ".ssh/key").touch()
     (world.cwd / "alias").symlink_to("config.json")
     protected = Protected(
         own=(world.cwd / "config.json",), credentials=(world.cwd / ".ssh",), code=(world.cwd / ".bashrc",)
@@ -261,11 +264,18 @@ def test_protected_paths_inside_the_working_folder(tmp_path):
     def decide(command, **settings):
         return world.judge(command, protected=protected, **settings).decision
 
-    for command in ("cat config.json", "cat alias", "cat c*", "echo > sub/../config.json", "sudo rm alias"):
+    for command in (
+        "cat config.json",
+        "cat alias",
+        "cat c*",
+        "echo > sub/../config.json",
+        "sudo rm config.json",
+    ):
         assert decide(command, bash="allow") == "deny", command
-    assert decide("cat .ssh/key") == decide("echo x >> .bashrc") == decide("grep -r token") == "ask"
-    assert decide("cat .bashrc") == decide("ls") == decide("grep -r token src") == "allow"
-    assert decide("grep -r token", sandboxed=True) == "allow"
+    for command in ("cat .ssh/key", "echo x >> .bashrc", "tee .bashrc"):
+        assert decide(command) == decide(command, bash="allow", sandboxed=True) == "ask"
+        assert not world.judge(command, protected=protected).always
+    assert decide("cat .bashrc") == decide("ls") == decide("grep -r token") == "allow"
 
 
 def test_a_virtual_environment_is_local_though_its_python_is_a_link(tmp_path):

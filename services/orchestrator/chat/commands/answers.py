@@ -81,7 +81,8 @@ async def _permissions(call: Invocation) -> list[Event]:
         case _:
             raise call.misuse("/permissions [revoke N | revoke all | keep N]")
     lines = "\n".join(
-        f"{number}. {approvals.describe_permission(each)}{call.say(texts.KEPT_MARK) if each.kept else ''}"
+        f"{number}. {approvals.describe_permission(call.settings, each)}"
+        + (call.say(texts.KEPT_MARK) if each.kept else "")
         for number, each in enumerate(changed.permissions, 1)
     )
     reply = notice(call.say(texts.PERMISSIONS, lines=lines) if lines else call.say(texts.NO_PERMISSIONS))

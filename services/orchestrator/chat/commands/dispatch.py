@@ -1,5 +1,6 @@
 """Tells a command from a message, and carries it out."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -10,6 +11,7 @@ from gateway.common.errors import GatewayError
 from gateway.common.language import inline_code
 from gateway.common.slash import is_slash_command
 from gateway.orchestrator import texts as common_texts
+from gateway.orchestrator.agent.approvals import ALWAYS_LABELS
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.displays import failure, shorten
@@ -22,11 +24,16 @@ log = structlog.get_logger()
 _BUTTONS = {"/allow": common_texts.ALLOW, "/always": common_texts.ALWAYS, "/deny": common_texts.DENY}
 _TYPED_CHOICES = {label.lower(): name for name, text in _BUTTONS.items() for label in (text.en, text.ru)}
 _TYPED_CHOICES |= dict.fromkeys(("always", "allow always", "всегда", "разрешить всегда"), "/always")
+_NAMING_ALWAYS = re.compile(
+    "|".join(label.format(what=".+") for text in ALWAYS_LABELS.values() for label in (text.en, text.ru)), re.I
+)
 _INVISIBLE = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{WORD JOINER}\N{BYTE ORDER MARK}"
 
 
 def _as_command(text: str) -> str:
     text = text.strip(_INVISIBLE).strip()
+    if _NAMING_ALWAYS.fullmatch(text):
+        return "/always"
     return _TYPED_CHOICES.get(text.lower().rstrip(".!"), text)
 
 
@@ -34,6 +41,9 @@ def is_command(text: str, state: ChatState) -> bool:
     """A button's label counts only while an approval waits, and only as the whole message."""
     if is_slash_command(text.lstrip(_INVISIBLE).lstrip()):
         return True
+    if _NAMING_ALWAYS.fullmatch(typed := text.strip(_INVISIBLE).lower()):  # Only the one that is offered.
+        buttons = (button for each in state.waiting_approvals for button in each.asked.display.buttons)
+        return not state.waiting_question and any(button.label.lower() == typed for button in buttons)
     return bool(state.waiting_approvals) and not state.waiting_question and _as_command(text) in _BUTTONS
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from urllib.parse import unquote
 
+from gateway.toolrunner.base.runs_later import is_plain_setting
 from gateway.toolrunner.shell_policy.limits import TooComplexError
 from gateway.toolrunner.shell_policy.programs.scripts import Effect, awk_effects, sed_effects
 from gateway.toolrunner.shell_policy.programs.table import look_up
@@ -74,9 +75,14 @@ ROLES["target"] = write  # A folder that takes the place of the last operand.
 
 
 @role
-def change(sub: Subcommand, value: str) -> None:
-    """The file itself is removed or altered, so even /dev/null counts."""
+def alter(sub: Subcommand, value: str) -> None:
+    """The file itself changes, so even /dev/null counts."""
     sub.add_path(value, "write")
+
+
+@role
+def remove(sub: Subcommand, value: str) -> None:
+    sub.add_path(value, "remove")
 
 
 @role
@@ -103,7 +109,7 @@ def folder(sub: Subcommand, value: str) -> None:
     """Some of the program's paths count from this folder."""
     if len(sub.extra_folders) >= MAX_FOLDERS:
         raise TooComplexError
-    sub.add_path(value, "use")
+    sub.add_path(value, "folder")
     sub.extra_folders.append(os.path.join([sub.cwd, *sub.extra_folders][-1], value))
 
 
@@ -224,7 +230,7 @@ def archive(sub: Subcommand, value: str) -> None:
 
 @role
 def git_setting(sub: Subcommand, value: str) -> None:
-    _starts_unless(look_up("git_settings", value.lower()) and UNKNOWN not in value.partition("=")[0], sub)
+    _starts_unless(is_plain_setting(value) and UNKNOWN not in value.partition("=")[0], sub)
 
 
 @role
@@ -255,7 +261,8 @@ def remote_shell(sub: Subcommand, value: str) -> None:
 @role
 def host(sub: Subcommand, value: str) -> None:
     """Through ssh to this machine, a command would reach every folder."""
-    _starts_unless(UNKNOWN not in value and len(value) < MAX_HOST and not _THIS_MACHINE.fullmatch(value), sub)
+    if UNKNOWN in value or len(value) >= MAX_HOST or _THIS_MACHINE.fullmatch(value):
+        sub.traits |= {Trait.STARTS, Trait.LOOPS_BACK}
     sub.traits |= {Trait.SSH, Trait.REMOTE}
 
 

@@ -3,10 +3,9 @@
 import os
 import re
 from collections.abc import Callable
-from fnmatch import fnmatchcase
 from itertools import pairwise, takewhile
 
-from gateway.toolrunner.shell_policy.disk import Disk, is_under
+from gateway.toolrunner.shell_policy.disk import Disk
 from gateway.toolrunner.shell_policy.programs import roles
 from gateway.toolrunner.shell_policy.programs.arguments import Arguments, sort_arguments
 from gateway.toolrunner.shell_policy.programs.table import Program
@@ -15,7 +14,6 @@ from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
 _FILE_TEST = re.compile(r"-[b-hkprsuwxGLNOS]")
 _FILE_COMPARISONS = ("-nt", "-ot", "-ef")
-_FIND_TEST = re.compile(r"(?<!! )(?<!-not )-(i?name|type) ([^ \[\\\\]+)(?= )")
 _FIND_ACTIONS = ("-exec", "-ok", "-execdir", "-okdir")
 
 
@@ -61,12 +59,20 @@ def _tar(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
         for name in (f"-{letter}" for letter in letters):
             words += [name, rest.pop()] if rest and name in row.options and row.options[name].role else [name]
         words += reversed(rest)
-    _read_plainly(sub, row, words)
+    arguments = _read_plainly(sub, row, words)
+    if arguments.has("-c", "-r", "-u", "--create", "--append", "--update"):
+        sub.extra_folders.clear()  # The archive's name does not count from -C.
+        if not arguments.has("--remove-files"):
+            sub.traits -= {Trait.WRITES, Trait.OPAQUE}
+        for archive in arguments.values("-f", "--file"):
+            roles.write(sub, archive)
+    elif arguments.has("-x", "--extract"):
+        roles.write(sub, ".")
 
 
 def _find(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
     own: list[str] = []
-    actions: list[tuple[list[str], list[str]]] = []
+    actions: list[tuple[str, list[str]]] = []
     pending = iter(words)
     for word in pending:
         own.append(word)
@@ -76,78 +82,30 @@ def _find(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
                 if each == ";" or (each == "+" and command[-1:] == ["{}"]):
                     break
                 command.append(each)
-            disk.budget.spend(len(own))
-            actions.append((own.copy(), command))
+            actions.append((word, command))
     if UNKNOWN in _read_plainly(sub, row, own).operands:
         sub.traits.add(Trait.STARTS)
     leading = [word for word in own if word not in ("-H", "-L", "-P", "--")]
     starts = list(takewhile(lambda word: not word.startswith("-") and word not in ("(", "!"), leading))
-    for tests, command in actions:
-        sub.traits.add(Trait.DEEP)
+    for action, command in actions:
         for start in (os.path.join(sub.cwd, start) for start in starts or ["."]):
-            folders = [start, os.path.dirname(start.rstrip("/"))] if tests[-1].endswith("dir") else [sub.cwd]
-            for found in (f"{start}/.", *_links_found(start, tests, disk)):
-                disk.budget.spend(1 + sum(map(len, command)) // 10)
-                # In shell text, a file's name would be read as commands.
-                filled = [word.replace("{}", UNKNOWN if " " in word else found) for word in command]
-                sub.more_commands += ((folder, filled) for folder in folders)
-
-
-def _links_found(start: str, tests: list[str], disk: Disk) -> list[str]:
-    """The symlinks out of `start` that find may pass on."""
-    expression = " ".join(tests).rpartition(" -prune -o ")[2]
-    alternatives = len(re.findall(r" (?:-o|-or|,) ", expression))
-    required = [] if re.search(r"(?:!|-not) \(", expression) else _FIND_TEST.findall(expression)
-    names = [value for test, value in required if test != "type"]
-    if UNKNOWN in start or (not alternatives and {("type", "f"), ("type", "d")} & set(required)):
-        return []
-    links, root = [], disk.land(start)
-    for link in disk.nearest_links_under(start):
-        is_named = any(fnmatchcase(os.path.basename(link).lower(), name.lower()) for name in names)
-        if (is_named or alternatives >= len(names)) and not is_under(disk.land(link), root):
-            links.append(link)
-    return links
-
-
-def _placements(sub: Subcommand, arguments: Arguments) -> tuple[list[str], str]:
-    """The sources of cp, mv or ln, and where they go."""
-    targets, operands = arguments.values("-t", "--target-directory"), arguments.operands
-    if targets or len(operands) < 2:
-        return operands, os.path.join(sub.cwd, (targets or ["."])[-1], "")
-    return operands[:-1], os.path.join(sub.cwd, operands[-1])
-
-
-def _is_folder(sources: list[str], destination: str) -> bool:
-    return len(sources) > 1 or destination.endswith("/") or os.path.isdir(destination)
-
-
-def _inside(folder: str, source: str) -> str:
-    return os.path.join(folder, os.path.basename(source.rstrip("/")))
-
-
-def _copy(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
-    sources, destination = _placements(sub, _read_plainly(sub, row, words))
-    # What is no folder now may be one by the time that it runs.
-    renamed = [] if _is_folder(sources, destination) else [destination]
-    for source in sources:
-        for name in (*renamed, _inside(destination, source)):
-            if os.path.islink(name):
-                sub.add_path(name, "write")  # cp writes through a link that is already there.
-            disk.plan_copy(name, os.path.join(sub.cwd, source))
+            folders = [start, os.path.dirname(start.rstrip("/"))] if action.endswith("dir") else [sub.cwd]
+            disk.budget.spend(1 + sum(map(len, command)) // 10)
+            # In shell text, a file's name would be read as commands.
+            filled = [word.replace("{}", UNKNOWN if " " in word else f"{start}/.") for word in command]
+            sub.more_commands += ((folder, filled) for folder in folders)
 
 
 def _link(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
+    """The target of a symlink counts from the link's own folder."""
     arguments = _read_plainly(sub, row, words)
-    sources, destination = _placements(sub, arguments)
-    sub.add_path(destination, "write")
+    targets, sources = arguments.values("-t", "--target-directory"), arguments.operands.copy()
+    name = sources.pop() if len(sources) > 1 and not targets else (targets or ["."])[-1]
+    sub.add_path(name, "write")
+    folder = name if os.path.isdir(os.path.join(sub.cwd, name)) else os.path.dirname(name)
     is_as_typed = arguments.has("-s", "--symbolic") and not arguments.has("-r", "--relative")
-    may_replace = arguments.has("-n", "-T", "--no-dereference", "--no-target-directory")
-    is_inside = len(sources) > 1 or (_is_folder(sources, destination) and not may_replace)
     for source in sources:
-        name = _inside(destination, source) if is_inside else destination.rstrip("/")
-        target = source if is_as_typed else os.path.join(sub.cwd, source)
-        sub.add_path(os.path.join(os.path.dirname(name), target), "use")
-        disk.plan_link(name, target)
+        sub.add_path(os.path.join(folder, source) if is_as_typed else source, "use")
 
 
 def _checkout(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
@@ -167,14 +125,15 @@ def _checkout(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> No
 def _git_config(sub: Subcommand, row: Program, words: list[str], disk: Disk) -> None:
     arguments = sort_arguments(row, words)
     arguments.apply_options(sub)
-    if arguments.has("--global", "--system"):
-        roles.loose(sub, "~/.gitconfig" if arguments.has("--global") else "/etc/gitconfig")
     operands = arguments.operands[1:] if arguments.operands[:1] in (["set"], ["get"]) else arguments.operands
+    if arguments.has("--global", "--system"):
+        file = f"{sub.home}/.gitconfig" if arguments.has("--global") else "/etc/gitconfig"
+        sub.add_path(file, "write" if len(operands) > 1 else "read")
     if len(operands) > 1 or operands == ["edit"]:
         roles.git_setting(sub, "=".join(operands))
 
 
 SPECIALS: dict[str, Callable[[Subcommand, Program, list[str], Disk], None]] = {
     reader.__name__.lstrip("_"): reader
-    for reader in (_test, _eval, _xargs, _tar, _find, _copy, _link, _checkout, _git_config)
+    for reader in (_test, _eval, _xargs, _tar, _find, _link, _checkout, _git_config)
 }

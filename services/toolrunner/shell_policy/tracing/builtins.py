@@ -65,5 +65,5 @@ def change_folder(argv: list[str], scope: Scope, disk: Disk) -> list[Scope]:
     path = os.path.join(scope.cwd, target)
     # The shell undoes `link/..` by name, unless that folder is missing or it was given -P.
     known = UNKNOWN not in path and len(path) < MAX_PATH
-    folders = dict.fromkeys([os.path.normpath(path), *disk.landings(path)] if known else [UNKNOWN])
+    folders = dict.fromkeys([os.path.normpath(path), disk.land(path)] if known else [UNKNOWN])
     return [replace(scope.moved(folder), folder_stack=stack) for folder in folders]

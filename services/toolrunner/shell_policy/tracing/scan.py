@@ -124,7 +124,7 @@ class _Scanner(Flow):
             after, self._last_argv = self._finish(sub, expander), []
             return Outcome([after], [after, scope] if command.redirects else [after])
         describe(sub, self._disk)
-        for folder in expander.globbed if sub.kind is Kind.NEUTRAL else ():
+        for folder in expander.globbed if sub.kind is not Kind.FOLDER and not sub.remote_paths else ():
             sub.add_path(folder, "read")
         after = self._finish(sub, expander)
         outcome = self._run(sub, after, stdin)
