@@ -42,6 +42,7 @@ from gateway.toolrunner.sandbox.view import ROOT, Mounts, View
 log = structlog.get_logger()
 
 _RANK_CONFINED, _RANK_WITH_SSH, _RANK_OPENED = range(3)
+_REST_SECONDS = 120
 _ANDROID_TOOLS = frozenset({"adb", "emulator", "avdmanager", "sdkmanager", "gradle", "gradlew", "flutter"})
 
 
@@ -104,6 +105,7 @@ class Sandbox:
         self._folder = folder
         self._caches = folder.with_name("caches")
         self._rooms: dict[tuple[str, bool], _Room] = {}
+        self._resting: tuple[Namespace, asyncio.TimerHandle] | None = None
         self._login_lock = asyncio.Lock()
         self.network, self.chat_networks = Network(folder.parent, self.environment), ChatNetworks()
         self.configure(config)
@@ -226,7 +228,9 @@ class Sandbox:
         if not (room.namespace and room.namespace.is_open):
             if room.namespace:
                 room.namespace.close()
-            room.namespace = Namespace(self.chat_networks.of(room.chat, self._bwrap))
+            room.namespace = self._end_rest(room.chat) or Namespace(
+                self.chat_networks.of(room.chat, self._bwrap)
+            )
         view = self._view(access, room, env, shim)
         view = replace(view, extra=[*view.extra, *access.visit.mounts]) if access.visit else view
         for_services = environment.for_services(env, access.folders) if access.services else {}
@@ -303,21 +307,45 @@ class Sandbox:
         return tuple(room.temp.folder for room in self._rooms.values())
 
     def tidy(self) -> None:
-        """Let go of the jobs that are over. With nothing running, the sandbox holds no process."""
+        """Let go of the jobs that are over."""
         for room in self._rooms.values():
             for job in [job for job in room.jobs if not (job.in_foreground or job.is_alive())]:
                 room.jobs.remove(job)
                 job.resources.close()
             if room.namespace and not room.jobs:
-                room.namespace.close()
+                self._rest(room.namespace)
                 room.namespace = None
         self.chat_networks.tidy()
+
+    def _rest(self, namespace: Namespace) -> None:
+        """Making a namespace is a third of a command's start, so the last one waits a while for the next."""
+        self._end_rest()
+        network = namespace.network
+        if is_empty := len(network.members) == 1 and not namespace.processes():
+            network.vacate()
+        if not (is_empty and network.is_reusable):
+            namespace.close()
+            return
+        namespace.jobs.clear()
+        self._resting = namespace, asyncio.get_running_loop().call_later(_REST_SECONDS, self._end_rest)
+
+    def _end_rest(self, chat: str | None = None) -> Namespace | None:
+        """The resting namespace if it is this chat's. Any other is closed."""
+        resting, self._resting = self._resting, None
+        if resting:
+            namespace, timer = resting
+            timer.cancel()
+            if namespace.network.chat == chat and namespace.is_open:
+                return namespace
+            namespace.close()
+        return None
 
     async def clear(self, chat: str | None = None) -> None:
         """End all that a chat, or every chat, has running, and empty its temporary folder."""
         rooms = {key: room for key, room in self._rooms.items() if chat in (key[0], None)}
         await asyncio.gather(*(job.end() for room in rooms.values() for job in room.jobs))
         self.tidy()
+        self._end_rest()
         self.chat_networks.tidy(keep=1 if chat else 0)
         for key, room in rooms.items():
             if not room.jobs and self._rooms.pop(key, None) is not None:
