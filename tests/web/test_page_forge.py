@@ -224,6 +224,7 @@ def test_hostile_markup_in_every_field_stays_text(site, visit):
     expect(page.locator(".pin .note")).to_have_text(HOSTILE)
     assert_harmless()
 
+    (site.installation.workdir.parent / HOSTILE).mkdir(parents=True)
     reading = says(markdown, reasoning=HOSTILE) + calls("file_read", path="hostile.html")
     site.llama.script(reading, calls("file_read", path=f"../{HOSTILE}"), markdown)
     press(page, "Start chat")

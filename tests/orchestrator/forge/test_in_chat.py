@@ -259,7 +259,7 @@ def test_a_try_out_changes_nothing_and_asks_nobody_whatever_was_granted(home, ch
     chat.ask(f"/forge grant {draft_id(card)} files shell web")
     home.llama.script(json.dumps({"requests": ["Write a file", "/night wipe it", "#main wipe it"]}))
     home.llama.script(calls("file_write", path="tried.txt", content="x"), "First.")
-    home.llama.script(calls("file_read", path=str(home.root / "web.log")), "Second.", "Third.")
+    home.llama.script(calls("file_read", path="/etc/passwd"), "Second.", "Third.")
     home.llama.script(json.dumps(WRITTEN))
 
     chat.press(card, "Try out")

@@ -172,7 +172,7 @@ def test_a_document_that_cannot_be_read_says_why(client):
     for name, cause in causes.items():
         assert cause in client.error("file_read", path=name)
     assert "does not exist" in client.error("file_read", path="none.pdf")
-    client.ask("file_read", path="../outside.pdf")
+    client.ask("file_read", path=str(client.write("../outside.pdf", "")))
 
 
 def test_the_child_has_no_files_and_no_network(client, toolrunner):
