@@ -65,7 +65,9 @@ def hint(output: str, exit_code: int, access: Access, protected: Protected, *, o
     if exit_code == _KILLED or (exit_code and _EXHAUSTED.search(output)):
         return _OUT_OF_ROOM
     if access.level is Level.FULL and not offline:
-        return ""
+        return (
+            _ROOT if exit_code and "no new privileges" in output else ""
+        )  # The undo journal sets that flag.
     complaint = output if exit_code else ""
     refused_write = _REFUSED_WRITE.search(output)  # A later part of the command can end it with a zero.
     for name in _REFUSED_FILE.findall(complaint) if not refused_write else ():

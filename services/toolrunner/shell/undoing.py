@@ -66,6 +66,7 @@ class Undoing:
             is_command=True,
             is_routine=context.routine,
             needs_undo=not self.is_waived,
+            guard=access.guard.may_change,
         )
         recorder = recording.journal.recorder(recording.stretch, rules)
         result = await execute(

@@ -3,7 +3,7 @@
 import os
 import re
 
-from gateway.toolrunner.shell_policy.places import Placed, Places
+from gateway.toolrunner.shell_policy.places import Placed
 from gateway.toolrunner.shell_policy.subcommand import CHANGES, Trait
 from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 
@@ -21,51 +21,16 @@ def may_write(placed: Placed) -> bool:
     return bool(placed.sub.traits & _WRITING) or any(use.access in CHANGES for use in placed.uses)
 
 
-def targets(placed: Placed) -> list[str]:
-    """What it is meant to change. A redirect to an unknown place is left out: that is usually a scratch file."""
+def means_to_write(placed: Placed) -> bool:
+    """A redirect to an unknown place does not count: that is usually a scratch file."""
     argv = placed.sub.argv
     program = os.path.basename(argv[0]) if argv else ""
     written = [use for use in placed.uses if use.access in CHANGES]
-    paths = [use.path for use in written if use.redirect and UNKNOWN not in use.path]
-    if _ONLY_PRETENDS.isdisjoint(argv):
-        if program not in _CHANGES_NO_CONTENT:
-            paths += (use.path for use in written if not use.redirect)
-        if _EDITS_UNNAMED_FILES.match(" ".join([program, *argv[1:]])):
-            paths += (
-                placed.cwd,
-                *(use.path for use in placed.uses if use.access != "run" and _exists(use.path)),
-            )
-    return paths
-
-
-def known_targets(found: list[Placed]) -> tuple[str, ...]:
-    """A path that is only partly known gives way to the folder that it lies under."""
-    paths = (
-        os.path.dirname(path.partition(UNKNOWN)[0]) if UNKNOWN in path else path
-        for each in found
-        for path in targets(each)
-    )
-    return tuple(dict.fromkeys(filter(None, paths)))
-
-
-def places_named(found: list[Placed]) -> tuple[str, ...]:
-    paths = (
-        path for each in filter(may_write, found) for path in (each.cwd, *(use.path for use in each.uses))
-    )
-    return tuple(dict.fromkeys(path.partition(UNKNOWN)[0] for path in paths))
-
-
-def _exists(path: str) -> bool:
-    return UNKNOWN not in path and os.path.exists(path)
-
-
-def is_irreversible(placed: Placed, places: Places) -> bool:
-    if placed.sub.traits & {Trait.REMOTE, Trait.UNKNOWN}:
+    if any(use.redirect and UNKNOWN not in use.path for use in written):
         return True
-    changed = [use.path for use in placed.uses if use.access in CHANGES]
-    if placed.sub.traits & _WRITING:
-        changed += placed.cwd, *(use.path for use in placed.uses if use.access in ("use", "folder"))
-    return not all(map(places.is_in_workdir, changed))
+    names_files = program not in _CHANGES_NO_CONTENT and not all(use.redirect for use in written)
+    edits = names_files or _EDITS_UNNAMED_FILES.match(" ".join([program, *argv[1:]]))
+    return bool(edits) and _ONLY_PRETENDS.isdisjoint(argv)
 
 
 def programs(found: list[Placed]) -> frozenset[str]:

@@ -101,13 +101,9 @@ class Verdict:
     may_write: bool = True
     means_to_write: bool = False
     """Changing files is its purpose. A script or a test run only may."""
-    targets: tuple[str, ...] = ()
-    """Absolute paths of the files and folders that it is meant to change, as far as they are known."""
-    places: tuple[str, ...] = ()
-    """The paths that its writing parts name, and the folders that they run in."""
     runs_tests: bool = False
     irreversible: bool = False
-    """It acts where Undo cannot reach: another machine, a device, the network, another folder."""
+    """It acts where Undo cannot reach: on another machine or a device, or through a service."""
     programs: frozenset[str] = frozenset()
     """The names of the programs that it is seen to start."""
     files_read: tuple[str, ...] = ()

@@ -33,7 +33,7 @@ def hint_for(level, program, output, exit_code):
 )
 def test_the_sandbox_is_named_when_it_is_the_likely_cause(level, program, output, exit_code, advice):
     assert advice in hint_for(level, program, output, exit_code)
-    assert not hint_for(FULL, program, output, exit_code)
+    assert "privileges" in output or not hint_for(FULL, program, output, exit_code)
 
 
 @pytest.mark.parametrize(

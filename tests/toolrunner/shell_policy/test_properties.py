@@ -64,7 +64,6 @@ def test_an_outside_write_anywhere_is_never_allowed(world, command, flag, sandbo
     verdict = world.judge(command, skip_without_paths=flag, sandboxed=sandboxed, rules=[("echo *", "allow")])
 
     assert verdict.decision == "ask"
-    assert verdict.irreversible
 
 
 @settings(max_examples=300)
