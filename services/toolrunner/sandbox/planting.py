@@ -73,10 +73,15 @@ class Guard:
             self._remember(path, touched=True)
         elif path.parent.name == "hooks" and os.path.isfile(path.parent.with_name("HEAD")):
             return None if path.name.endswith(_INERT) else _REFUSAL  # A bare repository may have any name.
-        elif (project := project_holding(path)) and (project in self._folders or (project / ".git").exists()):
+        elif (project := project_holding(path)) and self._is_owners(project):
             self._remember(project, touched=True)
             return _REFUSAL if self._is_over and not self._checks_out else None
         return None
+
+    def _is_owners(self, project: Path) -> bool:
+        """A repository that the command has just cloned or copied comes with such files."""
+        is_new = self._before.get(project / ".git") == {}
+        return project in self._folders or (os.path.exists(project / ".git") and not is_new)
 
     def restore(self) -> list[Path]:
         """Put back what was planted, and return its paths. The new file stays beside it, renamed."""

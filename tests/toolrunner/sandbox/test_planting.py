@@ -58,6 +58,17 @@ def test_nor_in_a_repository_that_it_makes_or_a_hooks_folder_of_the_projects(cli
     assert not (client.workdir / "ran").exists()
 
 
+def test_nor_in_a_repository_deep_in_the_folder_or_from_the_background(client):
+    owner(client, "git init -q a/b; mkfifo go done")
+    hook = HOOK.format(".git/hooks/pre-commit")
+
+    assert "run later" in script(client, f"cd a/b; {hook}; echo x > .envrc").content
+    script(client, f"(read x < go; cd a/b; {hook}; git config alias.a '!sh'; echo > ../../done) &")
+    client.ok(SHELL, command="echo > go; cat done")
+
+    owner(client, f"cd a/b; {COMMIT} -m one; test ! -e ran; test ! -e .envrc; ! git config alias.a")
+
+
 def test_what_an_editor_or_a_shell_would_run_is_put_back_and_the_model_is_told(client):
     client.write(".vscode/tasks.json", "{}")
 

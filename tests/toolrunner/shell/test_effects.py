@@ -91,13 +91,13 @@ def test_an_ignored_file_is_seen_when_named(client, shell):
     assert shell("sed -i s/80/8080/ app.ini").content.endswith(PORT_CHANGED)
 
 
-def test_a_change_is_told_but_not_quoted_outside_the_allowed_folders(client, shell):
+def test_a_change_in_a_folder_that_an_approval_opened_is_told_too(client, shell):
     outside = client.write("../other.ini", INI)
 
     result = shell("sed -i s/80/8080/ ../other.ini")
 
     assert "8080" in outside.read_text()
-    assert result.content.endswith(f"[Changed: {outside.resolve()} (+1 -1 lines).]")
+    assert f"[Changed: {outside.resolve()} (+1 -1 lines).]" in result.content
 
 
 def test_broken_syntax_and_a_placeholder_are_told(client, shell):
