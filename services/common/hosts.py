@@ -1,6 +1,8 @@
 """A host with or without a port, as the owner lists it and as a connection names it."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from ipaddress import IPv6Address, ip_address
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -37,6 +39,15 @@ def parse_host(text: str) -> Host:
         return Host(_one_spelling(parts.hostname or ""), port)
     except ValueError:
         raise ValueError("write a host such as example.org, *.example.org or nas.lan:8123") from None
+
+
+def hosts_among(addresses: Iterable[str]) -> set[Host]:
+    """Those that are single hosts. The rest are passed over."""
+    hosts = set()
+    for address in addresses:
+        with suppress(ValueError):
+            hosts.add(parse_host(address))
+    return {host for host in hosts if not host.is_wildcard}
 
 
 def _one_spelling(name: str) -> str:

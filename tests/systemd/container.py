@@ -49,7 +49,15 @@ def wheels():
     pins = PROJECT / "requirements.txt"
     download = [sys.executable, "-m", "pip", "download", "--quiet", "--only-binary", ":all:"]
     wanted = ["--python-version", "3.11", "--requirement", pins, "hatchling", "editables"]
-    return _cached("wheels", pins.read_text(), lambda folder: [*download, *wanted, "--dest", folder])
+
+    def build(folder):
+        only_as_source = ["--no-deps", "--constraint", pins, "font-roboto"]
+        subprocess.run(
+            [*download[:3], "wheel", "--quiet", *only_as_source, "--wheel-dir", folder], check=True
+        )
+        return [*download, *wanted, "--find-links", folder, "--dest", folder]
+
+    return _cached("wheels", pins.read_text(), build)
 
 
 def grpcurl():

@@ -20,7 +20,7 @@ def given_addresses(call: ToolCall, task: str, events: Iterable[Event]) -> list[
         return []
     wanted = unquote(json.dumps(json.loads(call.arguments_json), ensure_ascii=False))
     found = []
-    for text, origin in ((task, GivenAddress(by_owner=True)), *_texts(events)):
+    for text, origin in _texts(task, events):
         for address in _addresses(text):
             given = GivenAddress(address=address, by_owner=origin.by_owner, page=origin.page)
             bare = unquote(address).partition("#")[0].split("://", 1)[-1].rstrip("/")
@@ -29,7 +29,8 @@ def given_addresses(call: ToolCall, task: str, events: Iterable[Event]) -> list[
     return sorted(found, key=lambda each: -len(each.address))[:_MAX_FOUND]
 
 
-def _texts(events: Iterable[Event]) -> Iterator[tuple[str, GivenAddress]]:
+def _texts(task: str, events: Iterable[Event]) -> Iterator[tuple[str, GivenAddress]]:
+    yield task, GivenAddress(by_owner=True)
     for event in events:
         name, result = event.tool_finished.call.name, event.tool_finished.result
         if event.message_received.text:

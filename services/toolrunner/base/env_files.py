@@ -12,11 +12,11 @@ from typing import NamedTuple
 _ENV_FILE = re.compile(r"\.env(rc|[.-](?!.*(example|sample|template|dist)).+)?|.+\.env")
 _ASSIGNMENT = re.compile(
     r"""^[ \t]*(?:export[ \t]+)?(([A-Za-z_][\w.-]*)[ \t]*=[ \t]*)"""
-    r"""(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\r\n]*?)(?=[ \t]+#|[ \t]*\r?$))""",
+    r"""(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\r\n]*?)(?=[ \t]{1,80}#|[ \t]{0,80}\r?$))""",
     re.MULTILINE | re.DOTALL,
 )
 _CREDENTIAL_NAME = re.compile(r"TOKEN|SECRET|PASS|PWD|KEY|SALT|CREDENTIAL|AUTH(?!OR)", re.IGNORECASE)
-_LOGIN = re.compile(r"://[^\s:/@]*:([^\s@]+)@")
+_LOGIN = re.compile(r"://[^\s:/@]{0,100}:([^\s@]{1,500})@")
 _SETTING = re.compile(r"[01]|true|false|\$\{?\w+\}?|(\.{0,2}|~|https?:/)/[\w.:/-]*", re.IGNORECASE)
 _LONG_WORD = re.compile(r"[^\s./$]{12,}")
 _RANDOM_PART = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{12,}|[A-Za-z\d]{20,}")

@@ -6,11 +6,11 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from gateway.common.hosts import Host, parse_host
+from gateway.common.hosts import Host, hosts_among
 
 _IN_HOME = (
     *(".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".condarc", ".npmrc", ".yarnrc"),
@@ -93,11 +93,3 @@ async def built_in(env: Mapping[str, str], is_owners: Callable[[str], bool]) -> 
     said = await asyncio.gather(*(asyncio.to_thread(ask, *probe) for probe in _PROBES))
     words = (word for each in said for word in each if "." in word)
     return hosts_among(word if "://" in word else f"https://{word}" for word in words)
-
-
-def hosts_among(addresses: Iterable[str]) -> set[Host]:
-    hosts = set()
-    for address in addresses:
-        with suppress(ValueError):
-            hosts.add(parse_host(address))
-    return {host for host in hosts if not host.is_wildcard}

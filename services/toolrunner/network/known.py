@@ -17,7 +17,7 @@ from pathlib import Path
 import structlog
 
 from gateway.common.files import write_atomically
-from gateway.common.hosts import Host
+from gateway.common.hosts import Host, hosts_among
 from gateway.toolrunner.base.protected import is_within
 from gateway.toolrunner.network import indexes
 
@@ -57,11 +57,11 @@ class KnownHosts:
     def listed(self, folders: Sequence[Path], env: Mapping[str, str]) -> set[Host]:
         """For work in these folders."""
         in_use = {*indexes.settings_files(env), *_repositories(folders)}
-        files = (hosts for file, hosts in self._files.items() if file in in_use or is_within(file, folders))
-        owners = indexes.hosts_among(
-            host for hosts in files for host, is_owners in hosts.items() if is_owners
-        )
-        return owners | indexes.in_variables(env)
+        files = [hosts for file, hosts in self._files.items() if file in in_use or is_within(file, folders)]
+        owners = hosts_among(host for hosts in files for host in hosts if hosts[host])
+        # A variable may repeat a settings file.
+        agents = hosts_among(host for hosts in files for host in hosts if not hosts[host])
+        return owners | (indexes.in_variables(env) - agents)
 
     async def built_in(self, env: Mapping[str, str]) -> set[Host]:
         """The package managers are asked once, when a host is first found on no other list."""

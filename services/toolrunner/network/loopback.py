@@ -17,7 +17,7 @@ from typing import Protocol
 from gateway.common.hosts import Host, parse_host
 from gateway.toolrunner.network.addresses import own_address
 from gateway.toolrunner.network.ports import SOCK_DIAG, Listener, listeners, machine_listeners, other_end
-from gateway.toolrunner.network.visits import Visit
+from gateway.toolrunner.network.visits import ADB_SERVER, EMULATOR_PORTS, Visit
 
 MAX_CONNECTIONS = 200
 """At once, for a chat. Further ones wait."""
@@ -181,8 +181,14 @@ class Loopback:
 
         with suppress(OSError):
             door = Listener(*link.getsockname()[:2])
-            if visit := self._inside.visit_of(other_end(self._kernel, link)):
-                await serve(link, visit, None if door == self._proxy_at else parse_host(str(Host(*door))))
+            if not (visit := self._inside.visit_of(other_end(self._kernel, link))):
+                return
+            host = None if door == self._proxy_at else parse_host(str(Host(*door)))
+            if host == ADB_SERVER and not await visit.question(ADB_SERVER):
+                # The owner's adb server connects back to an emulator that runs in here.
+                for port in (self.servers().keys() - self._opened.keys()) & {*EMULATOR_PORTS}:
+                    self.open_port(port, to_network=False)
+            await serve(link, visit, host)
 
 
 def _on_loopback(found: Iterable[Listener]) -> Iterator[Listener]:

@@ -3,8 +3,6 @@
 import asyncio
 import hashlib
 import json
-import os
-import re
 import ssl
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
@@ -13,13 +11,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gateway.common.hosts import LOCALHOST, Host, parse_host
+from gateway.common.hosts import LOCALHOST, Host, hosts_among, parse_host
 from gateway.common.language import Text
+from gateway.common.rules import REACH_HOST, sets_action
 from gateway.common.secrets import load_secrets
+from gateway.common.tool_names import SHELL
 from gateway.toolrunner.base.output import CHANGES_LINE_BYTES, keep_ends
 from gateway.toolrunner.base.tool import Context, Question, merge_questions
+from gateway.toolrunner.network import line
 from gateway.toolrunner.network.addresses import is_local, is_public
-from gateway.toolrunner.network.indexes import hosts_among
 from gateway.toolrunner.network.known import KnownHosts
 from gateway.toolrunner.network.ports import machine_listeners
 from gateway.toolrunner.network.route import RefusedError, Route, find_route
@@ -29,10 +29,10 @@ if TYPE_CHECKING:
     from gateway.toolrunner.network.authority import Authority
 
 INTERNET = Host("*")
+ADB_SERVER, EMULATOR_PORTS = Host(LOCALHOST, 5037), range(5554, 5586)
 MAX_NEW_HOSTS = 10
 """For one call. Past it the rest are refused, so that a crawler cannot bury the owner in questions."""
 
-_RULE = "network"
 _NEW_HOST = Text(
     "connects to {host}, which is not on your list", "подключается к {host}: его нет в вашем списке"
 )
@@ -43,9 +43,6 @@ _LEADS_HOME = Text(
     "connects to {name}, which leads to the private address {host}",
     "подключается к {name}, а это частный адрес {host}",
 )
-_ADDRESS = re.compile(r"(?<![\w./-])(?:\w+://)?(?:[\w.%:$-]+@)?(?:\[[\da-fA-F:]+\]|[\w.-]+)(?::\d+)?")
-_IP_AND_PORT = re.compile(r"\d+(\.\d+){3}:\d+")
-_ANDROID = {Host(LOCALHOST, port) for port in (5037, *range(5554, 5586))}  # adb's server, and the emulators.
 _BUNDLE_IN_SANDBOX = "/run/gateway-ca.pem"
 _BUNDLE_VARIABLES = (
     *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO"),
@@ -82,6 +79,10 @@ class Network:
     async def agent_at_work(self, context: Context) -> AbstractContextManager[None]:
         return self.known.agent_at_work(context.allowed_dirs, await self.environment())
 
+    def forget(self, chat: str) -> None:
+        for by_chat in (self.untold, self.always, self.unused):
+            by_chat.pop(chat, None)
+
     def authority(self, env: Mapping[str, str]) -> "Authority":
         if not self._authority:
             from gateway.toolrunner.network.authority import Authority
@@ -108,17 +109,19 @@ class Visit:
         """Open what the owner agreed to with the line itself. `is_approved` is by a button or by a rule."""
         skips = self._context.config.skip_shell_permission_without_paths
         if is_approved or skips:
-            self.opened |= self._named()
+            self.opened |= line.named_hosts(self._subject, self._context.workdir)
         if skips:
             self.opened.add(INTERNET)
-        if {"adb", "emulator"} & {*programs}:
-            self.opened |= _ANDROID
+        # By default any script could be named adb, and adb's server connects wherever it is told to.
+        has_rules = is_approved or skips or sets_action(self._context.policy.own.rules, SHELL)
+        if has_rules and {"adb", "emulator"} & {*programs}:
+            self.opened |= {ADB_SERVER, *(Host(LOCALHOST, port) for port in EMULATOR_PORTS)}
 
     async def question_ahead(self) -> Question | None:
         """For a watch or a check, which nobody answers once it runs: about the URLs that its line names."""
         if not (self._context.routine or self._context.is_check):
             return None
-        urls = sorted(hosts_among(word for word in self._words if "://" in word))
+        urls = sorted(line.hosts_of_urls(self._subject))
         ports = {each.port for each in machine_listeners()} if urls else set()
         outside = [
             host for host in urls if host.name != LOCALHOST or host.port in ports or self._context.routine
@@ -126,21 +129,9 @@ class Visit:
         questions = [question for host in outside if (question := await self.question(host))]
         return merge_questions(questions, self._context) if questions else None
 
-    @cached_property
-    def _words(self) -> list[str]:
-        """Those of the command line that could name a host or a port."""
-        return _ADDRESS.findall(self._subject)
-
-    def _named(self) -> set[Host]:
-        """A file's name can look like a host's, as `status.sh` does. `localhost` alone would be every service."""
-        hosts = hosts_among(word for word in self._words if not os.path.lexists(self._context.workdir / word))
-        ports = [word for word in self._words if word.isdecimal()] if Host(LOCALHOST) in hosts else []
-        return (hosts | hosts_among(f"{LOCALHOST}:{port}" for port in ports)) - {Host(LOCALHOST)}
-
     @property
     def dialled(self) -> set[Host]:
-        """Each bare `IP:PORT` of the line, as programs that know no proxy are given it."""
-        return hosts_among(word for word in self._words if _IP_AND_PORT.fullmatch(word))
+        return line.bare_addresses(self._subject)
 
     @property
     def variables(self) -> dict[str, str]:
@@ -235,13 +226,15 @@ class Visit:
             self._network.always.get(self._context.chat, self._always) if self._has_returned else self._always
         )
         listed = [*always, *self.opened, *self._configured]
-        return _covers([each for each in listed if each != INTERNET or not is_local(host.name)], host)
+        return _covers(
+            [each for each in listed if each.name != INTERNET.name or not is_local(host.name)], host
+        )
 
     @cached_property
     def _always(self) -> set[Host]:
         rules = self._context.policy.always
         return hosts_among(
-            rule.pattern for rule in rules if rule.tool in (_RULE, "web_fetch") and rule.pattern
+            rule.pattern for rule in rules if rule.tool in (REACH_HOST, "web_fetch") and rule.pattern
         )
 
     @cached_property
@@ -252,14 +245,14 @@ class Visit:
     async def _is_owners(self, host: Host) -> bool:
         """Whether the owner's own files name it, so that it may also lead to a private address."""
         known = self._network.known
-        named = [each for each in self._configured if each.name != INTERNET.name]
+        named = [each for each in self._configured if not each.is_wildcard]
         if _covers([*named, *known.listed(self._context.allowed_dirs, self._env)], host):
             return True
         return not is_local(host.name) and _covers(await known.built_in(self._env), host)
 
     def _question(self, host: Host, reason: Text, name: str = "") -> Question:
         shown = Host(host.name) if host.port in (80, 443) and not is_local(host.name) else host
-        rule = Rule(tool=_RULE, pattern=str(shown), action=ACTION_ALLOW)
+        rule = Rule(tool=REACH_HOST, pattern=str(shown), action=ACTION_ALLOW)
         return Question(reason(self._context.config.language, host=shown, name=name), [rule])
 
     async def _ask(self, question: Question) -> None:

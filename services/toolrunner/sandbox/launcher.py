@@ -107,7 +107,8 @@ class Sandbox:
         self._rooms: dict[tuple[str, bool], _Room] = {}
         self._resting: tuple[Namespace, asyncio.TimerHandle] | None = None
         self._login_lock = asyncio.Lock()
-        self.network, self.chat_networks = Network(folder.parent, self.environment), ChatNetworks()
+        self.chat_networks = ChatNetworks()
+        self.network = Network(folder.parent, self.environment, self.chat_networks.entrance)
         self.configure(config)
         _remove(folder)
         remove_placeholders(self.protected.own)
@@ -347,6 +348,7 @@ class Sandbox:
         self.tidy()
         self._end_rest()
         self.chat_networks.tidy(keep=1 if chat else 0)
+        self.network.forget(chat or "")
         for key, room in rooms.items():
             if not room.jobs and self._rooms.pop(key, None) is not None:
                 await asyncio.to_thread(_remove, room.folder)

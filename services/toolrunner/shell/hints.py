@@ -30,6 +30,10 @@ _REFUSED_FILE = re.compile(r": (\S{1,300}): (?:Permission denied|can only add re
 _REFUSED_SOCKET = re.compile(r"docker daemon|(docker|podman)\.sock|connect to (\w+ )*bus", re.I)
 _NEEDS_ROOT = re.compile(r"no new privileges|must be (setuid|owned by uid 0)|effective uid is not 0", re.I)
 _NEEDS_ROOTS_POWER = re.compile(r"operation not permitted|changing ownership", re.I)
+_NO_ROUTE = re.compile(
+    r"network is unreachable|\bENETUNREACH\b|failure in name resolution|\bEAI_AGAIN\b|no servers could be reached",
+    re.I,
+)
 _KILLED = 137
 _EXHAUSTED = re.compile(r"\bMemoryError|(?i:cannot allocate|out of memory|memory exhausted)|fork: retry")
 _SIGNALLERS = frozenset({"kill", "pkill", "killall"})
@@ -47,6 +51,7 @@ _HOOKS = "Git hooks are protected, since they run later outside the sandbox. fil
 _CREDENTIALS = f"The sandbox hides the owner's keys and passwords. {_ASK_FOR_FULL}"
 _ROOT = f"The sandbox blocks root's powers. {_ASK_FOR_FULL}"
 _SOCKET = f"Docker and systemd answer only a call that runs their own client, and no script. {_ASK_FOR_FULL}"
+_PROXY_ONLY = f"The sandbox reaches other machines only through $HTTPS_PROXY, as curl does. {_ASK_FOR_FULL}"
 WITHHELD = (
     "What a rule opens is kept from scripts and symlinks. Give that step a call of its own, with real paths."
 )
@@ -81,6 +86,7 @@ def hint(output: str, exit_code: int, access: Access, protected: Protected, *, o
         (_NEEDS_ROOT.search(complaint), _ROOT),
         (not access.services and _REFUSED_SOCKET.search(complaint), _SOCKET),
         (refused_write, _HOOKS if ".git/hooks" in output else _WRITES),
+        (_NO_ROUTE.search(complaint), _OFFLINE if offline else _PROXY_ONLY),
         (_NEEDS_CREDENTIALS.search(complaint), _CREDENTIALS),
         (hidden, _HIDDEN.format(path=shlex.quote(hidden))),
         (_outside(_DENIED, complaint, access, protected), _WRITES),

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import AliasChoices, BeforeValidator, Field, Json
 from pydantic.json_schema import SkipJsonSchema
 
-from gateway.common.hosts import LOCALHOST, Host
+from gateway.common.hosts import LOCALHOST, Host, hosts_among
 from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner.base.output import Cap, head
 from gateway.toolrunner.base.tool import Context, DeniedError, Plan, TextOrJson, Tool, ToolError, tool
 from gateway.toolrunner.network.addresses import is_local
-from gateway.toolrunner.network.indexes import hosts_among
 from gateway.toolrunner.network.route import Route
 from gateway.toolrunner.network.visits import INTERNET, Network, Visit
 from gateway.toolrunner.web.worker import WorkerError, in_worker

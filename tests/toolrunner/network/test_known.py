@@ -85,18 +85,21 @@ def test_what_the_agent_wrote_never_becomes_the_owners(tmp_path, monkeypatch):
     monkeypatch.setattr(indexes, "_IN_SYSTEM", ())
     config, known = home / ".git/config", KnownHosts(tmp_path / "known.json")
 
+    repeated = {}
+
     def remotes(*names):
         time.sleep(0.02)  # A file's time is coarse.
         write(config, "".join(f'[remote "{name}"]\n\turl = git@{name}.test:a/b.git\n' for name in names))
 
     def listed():
         with known.agent_at_work([home], {}):
-            return sorted(host.name.removesuffix(".test") for host in known.listed([home], {}))
+            return sorted(host.name.removesuffix(".test") for host in known.listed([home], repeated))
 
     remotes("first")
     with known.agent_at_work([home], {}):
         remotes("first", "planted")
         write(home / ".npmrc", "registry=https://planted.test")
+        repeated["npm_config_registry"] = "https://planted.test"
     assert listed() == ["first"]
     remotes("later")
     assert listed() == ["later"]

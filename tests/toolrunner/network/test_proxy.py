@@ -7,7 +7,8 @@ import random
 import pytest
 
 from gateway.toolrunner.network.visits import MAX_NEW_HOSTS
-from tests.processes import wait_until
+from tests.processes import free_port, wait_until
+from tests.toolrunner.network.test_hosts import ports
 
 SHELL = "shell_execute"
 BLOB = random.Random(1).randbytes(3_000_000)
@@ -81,3 +82,25 @@ def test_a_background_commands_refusal_comes_with_its_end(client):
     wait_until((client.workdir / "done").exists)
 
     assert "new.test was refused" in client.ok(SHELL, command=f"bg wait {number}")
+
+
+def test_web_fetch_reads_the_chats_own_server_but_does_not_take_its_word(client, site):
+    client.write(
+        "serve.py",
+        "import http.server as web, sys\n"
+        "class Page(web.BaseHTTPRequestHandler):\n"
+        "    def do_GET(self):\n"
+        "        self.send_response(302 if self.path == '/away' else 200)\n"
+        "        self.send_header('Location', 'http://new.test/?key=1'); self.end_headers()\n"
+        "        self.wfile.write(b'served')\n"
+        "web.HTTPServer(('127.0.0.1', int(sys.argv[1])), Page).serve_forever()",
+    )
+    client.ok(SHELL, command=f"python3 serve.py {(port := free_port())} &")
+    wait_until(lambda: ports(client))
+
+    result = client.run("web_fetch", url=f"localhost:{port}")
+    question, request = client.ask("web_fetch", url=f"localhost:{port}/away")
+    client.refuse(request)
+
+    assert (result.content, result.sources, question.hosts) == ("served", [], ["new.test"])
+    assert not site.requests
