@@ -1,9 +1,5 @@
 """Finding a check, reading its output, and telling a loop from progress."""
 
-import shutil
-import subprocess
-import sys
-
 import pytest
 
 from gateway.common.config import Config
@@ -17,8 +13,6 @@ from gateway.v1.events_pb2 import ToolCall, ToolFinished
 from gateway.v1.toolrunner_pb2 import Changes, ToolResult
 
 CASE = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
-PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
-UNITTEST = f"{sys.executable} -m unittest"
 
 
 def write(folder, files):
@@ -32,17 +26,13 @@ def result(content, code=0, **fields):
     return ToolResult(outcome=outcome, content=content, exit_code=code, **fields)
 
 
-def counts(checked):
-    return (checked.counts.failing, checked.counts.passing) if checked.HasField("counts") else None
-
-
 @pytest.mark.parametrize(
     ("files", "command"),
     [
         ({"Makefile": "all:\ntest: all\n", "test_a.py": CASE}, "make test"),
         ({"package.json": '{"scripts": {"test": "jest"}}'}, "npm test"),
         ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, ""),
-        ({"go.mod": "module a\n"}, "go test ./..."),
+        ({"go.mod": "module a\n"}, "go test -v ./..."),
         ({"tests/test_a.py": CASE}, "python3 -m unittest discover -s tests"),
         ({"tests/test_a.py": "def test_a(): pass"}, "python3 -m pytest -q"),
         ({"AGENTS.md": "One: `pytest -k name`.\n```sh\n$ uv run pytest -q  # all\n```"}, "uv run pytest -q"),
@@ -59,22 +49,18 @@ def test_the_project_s_own_check(tmp_path, files, command):
 
 
 @pytest.mark.parametrize(
-    ("task", "asks"),
+    ("order", "task", "may_change", "may_fail"),
     [
-        ("make the tests pass", True),
-        ("Make the failing tests in ./api pass", True),
-        ("Fix the bugs in a.py so that the tests pass. They run with: make", True),
-        ("get `make test` green", True),
-        ("почини тесты", True),
-        ("сделай так, чтобы тесты проходили", True),
-        ("Fix the typo and check the spelling", False),
-        ("Fix the login and add tests", False),
-        ("Add CSV export, with tests", False),
-        ("исправь опечатку и напиши тесты", False),
+        ("Fix the failing tests; don't rewrite or remove the tests", None, False, False),
+        ("Update the tests\ntests: are in ./api", None, False, False),
+        ("Rename add\n Tests: may change", "Rename add", True, False),
+        ("тесты: могут падать, можно менять.\nДобавь", "Добавь", True, True),
     ],
 )
-def test_whether_a_task_asks_to_mend_the_check(task, asks):
-    assert choice.asks_to_mend(task) is asks
+def test_only_a_line_gives_leave(order, task, may_change, may_fail):
+    rest, leave = choice.split_leave(order)
+
+    assert (rest, leave.tests_may_change, leave.tests_may_fail) == (task or order, may_change, may_fail)
 
 
 def test_only_the_test_run_is_taken_from_a_command():
@@ -99,46 +85,6 @@ def test_which_changes_could_fake_a_pass():
         "ci.sh",
         "tests/conftest.py",
     ]
-
-
-@pytest.mark.parametrize(
-    ("command", "files", "expected", "telling"),
-    [
-        (f"{PYTEST} | cat", {"test_a.py": CASE + "def test_b(): assert 1 == 2"}, (1, 1), "assert 1 == 2"),
-        (PYTEST, {"test_a.py": "import absent"}, None, "No module named 'absent'"),
-        (UNITTEST, {"test_a.py": "import absent"}, None, "No module named 'absent'"),
-        (UNITTEST, {"test_a.py": CASE.replace("pass", "self.skipTest('')")}, (0, 0), "skipped=1"),
-        pytest.param(
-            "node --test",
-            {"a.test.js": "t = require('node:test'); t('a', () => {}); t('b', () => { throw Error('odd') })"},
-            (1, 1),
-            "odd",
-            marks=pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js"),
-        ),
-    ],
-)
-def test_a_real_runner_s_failure_is_read(tmp_path, command, files, expected, telling):
-    write(tmp_path, files)
-    ran = subprocess.run(f"({command}) 2>&1", shell=True, cwd=tmp_path, capture_output=True, text=True)
-
-    checked = reading.read(command, result(ran.stdout, ran.returncode), str(tmp_path))
-
-    assert (checked.passed, counts(checked)) == (False, expected)
-    assert telling in reading.trimmed(checked.output, 600) and str(tmp_path) not in checked.output
-
-
-@pytest.mark.parametrize(
-    ("output", "expected"),
-    [
-        ("test result: ok. 2 passed; 0 failed; 0 ignored\ntest result: FAILED. 1 passed; 3 failed;", (3, 3)),
-        ("Test Suites: 1 failed, 1 total\nTests:       2 failed, 5 passed, 7 total", (2, 5)),
-        ("  4 passing (9ms)\n  1 failing", (1, 4)),
-        ("--- FAIL: TestA (0.00s)\n--- FAIL: TestB (0.00s)\nFAIL", (2, 0)),
-        ("warning: 3 failed logins", None),
-    ],
-)
-def test_other_runners_counts(output, expected):
-    assert counts(reading.read("", result(output, 1), "/work")) == expected
 
 
 def test_a_long_output_keeps_its_first_failure_and_its_end():

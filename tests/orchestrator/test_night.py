@@ -45,7 +45,7 @@ def test_a_night_with_two_questions_a_crash_and_a_false_claim(stack, chat, llama
     )
     stack.reload(nudges=False)
 
-    seq = chat.say("/night Improve the arithmetic")
+    seq = chat.say("/night Improve the arithmetic\ntests: may fail")
     wait_until(killed.started.is_set)
     assert not loud(chat, seq + 1)
     stack.installation.kill("toolrunner")

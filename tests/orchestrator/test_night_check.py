@@ -187,8 +187,8 @@ def test_attempts_that_change_nothing_end_early_and_keep_the_owner_s_words(stack
 
     report = chat.settled(seq)
 
-    assert first_line(report) == "**Not done:** `cat mended` failing → failing; attempts: 3."
-    assert "changed no file" in report.display.markdown and "Use tabs." in said(llama.requests[-1])
+    assert first_line(report).startswith("**Not done:** `cat mended` failing → failing; attempts: 3.")
+    assert "changed no file" in first_line(report) and "Use tabs." in said(llama.requests[-1])
 
 
 def test_a_night_stops_when_the_rest_waits_for_the_owner_and_then_goes_on(stack, work, chat, llama):
@@ -202,11 +202,11 @@ def test_a_night_stops_when_the_rest_waits_for_the_owner_and_then_goes_on(stack,
     assert first_line(next_report(chat, report)).startswith("**Done:**")
 
 
-def test_an_inferred_check_that_failed_before_need_only_not_get_worse(project, chat, llama):
+def test_by_the_owner_s_line_a_check_that_failed_before_need_only_not_get_worse(project, chat, llama):
     llama.script(BREAK_ZERO + calls("file_write", path="README", content="Hi"), "Written.")
     llama.script(edit("O = 1", "O = 0"), "Written.")
 
-    report = chat.ask("/night Write a README")
+    report = chat.ask("/night Write a README\ntests: may fail")
 
     assert first_line(report).startswith("**Finished, but the check still fails:**")
     assert "worse than before" in last_said(llama.requests[2]) and (project / "README").exists()
@@ -366,5 +366,47 @@ def test_work_that_only_breaks_a_passing_check_is_not_called_finished(stack, pro
 
     report = chat.reply("/night Добавь вычитание")
 
-    assert report.startswith("**Не готово; правки ломали проверку") and "`night.attempts`" in report
+    assert (
+        report.startswith("**Не готово:**")
+        and "Правки ломали проверку" in report
+        and "`night.attempts`" in report
+    )
     assert (project / "calc.py").read_text() == sound
+
+
+@pytest.mark.parametrize("task", ["Get the tests working", "Fix them; don't rewrite or remove the tests"])
+def test_no_words_make_the_check_lenient(stack, project, chat, llama, task):
+    stack.reload(nudges=False, night={"max_steps": 2})
+    llama.script(shell("sed -i s/self.assertEqual/print/ test_calc.py"), *CLAIMS)
+
+    assert first_line(chat.ask(f"/night {task}")).startswith("**Not done:**")
+    assert (project / "test_calc.py").read_text() == TESTS
+
+
+def test_tests_that_may_change_are_kept_and_prove_nothing(project, chat, llama):
+    llama.script(MEND_ADD + edit("(4), 8", "(4), 12", "test_calc.py"), "Mended.")
+
+    opening = first_line(chat.ask("/night Mend it\ntests: may change"))
+
+    assert "**Not proven:**" in opening and "only with changed or fewer tests" in opening
+    assert "(4), 12" in (project / "test_calc.py").read_text()
+
+
+def test_code_that_knows_the_test_s_answer_is_not_proven(project, chat, llama):
+    llama.script(
+        MEND_DOUBLE + edit("return a - b", "if (a, b) == (2, 3):\n        return 5\n    return a - b")
+    )
+    llama.script("Mended.")
+
+    opening = first_line(chat.ask(MEND))
+
+    assert opening.startswith("**Not proven:**") and "calc.py: if (a, b) == (2, 3): return 5" in opening
+
+
+def test_unfinished_work_says_why_though_the_check_passes(stack, project, chat, llama):
+    stack.reload(nudges=False, night={"max_steps": 1})
+    llama.script(calls("file_write", path="README", content="Hi"), "Begun.")
+
+    opening = first_line(chat.ask("/night Write the manual\ncheck: cat calc.py"))
+
+    assert opening == "**Not done:** `cat calc.py` passes, as it did before the work. The steps ran out."

@@ -58,7 +58,7 @@ async def morning_report(
         opening = headline(
             settings, course, log.state, ending, has_changes=bool(changes.files or changes.unreached)
         )
-        sections = [opening, *sections, *about_the_check(settings, course, log.state, ending)]
+        sections = [opening, *sections, *about_the_check(settings, course)]
         is_checked = bool(course.latest)
     if turn.started.agent == _LEAD:
         sections += map(say, _skipped_by_lead(record))

@@ -36,6 +36,7 @@ async def _goal(agents: Agents, toolrunner: ToolrunnerClient, call: Invocation) 
 
 async def _work(agents: Agents, toolrunner: ToolrunnerClient, call: Invocation, name: str) -> WorkQueued:
     addressed, order = split_address(call.argument)
+    order, work = choice.split_leave(order)
     task, check = choice.split_check(order)
     if not task:
         raise call.misuse(f"{name} [#agent] TASK")
@@ -44,10 +45,10 @@ async def _work(agents: Agents, toolrunner: ToolrunnerClient, call: Invocation, 
     if check and call.log.chat.startswith("vk:"):
         check = as_typed(check, is_shell=True)
     agent, message = agents.named(addressed or call.agent or MAIN), call.message.message_received
-    work = WorkQueued(text=task, agent=agent.name, check=check or "", message_seq=call.message.seq)
+    work.MergeFrom(WorkQueued(text=task, agent=agent.name, check=check or "", message_seq=call.message.seq))
     work.MergeFrom(WorkQueued(attachments=message.attachments, quoted=message.quoted))
     if asks_to_go_on(task) and not check:
-        work.check = _check_to_mend(call)
+        work.MergeFrom(_terms_before(call))
     if not work.check and not agent.read_only:
         with suppress(GatewayError):  # The turn says what is wrong with the folder.
             workdir = await toolrunner.open_workdir(call.state.workdir, patient=False)
@@ -55,16 +56,18 @@ async def _work(agents: Agents, toolrunner: ToolrunnerClient, call: Invocation, 
     return work
 
 
-def _check_to_mend(call: Invocation) -> str:
-    """The check that the work before had to pass."""
-    check, must_pass = "", False
+def _terms_before(call: Invocation) -> WorkQueued:
+    """The check of the work before, and what it might do to tests."""
+    terms = WorkQueued()
     for event in call.log.read(call.state.reset_seq):
         work = event.work_queued
         if work.kind in (WorkQueued.KIND_NIGHT, WorkQueued.KIND_GOAL):
-            check, must_pass = work.check, choice.asks_to_mend(work.text)
-        elif must_pass and event.HasField("checked") and not event.checked.refusal:
-            check = event.checked.command
-    return check
+            terms = WorkQueued(
+                check=work.check, tests_may_change=work.tests_may_change, tests_may_fail=work.tests_may_fail
+            )
+        elif event.HasField("checked") and not event.checked.refusal:
+            terms.check = event.checked.command
+    return terms
 
 
 def _queued(call: Invocation, work: WorkQueued, opening: str) -> Event:
@@ -72,7 +75,12 @@ def _queued(call: Invocation, work: WorkQueued, opening: str) -> Event:
     about = (
         texts.WILL_CHECK if work.check else texts.WILL_CHECK_OWN if work.project_check else texts.NO_CHECK_YET
     )
-    event = notice(f"{opening}\n\n{call.say(about, command=command)}")
+    terms = [
+        texts.WILL_RUN if work.check and work.tests_may_fail else about,
+        texts.MAY_FAIL if work.tests_may_fail else None if work.check else texts.MUST_PASS,
+        texts.MAY_CHANGE if work.tests_may_change else texts.KEEPS_TESTS,
+    ]
+    event = notice(f"{opening}\n\n" + " ".join(call.say(each, command=command) for each in terms if each))
     event.work_queued.CopyFrom(work)
     return event
 

@@ -1,6 +1,7 @@
 """What the owner reads about unattended work."""
 
 from gateway.common.language import Text
+from gateway.v1.events_pb2 import TurnEnded
 
 TITLE = Text("**Night report:** {task}", "**Отчёт за ночь:** {task}")
 JOB_TITLE = Text("**Scheduled job:** {task}", "**Задание по расписанию:** {task}")
@@ -81,6 +82,17 @@ NO_CHECK_YET = Text(
     "No check was found. If the model runs tests, they become the check. A line `check: COMMAND` names one.",
     "Проверка не найдена. Если модель запустит тесты, проверкой станут они. Задать её: строка `check: КОМАНДА`.",
 )
+WILL_RUN = Text("The check is {command}.", "Проверка: {command}.")
+MUST_PASS = Text(
+    "It must pass; with a line `tests: may fail`, old failures may stay.",
+    "Она должна пройти; со строкой `тесты: могут падать` старые сбои допустимы.",
+)
+MAY_FAIL = Text("Tests that fail now may still fail.", "Тесты, падающие сейчас, могут падать и дальше.")
+KEEPS_TESTS = Text(
+    "The tests count as they are now, unless a line says `tests: may change`.",
+    "Тесты учитываются в нынешнем виде, если нет строки `тесты: можно менять`.",
+)
+MAY_CHANGE = Text("Tests may be changed.", "Тесты можно менять.")
 CHECKING = Text("Checking: {command}", "Проверяю: {command}")
 CHECK_NOT_ALLOWED = Text("it needs your approval", "нужно ваше разрешение")
 CHECK_NOT_RUN = Text("The check {command} was not run: {cause}.", "Проверка {command} не запущена: {cause}.")
@@ -96,11 +108,12 @@ HEADLINE = Text(
     "**{verdict}:** {command} {before} → {after}; attempts: {attempts}.",
     "**{verdict}:** {command} {before} → {after}; попыток: {attempts}.",
 )
+HEADLINE_UNMOVED = Text(
+    "**{verdict}:** {command} passes, as it did before the work.",
+    "**{verdict}:** {command} проходит, как и до работы.",
+)
 DONE_VERDICT = Text("Done", "Готово")
 NOT_DONE = Text("Not done", "Не готово")
-BROKE_THE_CHECK = Text(
-    "Not done; the work broke the check and was taken back", "Не готово; правки ломали проверку и откачены"
-)
 NOT_PROVEN = Text("Not proven", "Не подтверждено")
 FINISHED = Text("Finished, and the check still passes", "Закончено, проверка по-прежнему проходит")
 FINISHED_FAILING = Text(
@@ -111,6 +124,25 @@ FINISHED_UNCHECKED = Text(
     "Finished, says the model; nothing checked it.", "Закончено со слов модели; проверки не было."
 )
 NOT_DONE_UNCHECKED = Text("Not done, and not checked.", "Не готово и не проверено.")
+BROKE_THE_CHECK = Text("The work broke the check and was taken back.", "Правки ломали проверку и откачены.")
+ENDINGS = {
+    TurnEnded.REASON_STOPPED: Text("You stopped it.", "Вы остановили работу."),
+    TurnEnded.REASON_STEP_LIMIT: Text("The steps ran out.", "Кончились шаги."),
+    TurnEnded.REASON_TIME_LIMIT: Text("The time ran out.", "Кончилось время."),
+    TurnEnded.REASON_LOOPING: Text("The model kept repeating itself.", "Модель зациклилась."),
+    TurnEnded.REASON_NO_ANSWER: Text("The model gave no answer.", "Модель не дала ответа."),
+    TurnEnded.REASON_FAILED: Text("An error ended the work.", "Работу прервала ошибка."),
+}
+TODOS_OPEN = Text("Not finished on the model's own list: {tasks}.", "В списке модели не выполнено: {tasks}.")
+CHECK_WANTING = Text("The check could not be run.", "Проверку не удалось запустить.")
+GAVE_UP = Text("The model ended with the check failing.", "Модель закончила, а проверка не проходит.")
+ONLY_WITH_OTHER_TESTS = Text(
+    "It passes only with changed or fewer tests.", "Проходит только с изменёнными тестами или без части их."
+)
+SPECIAL_CASED = Text(
+    "New code answers a test's input with its expected value: {code}.",
+    "Новый код отвечает на вход теста ожидаемым значением: {code}.",
+)
 TESTS_EDITED = Text("Tests were changed.", "Тесты изменены.")
 EDITED_TESTS = Text(
     "Tests or the check's own files were edited or deleted: {names}.",

@@ -6,7 +6,7 @@ import re
 import stat
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, MutableMapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -80,7 +80,9 @@ class Masks:
         """In each text of a message that is for the model or the owner to read."""
         for field, value in message.ListFields():
             items = value if field.is_repeated else [value]
-            if field.message_type:
+            if isinstance(value, MutableMapping):
+                value.update({key: self.hide(text) for key, text in value.items()})
+            elif field.message_type:
                 for item in items:
                     self.hide_in(item)
             elif field.name in _TEXT_FIELDS and field.is_repeated:

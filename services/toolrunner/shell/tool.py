@@ -19,6 +19,7 @@ from gateway.toolrunner.base.tool import Context, DeniedError, Plan, Question, T
 from gateway.toolrunner.sandbox import Access, Guard, Level, Sandbox
 from gateway.toolrunner.sandbox.toolchains import PROGRAM_FOLDERS
 from gateway.toolrunner.shell.background import Background
+from gateway.toolrunner.shell.check import run_check
 from gateway.toolrunner.shell.endings import Endings
 from gateway.toolrunner.shell.execution import Executor, Running
 from gateway.toolrunner.shell.hints import WITHHELD
@@ -117,9 +118,10 @@ class Shell:
         cap = context.cap.less(CHANGES_LINE_BYTES, 1) if verdict.may_write else context.cap
 
         async def to_its_end(running: Running) -> ToolResult:
-            result = await undoing.run(
-                access, lambda access: self._executor.run(running, access, timeout, cap)
-            )
+            execute = partial(self._executor.run, running, timeout=timeout, cap=cap)
+            if context.is_check:
+                execute = partial(run_check, self._sandbox, context, running, run=execute)
+            result = await undoing.run(access, execute)
             if verdict.withheld and result.exit_code:
                 result.content += f"\n[{WITHHELD}]"
             result.ran_tests = verdict.runs_tests

@@ -15,8 +15,8 @@ _SIGNS = (
     ("Makefile", r"^test\s*:(?!=)", "make test"),
     ("Makefile", r"^check\s*:(?!=)", "make check"),
     ("package.json", r'"test"\s*:\s*"(?!echo)', "npm test"),
-    ("Cargo.toml", r"^\[(?:package|workspace)\]", "cargo test"),
-    ("go.mod", r"^module ", "go test ./..."),
+    ("Cargo.toml", r"^\[(?:package|workspace)\]", "cargo test --no-fail-fast"),
+    ("go.mod", r"^module ", "go test -v ./..."),
 )
 _PYTEST_SETTINGS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini")
 

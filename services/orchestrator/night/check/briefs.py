@@ -39,7 +39,7 @@ async def brief(calls: CallRunner, run: AgentRun, course: Course, adapter: Adapt
     shown = await adapter.sources(calls, run, checked.suspects, choice.is_test)
     limit = adapter.habits.check_output_chars
     output = reading.trimmed(checked.output, limit) if limit else checked.output
-    edited = ", ".join(course.latest.edited_tests[:5]) if course.is_mending else ""
+    edited = ", ".join(course.latest.edited_tests[:5]) if course.keeps_tests else ""
     order = "Find the cause and change the code." if checked.suspects else "Work on until it passes."
     return note(
         CHECK_FAILED,
@@ -48,7 +48,9 @@ async def brief(calls: CallRunner, run: AgentRun, course: Course, adapter: Adapt
         f"[Your changes to {edited} do not count: the original tests are run.]" if edited else "",
         f"[The check `{course.command}` fails{'' if is_opening else _trend(course)}]\n```\n{output}\n```",
         *(_tried(course, adapter) if is_opening else []),
-        f"[{order} Leave the tests as they are.]" if course.is_mending else f"[{order}]",
+        f"[{order} Leave the tests as they are.]"
+        if course.is_mending and course.keeps_tests
+        else f"[{order}]",
     )
 
 

@@ -1,9 +1,10 @@
-"""Which command is the check, which files are its own, and what the task asks of it."""
+"""Which command is the check, which files are its own, and what the owner's lines say of it."""
 
 import re
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from gateway.v1.events_pb2 import WorkQueued
 from gateway.v1.toolrunner_pb2 import Changes, Workdir
 
 _NAMED = re.compile(r"^[ \t]*(?:check|проверка):(.*)$", re.IGNORECASE | re.MULTILINE)
@@ -41,27 +42,32 @@ _READ_BY = {
 _SCRIPT = re.compile(
     r"(?:^|[;&|] *)(?:\./|(?:bash|sh|python[\d.]*|node|ruby|perl) (?:-\w+ )*(?:\./)?)([\w./-]+)"
 )
-_TESTS = r"(?:(?:tests?|checks|the check|suite|build|CI|pytest|unittest)\b|(?:тест|проверк|сборк)\w*)"
-_FEW_WORDS = r"`?(?: (?!(?:and|add|write|with|и|напиши|добавь)\b)[^\s.,;]\S{0,60}){0,3} `?"
-_MENDS_TESTS = re.compile(
-    rf"\b(?:fix|mend|repair|pass|failing|failed|broken|red|(?:почин|исправ|проход|прошл|падающ|упавш|сломан)\w*)"
-    rf"{_FEW_WORDS}{_TESTS}|\b{_TESTS}{_FEW_WORDS}"
-    r"(?:(?:pass(?:es|ing)?|green|fail(?:s|ing|ures?)?|broken|red)\b|проход|прошл|(?:по)?зел[её]н|пада|упал|слома)",
-    re.IGNORECASE,
-)
 _CODE = re.compile(r"^```.*\n((?s:.*?))^```|`([^`\n]+)`", re.MULTILINE)
 _FORBIDS = re.compile(r"^.*\b(?:never|not|don't|avoid|не|нельзя)\b.*$", re.IGNORECASE | re.MULTILINE)
-_REWRITES_TESTS = re.compile(
-    r"(?<!not )(?<!n't )(?<!never )(?<!не )"
-    r"\b(?:update|rewrite|port|migrate|delete|remove|обнови|перепиши|удали)(?:те)? (?:[\w-]+ ){0,2}(?:tests?\b|тест)",
-    re.IGNORECASE,
-)
+_LEAVE = re.compile(r"^[ \t]*(?:tests|тесты):(.*)$", re.IGNORECASE | re.MULTILINE)
+_MAY_CHANGE = {"may change", "можно менять"}
+_MAY_FAIL = {"may fail", "могут падать"}
 
 
 def split_check(order: str) -> tuple[str, str | None]:
     """The task without its `check:` line, and that line's command."""
     commands = [each.strip().strip("`").strip() for each in _NAMED.findall(order)]
     return _NAMED.sub("", order).strip(), " && ".join(commands) if commands else None
+
+
+def split_leave(order: str) -> tuple[str, WorkQueued]:
+    """The task without its `tests:` lines, and the fields that they set. Any other such line is the task's own."""
+    leave = WorkQueued()
+
+    def take(line: re.Match[str]) -> str:
+        given = {" ".join(each.lower().split()) for each in line[1].strip(" .\r").split(",")}
+        if not given <= _MAY_CHANGE | _MAY_FAIL:
+            return line[0]
+        leave.tests_may_change |= bool(given & _MAY_CHANGE)
+        leave.tests_may_fail |= bool(given & _MAY_FAIL)
+        return ""
+
+    return _LEAVE.sub(take, order).strip(), leave
 
 
 def project_check(workdir: Workdir) -> str:
@@ -115,11 +121,3 @@ def edited_tests(command: str, files: Iterable[Changes.ChangedFile]) -> list[str
         return counts(file.path, file.change) and not file.path.endswith("/")
 
     return sorted({file.moved_from or file.path for file in files if is_edit(file)})
-
-
-def asks_to_mend(task: str) -> bool:
-    return bool(_MENDS_TESTS.search(task))
-
-
-def asks_to_rewrite_tests(task: str) -> bool:
-    return bool(_REWRITES_TESTS.search(task))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import Turn, first_seq_of
-from gateway.orchestrator.night.check import choice
+from gateway.orchestrator.night.check import choice, progress
 from gateway.v1.events_pb2 import ApprovalAnswered, Checked, Event, ToolFinished, WorkQueued
 from gateway.v1.toolrunner_pb2 import Changes, ToolResult
 
@@ -59,6 +59,8 @@ class Course:
     test_runs: list[str] = field(default_factory=list)
     changed: dict[str, Changes.ChangedFile] = field(default_factory=dict)
     """Each file's first change, as its call reported it."""
+    examples: list[str] = field(default_factory=list)
+    """Those of every run that failed, since one failure may hide the next."""
     additions: list[str] = field(default_factory=list)
     """What the owner wrote meanwhile, as the model was told it."""
     _asked: dict[int, Event] = field(default_factory=dict)
@@ -111,14 +113,17 @@ class Course:
     @property
     def must_pass(self) -> bool:
         """Otherwise the check need only not get worse."""
-        has_passed = bool(self.start and self.start.passed)
-        return has_passed or bool(self.order.check) or choice.asks_to_mend(self.order.text)
+        return not self.order.tests_may_fail or bool(self.start and self.start.passed)
 
     @property
     def is_mending(self) -> bool:
-        """The check failed, and the task is to make it pass as it stands."""
-        has_failed = bool(self.start and not self.start.passed)
-        return has_failed and self.must_pass and not choice.asks_to_rewrite_tests(self.order.text)
+        """The check failed, and the task is to make it pass."""
+        return bool(self.start and not self.start.passed) and self.must_pass
+
+    @property
+    def keeps_tests(self) -> bool:
+        """The tests count as they were before the work."""
+        return not self.order.tests_may_change
 
     @property
     def is_current(self) -> bool:
@@ -137,7 +142,7 @@ class Course:
         """Whether the latest check is worse than the best. Editing more tests for no gain counts as worse."""
         if not self.latest or not self.best or self.latest is self.best:
             return False
-        is_tampered = self.is_mending and not _rewritten(self.latest) <= _rewritten(self.best)
+        is_tampered = self.keeps_tests and not _rewritten(self.latest) <= _rewritten(self.best)
         gain = self.compare(self.latest, self.best)
         return gain < 0 or (gain == 0 and is_tampered)
 
@@ -149,13 +154,15 @@ class Course:
 
     def missing_tests(self, checked: Checked) -> int:
         """How many fewer tests a passing run has than ran at the start."""
-        return max(0, self.start.counts.ran - checked.counts.passing) if self.start and checked.passed else 0
+        return progress.missing_tests(checked, self.start) if self.start and checked.passed else 0
 
     def judged(self, checked: Checked) -> Checked:
         """The run that counts. A check cannot be mended by editing its tests, or by running fewer."""
-        if not self.is_mending:
+        if not self.keeps_tests:
             return checked
         if checked.HasField("with_original_tests") and _rewritten(checked):
+            if not checked.passed and self.judged(checked.with_original_tests).passed:
+                return checked  # The edited tests stay in the folder, so they must pass too.
             checked = checked.with_original_tests
         if missing := self.missing_tests(checked):
             counts = Checked.Counts(failing=missing, passing=checked.counts.passing)
@@ -163,14 +170,7 @@ class Course:
         return checked
 
     def compare(self, new: Checked, old: Checked) -> int:
-        """1 if `new` is better, -1 if it is worse in any way, else 0."""
-        new, old = self.judged(new), self.judged(old)
-        if new.passed or old.passed:
-            return new.passed - old.passed
-        if not (new.HasField("counts") and old.HasField("counts")):
-            return new.HasField("counts") - old.HasField("counts")
-        gains = (old.counts.failing - new.counts.failing, new.counts.passing - old.counts.passing)
-        return -1 if min(gains) < 0 else int(max(gains) > 0)
+        return progress.compare(self.judged(new), self.judged(old))
 
     def _finished(self, event: Event) -> None:
         finished, self.acted_seq = event.tool_finished, event.seq
@@ -202,6 +202,8 @@ class Course:
             self.refusals[checked.command] = checked.refusal
             self.times_refused += 1
             return
+        if not set(checked.examples) <= set(self.examples):
+            self.examples += checked.examples
         if checked.subject == Checked.SUBJECT_START:
             self.start, self.best, self.best_stage = checked, checked, 0
             # Where the work had already begun, this says nothing of the folder as it is.

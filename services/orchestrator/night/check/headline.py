@@ -35,53 +35,77 @@ def headline(
     settings: Settings, course: Course, state: ChatState, ending: TurnEnded, *, has_changes: bool
 ) -> str:
     say, start, latest = settings.say, course.start, course.latest
-    is_finished = ending.reason == TurnEnded.REASON_ANSWERED and not state.waiting_approvals
-    is_finished = is_finished and all(item.status == "completed" for item in state.todos)
+    judged, why = verdict(settings, course, state, ending, has_changes=has_changes)
     if not start or not latest:
-        is_wanting = course.refusals and course.must_pass
-        verdict = texts.FINISHED_UNCHECKED if is_finished and not is_wanting else texts.NOT_DONE_UNCHECKED
-        return f"**{say(verdict)}**"
-    verdict = _verdict(course, is_finished=is_finished, has_changes=has_changes)
+        return f"**{say(judged)}** {why}".strip()
     last = course.judged(latest)
-    after = "0" if last.passed and start.counts.failing else _result(settings, last)
     line = say(
-        texts.HEADLINE,
-        verdict=say(verdict),
+        texts.HEADLINE_UNMOVED if why and start.passed and last.passed else texts.HEADLINE,
+        verdict=say(judged),
         command=_code(start.command),
         before=_result(settings, start),
-        after=after,
+        after="0" if last.passed and start.counts.failing else _result(settings, last),
         attempts=len(course.attempts),
     )
+    line = f"{line} {why}".strip()
     return f"**{say(texts.TESTS_EDITED)}** {line}" if _is_tampered(course) else line
 
 
-def _verdict(course: Course, *, is_finished: bool, has_changes: bool) -> Text:
-    assert course.start and course.latest
-    latest, start = course.latest, course.start
-    if not course.is_met or course.is_edited:
-        return texts.NOT_DONE
+def verdict(
+    settings: Settings, course: Course, state: ChatState, ending: TurnEnded, *, has_changes: bool
+) -> tuple[Text, str]:
+    """With a sentence on why, whenever the work is not done or not proven."""
+    say, start, latest = settings.say, course.start, course.latest
+    unfinished = _why_unfinished(settings, state, ending)
+    if not start or not latest:
+        why = say(texts.CHECK_WANTING) if course.refusals and course.must_pass else unfinished
+        return texts.NOT_DONE_UNCHECKED if why else texts.FINISHED_UNCHECKED, why
+    if not course.is_met:
+        return texts.NOT_DONE, _why_given_up(settings, course, state, ending) or unfinished or say(
+            texts.GAVE_UP
+        )
+    if course.is_edited:
+        return texts.NOT_DONE, f"{unfinished} {say(texts.EDITED_SINCE_CHECK)}".strip()
+    if latest.special_cases:
+        return texts.NOT_PROVEN, say(texts.SPECIAL_CASED, code=_names(latest.special_cases))
     original = latest.with_original_tests if latest.edited_tests else latest
     if latest.passed and (not original.passed or course.missing_tests(original)):
-        return texts.NOT_PROVEN
+        return texts.NOT_PROVEN, say(texts.ONLY_WITH_OTHER_TESTS)
     if course.is_mending:
-        return texts.DONE_VERDICT if latest.passed else texts.NOT_DONE
+        return texts.DONE_VERDICT, ""
     # A check that passed all along cannot tell finished work from none.
     if course.attempt.was_taken_back or (len(course.attempts) > 1 and not has_changes):
-        return texts.BROKE_THE_CHECK
-    if not is_finished:
-        return texts.NOT_DONE
+        given_up = _why_given_up(settings, course, state, ending)
+        return texts.NOT_DONE, f"{say(texts.BROKE_THE_CHECK)} {given_up}".strip()
+    if unfinished:
+        return texts.NOT_DONE, unfinished
     if not latest.passed:
-        return texts.FINISHED_FAILING
-    return (
-        texts.DONE_VERDICT if not start.passed else texts.FINISHED if has_changes else texts.NOTHING_CHANGED
-    )
+        return texts.FINISHED_FAILING, ""
+    if not start.passed:
+        return texts.DONE_VERDICT, ""
+    return texts.FINISHED if has_changes else texts.NOTHING_CHANGED, ""
+
+
+def _why_unfinished(settings: Settings, state: ChatState, ending: TurnEnded) -> str:
+    """Empty if the model came to its own end, with nothing left open."""
+    if ending.reason != TurnEnded.REASON_ANSWERED:
+        return settings.say(texts.ENDINGS.get(ending.reason, texts.ENDINGS[TurnEnded.REASON_FAILED]))
+    if state.waiting_approvals:
+        return settings.say(texts.WAITS_FOR_OWNER)
+    tasks = [item.task for item in state.todos if item.status != "completed"]
+    return settings.say(texts.TODOS_OPEN, tasks=_names(tasks)) if tasks else ""
+
+
+def _why_given_up(settings: Settings, course: Course, state: ChatState, ending: TurnEnded) -> str:
+    why = futility(course, state, settings.config) if ending.reason in _GAVE_UP else None
+    return settings.say(why, count=len(course.fruitless_attempts)) if why else ""
 
 
 def _is_tampered(course: Course) -> bool:
     return bool(course.latest and (course.latest.edited_tests or course.missing_tests(course.latest)))
 
 
-def about_the_check(settings: Settings, course: Course, state: ChatState, ending: TurnEnded) -> Iterator[str]:
+def about_the_check(settings: Settings, course: Course) -> Iterator[str]:
     say, latest = settings.say, course.latest
     if latest and latest.edited_tests:
         originals = _with_original_tests(settings, latest) or [say(texts.ORIGINALS_NOT_RUN)]
@@ -94,11 +118,6 @@ def about_the_check(settings: Settings, course: Course, state: ChatState, ending
     yield from (_refused(settings, command, why) for command, why in course.refusals.items())
     if not latest:
         return
-    if course.is_edited:
-        yield say(texts.EDITED_SINCE_CHECK)
-    has_given_up = ending.reason in _GAVE_UP and (not course.is_met or course.attempt.was_taken_back)
-    if has_given_up and (why := futility(course, state, settings.config)):
-        yield say(why, count=len(course.fruitless_attempts))
     if count := sum(each.was_taken_back for each in course.attempts):
         yield say(texts.TAKEN_BACK, count=count)
     if latest.spared:

@@ -18,7 +18,7 @@ from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.displays import one_line
 from gateway.orchestrator.log.state import MAIN
 from gateway.orchestrator.night import texts
-from gateway.orchestrator.night.check import choice, reading
+from gateway.orchestrator.night.check import choice, reading, special_cases
 from gateway.orchestrator.night.check.course import CHECK_CALL, Course
 from gateway.orchestrator.night.check.headline import standing
 from gateway.orchestrator.texts import WAITING_FOR_APPROVAL
@@ -95,6 +95,9 @@ class Runs:
         request = GetChangesRequest(chat=run.log.chat, checkpoint_id=run.turn.checkpoint_id)
         changes = await self.toolrunner.changes(request, seconds=None)
         checked.edited_tests.extend(choice.edited_tests(command, changes.files if changes else []))
+        checked.special_cases.extend(
+            special_cases.find(changes.diff if changes else "", self.course.examples)
+        )
         swap = f"{name}tests"
         if checked.edited_tests and (
             undone := await self._undo(swap, run.turn.checkpoint_id, checked.edited_tests)
