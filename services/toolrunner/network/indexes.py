@@ -45,8 +45,8 @@ _PROBE_SECONDS = 10
 
 
 def settings_files(env: Mapping[str, str]) -> list[str]:
-    named = (env[name] for name in _NAMED_BY if name in env)
-    return [*(str(Path.home() / name) for name in _IN_HOME), *_IN_SYSTEM, *named]
+    home, named = str(Path.home()), (env[name] for name in _NAMED_BY if name in env)
+    return [*(f"{home}/{name}" for name in _IN_HOME), *_IN_SYSTEM, *named]
 
 
 def in_settings(text: str) -> set[Host]:

@@ -243,6 +243,7 @@ class Sandbox:
         rank = _RANK_OPENED if access.is_opened else _RANK_WITH_SSH if shim else _RANK_CONFINED
         with ExitStack() as resources:
             mounts = Mounts(view, self.protected, resources)
+            room.temp.mount_points |= mounts.made_in_temp
             arguments = [*mounts.arguments(), *loaders, "--", *command]
             job = SandboxedJob(
                 room.namespace,
@@ -261,7 +262,7 @@ class Sandbox:
         reached = [path for path in sockets if sockets_of(access.services).search(str(path))]
         reached += paths_of(access.services)
         readable = [*access.folders, *access.readable, *reached, *room.temp.lent()]
-        readable += filter(os.path.exists, self.toolchains)
+        readable += self.toolchains
         writable, caches = [] if access.read_only else list(access.folders), {}
         # Each mount delays the start, so plain file commands go without these.
         if access.runs_code or access.programs & {"git", "adb"}:
@@ -271,7 +272,7 @@ class Sandbox:
                 writable += _android_folders(env) if access.programs & _ANDROID_TOOLS else ()
         if TMP in readable and TMP not in writable:  # Its own /tmp stays, to write to.
             readable = [*(path for path in readable if path != TMP), *room.temp.machines_files()]
-        room.temp.prepare([access.cwd, Path.home(), *readable, *writable, *caches])
+        room.temp.prepare()
         return View(
             cwd=access.cwd,
             writable=writable,

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from glob import glob
 from pathlib import Path
 
 from gateway.toolrunner.base.protected import Protected, home_folders, is_within
@@ -14,6 +13,7 @@ from gateway.toolrunner.sandbox.toolchains import SYSTEM
 
 ROOT, _TMP, _RUN, _DEV = Path("/"), Path("/tmp"), Path("/run"), Path("/dev")
 _DEVICES = ("/dev/kvm", "/dev/bus/usb", "/dev/dri", "/dev/kfd")
+_STREAMS = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 _SSH_INCLUDES = Path("/etc/ssh/ssh_config.d")
 _NOT_COVERED = {*(path.name for path in SYSTEM), "dev", "proc"}
 _MAX_LINKS = 40
@@ -67,24 +67,15 @@ class Mounts:
         self._layers = {"/": _Layer.READ}
         self._sources: dict[str, Path] = {}
         # What lies in a writable folder is in sight already, and a command may have made it a symlink.
-        named = [
-            path for path in _outermost((view.cwd, *view.readable)) if not is_within(path, view.writable)
-        ]
-        readable = _resolved(named)
-        writable = _resolved(_outermost(view.writable))
+        wanted = _existing(path for path in (view.cwd, *view.readable) if path != ROOT)
+        named = [path for path in _outermost(wanted) if not is_within(path, view.writable)]
+        readable, writable = _resolved(named), _resolved(_outermost(view.writable))
         if view.temp:
-            self._close(view.temp, is_whole=ROOT in (*readable, *writable))
+            self._close(view.temp, is_whole=ROOT in (*view.readable, *writable))
         self._open(readable, writable)
-        self._routes = [
-            *_existing(named),
-            *view.writable,
-            *view.routes,
-            *view.caches,
-            Path.home(),
-            Path("/var/run"),
-        ]
+        self._routes = [*named, *view.writable, *view.routes, *view.caches, Path.home(), Path("/var/run")]
         self.watch = self._protect(protected, resources)
-        self._make_mount_points()
+        self.made_in_temp = self._make_mount_points()
 
     def _layer(self, path: Path | str) -> _Layer:
         return self._layers[self._nearest(str(path))]
@@ -93,6 +84,10 @@ class Mounts:
         while path not in self._layers:
             path = path.rpartition("/")[0] or "/"
         return path
+
+    def _inside(self, folder: Path) -> list[str]:
+        start = f"{folder}/"
+        return [name for name in self._layers if name.startswith(start)]
 
     def _close(self, temp: Path, *, is_whole: bool) -> None:
         others = [
@@ -105,12 +100,8 @@ class Mounts:
     def _open(self, readable: list[Path], writable: list[Path]) -> None:
         for layer, paths in ((_Layer.READ, readable), (_Layer.WRITE, writable)):
             for path in sorted(paths):
-                if path != ROOT:  # Opening a folder opens the home in it.
-                    self._layers = {
-                        name: each
-                        for name, each in self._layers.items()
-                        if not name.startswith(f"{path}/") or each is _Layer.OURS
-                    }
+                for name in self._inside(path):  # Opening a folder opens the home in it.
+                    del self._layers[name]
                 if self._layer(path) not in (layer, _Layer.WRITE) or is_within(path, [_DEV]):
                     self._layers[str(path)] = layer
         for place, source in self._view.caches.items():
@@ -123,9 +114,7 @@ class Mounts:
     def _protect(self, protected: Protected, resources: ExitStack) -> Watch:
         view = self._view
         is_wary = bool(view.temp or view.host)
-        code = [
-            path for path in self._in_sight((*protected.code, *view.locked)) if is_wary and self._writes(path)
-        ]
+        code = list(filter(self._writes, (*protected.code, *view.locked) if is_wary else ()))
         code = [path for path in code if not any(is_within(each, [path]) for each in view.unlocked)]
         own = _outermost(self._in_sight(protected.own))
         for path in filter(self._writes, own):
@@ -147,8 +136,8 @@ class Mounts:
         self._pin([*covers, *(path for path in view.writable if os.path.realpath(path) == str(path))])
         for path, layer in sorted(covers.items()):
             if self._layer(path) in _VISIBLE:
-                inner = [name for name in self._layers if name.startswith(f"{path}/")]
-                self._layers = {name: each for name, each in self._layers.items() if name not in inner}
+                for name in self._inside(path):
+                    del self._layers[name]
                 self._layers[str(path)] = layer
         for path, layer in unlocked.items():
             if self._layer(path) is not layer and layer in _VISIBLE and not protected.is_own(path):
@@ -169,20 +158,22 @@ class Mounts:
     def _in_sight(self, paths: Iterable[Path]) -> list[Path]:
         """Those that can be seen, or that hold something which can."""
         layers = "\0".join(("", *self._layers))
-        return [path for path in paths if self._layer(path) in _VISIBLE or f"\0{path}/" in layers]
+        return [path for path in paths if self._layer(path) in _VISIBLE or f"\0{path!s}/" in layers]
 
     def _writes(self, path: Path) -> bool:
         return self._layer(path) is _Layer.WRITE
 
-    def _make_mount_points(self) -> None:
+    def _make_mount_points(self) -> set[str]:
         """Commands write to our folders, so only one name is made there, by us. The rest lies in memory."""
         for name in sorted(self._layers):
             above = self._nearest(os.path.dirname(name))
-            if name != "/" and self._layers[above] is _Layer.OURS:
-                first = Path(above, Path(name).relative_to(above).parts[0])
+            if self._layers[above] is _Layer.OURS:
+                first = Path(above, name.removeprefix(above).split("/")[1])
                 self._layers.setdefault(str(first), _Layer.HIDDEN)
                 is_folder = first.is_dir() or not first.exists()
                 make_mount_point(self._sources[above] / first.name, is_folder=is_folder)
+        has_own_temp = self._layers.get(str(_TMP)) is _Layer.OURS
+        return {name.split("/")[2] for name in self._layers if has_own_temp and name.startswith("/tmp/")}
 
     def arguments(self) -> list[str]:
         view, arguments, empty = self._view, ["--new-session"], []
@@ -192,7 +183,12 @@ class Mounts:
         for name, layer in sorted(self._layers.items(), key=lambda item: item[0].split("/")):
             if layer in _VISIBLE:
                 option = "--bind" if layer is _Layer.WRITE else "--ro-bind"
-                arguments += ["--dev-bind" if is_within(name, [_DEV]) else option, name, name]
+                # A device can be written through any mount, so it must have been opened by name.
+                is_device = name.startswith("/dev/") and (
+                    layer is _Layer.WRITE or Path(name) in view.unlocked
+                )
+                arguments += ["--dev-bind" if is_device else option, name, name]
+                arguments += _dev_bind(_STREAMS if name == "/dev" else ())
             elif layer is _Layer.OURS:
                 arguments += ["--bind", str(self._sources[name]), name]
             elif os.path.isdir(name) or not os.path.exists(name):
@@ -217,8 +213,12 @@ class Mounts:
     def _devices(self) -> list[str]:
         if not (self._view.temp or self._view.host):
             return ["--dev-bind", "/dev", "/dev"]
-        devices = _existing(map(Path, (*_DEVICES, *glob("/dev/nvidia*"))))
-        return ["--dev", "/dev", *(word for path in map(str, devices) for word in ("--dev-bind", path, path))]
+        cards = (f"/dev/{name}" for name in os.listdir("/dev") if name.startswith("nvidia"))
+        return ["--dev", "/dev", *_dev_bind((*_DEVICES, *cards))]
+
+
+def _dev_bind(devices: Iterable[str]) -> list[str]:
+    return [word for path in filter(os.path.exists, devices) for word in ("--dev-bind", path, path)]
 
 
 def _links_to(path: Path) -> Iterator[str]:

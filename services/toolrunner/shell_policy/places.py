@@ -26,6 +26,7 @@ from gateway.toolrunner.shell_policy.subcommand import (
 from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 from gateway.toolrunner.shell_policy.verdict import Opening, Reason
 
+_ITS_OWN = ("/proc", "/dev/tcp", "/dev/udp", "/dev/tty", "/dev/pts", "/dev/shm")
 _OUTSIDE = {"read": texts.READS, "write": texts.WRITES, "remove": texts.WRITES, "run": texts.RUNS}
 
 
@@ -154,13 +155,13 @@ class Places:
         is_planted = use.access == "write" and sub.prefix[:1] != ["git"] and runs_later(path)
         if is_planted or (use.access in CHANGES and protected.is_code(path)):
             return texts.STARTUP_CODE
-        is_socket = not self.is_allowed(path) and os.path.exists(path) and Path(path).is_socket()
-        return texts.SOCKET if is_socket else None
+        is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+        return texts.SPECIAL_FILE if is_special and not self.is_allowed(path) else None
 
     def is_sandboxes_own(self, path: str) -> bool:
         """It has its own /proc and /tmp. Under the owner's own rules, a new name in /tmp is the machine's."""
         if not path.startswith("/tmp/") or self.is_allowed(path):
-            return is_within(path, ["/proc"])
+            return is_within(path, _ITS_OWN)
         name = path.split("/")[2]
         is_new = self._context.trusts_sandbox and not os.path.lexists(f"/tmp/{name}")
         return is_new or name in self._context.temp_names
@@ -183,12 +184,12 @@ def _root(sub: Subcommand, use: PathUse, writes: bool) -> str:
     if os.path.lexists(path):
         is_enough = os.path.isdir(path) or use.redirect or Trait.IN_PLACE in sub.traits
         needs_folder = use.access in ("run", "remove") or (writes and not is_enough)
-        return folder if needs_folder and folder != "/" else path
+        return folder if needs_folder and folder not in ("/", "/dev") else path
     if not writes or use.access in ("remove", "folder"):
         return ""
     while not os.path.isdir(folder):
         folder = os.path.dirname(folder)
-    return "" if folder == "/" else folder
+    return "" if folder in ("/", "/dev") else folder
 
 
 def _outside(text: Text, sub: Subcommand, path: str) -> Reason:

@@ -74,7 +74,7 @@ UNATTENDED = Text(
     "“{command}” can push or destroy work, and nobody is watching",
     "«{command}» может отправить или уничтожить работу, пока никто не смотрит",
 )
-SOCKET = Text("connects to the socket {path}", "подключается к сокету {path}")
+SPECIAL_FILE = Text("{path} is a device or a socket", "{path} — устройство или сокет")
 LOOKS = Text(
     "“{program}” shows the server's logs, services or programs' arguments",
     "«{program}» покажет журналы, службы или аргументы программ сервера",

@@ -182,6 +182,18 @@ def test_an_approved_edit_of_a_login_script_opens_that_one(client, toolrunner):
     assert [(toolrunner.home / name).read_text() for name in (".bashrc", ".profile")] == ["b\n", "a\n"]
 
 
+def test_all_of_the_disk_or_of_dev_can_be_opened_to_a_listing_without_a_secret_or_a_device(client, outside):
+    client.write(
+        "x.sh", "cat ~/.ssh/*; echo > /dev/null && echo > /tmp/a && ! (echo > /dev/full) 2>&1 | grep space"
+    )
+    question, approved = client.ask(SHELL, command="ls -d / /dev/zer* > /dev/null; ls /dev | wc -l; sh x.sh")
+
+    result = client.send(approved).result
+
+    assert result.exit_code == 0 and "PRIVATE" not in result.content and not question.always_rules
+    assert not client.ask(SHELL, command="echo > /dev/full")[0].always_dirs
+
+
 def test_docker_reaches_its_daemon_but_code_beside_it_takes_full_access(client, toolrunner):
     client.write("deploy.sh", connect(toolrunner.root / "docker.sock"))
     question, approved = client.ask(SHELL, command="docker restart web")
