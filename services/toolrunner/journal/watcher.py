@@ -109,6 +109,8 @@ def _serve(descriptor: int, recorder: Recorder) -> None:
     """Until the last process under the filter is gone."""
     calls, waiting, pause = write_filter().calls, select.poll(), _FIRST_PAUSE_MS
     waiting.register(descriptor, select.POLLIN)
+    # bubblewrap is stopped some 200 times for its mount points, none of which is among the owner's files.
+    is_mounting = has_started = False
     while True:
         events = waiting.poll(pause if recorder.has_open_writes else None)
         if not events:
@@ -117,6 +119,11 @@ def _serve(descriptor: int, recorder: Recorder) -> None:
         elif not events[0][1] & select.POLLIN:
             return
         elif stop := listener.next_stop(descriptor):
+            if not has_started and _is_bubblewrap(stop.thread):
+                is_mounting = True
+                listener.answer(descriptor, stop, 0)
+                continue
+            has_started = is_mounting
             pause, error = _FIRST_PAUSE_MS, 0
             try:
                 intent = intent_of(stop, calls[stop.architecture, stop.number])
@@ -130,3 +137,9 @@ def _serve(descriptor: int, recorder: Recorder) -> None:
             except OSError as failure:
                 error = errno.EACCES if recorder.cannot_keep(b"a file", failure) else 0
             listener.answer(descriptor, stop, error)
+
+
+def _is_bubblewrap(thread: int) -> bool:
+    with suppress(OSError):
+        return os.readlink(f"/proc/{thread}/exe").endswith("/bwrap")
+    return False

@@ -91,7 +91,7 @@ class Mounts:
 
     def _close(self, temp: Path, *, is_whole: bool) -> None:
         others = [
-            each.path for each in os.scandir("/") if each.name not in _NOT_COVERED and not each.is_symlink()
+            each.path for each in os.scandir("/") if each.name not in _NOT_COVERED and _holds_anything(each)
         ]
         homes = [str(home) for home in _resolved(home_folders()) if home != ROOT]
         self._layers |= dict.fromkeys([str(_RUN), *([] if is_whole else others + homes)], _Layer.HIDDEN)
@@ -215,6 +215,15 @@ class Mounts:
             return ["--dev-bind", "/dev", "/dev"]
         cards = (f"/dev/{name}" for name in os.listdir("/dev") if name.startswith("nvidia"))
         return ["--dev", "/dev", *_dev_bind((*_DEVICES, *cards))]
+
+
+def _holds_anything(entry: os.DirEntry[str]) -> bool:
+    """Or may come to, as /mnt does. Each cover delays the start."""
+    with suppress(OSError):
+        if entry.is_dir(follow_symlinks=False):
+            return entry.name in ("mnt", "media") or bool(os.listdir(entry))
+        return not entry.is_symlink() and entry.stat().st_size > 0
+    return True
 
 
 def _dev_bind(devices: Iterable[str]) -> list[str]:
