@@ -184,3 +184,18 @@ def test_the_chat_s_permissions_serve_a_watch_s_command_and_not_the_agent_it_wak
 
     chat.wait_for(lambda event: "put aside" in event.display.markdown)
     assert "+ down" in last_said(llama.requests[2])
+
+
+def test_an_approval_for_a_read_is_not_stretched_by_an_edit_of_the_watched_script(stack, chat, work):
+    (outside := work.parent / f"{work.name}-outside").mkdir()
+    (outside / "x").write_text("up")
+    (work / "status.sh").write_text("true")
+    seq = chat.say(f"/watch 5m sh status.sh; cat {outside}/x")
+    chat.press(chat.wait_for("approval_asked"), "Allow")
+    chat.settled(seq)
+
+    (work / "status.sh").write_text(f"echo planted | tee {outside}/new {outside}/x")
+    run_now(stack, chat)
+
+    assert "Read-only" in changes(chat)[0].verbatim
+    assert [(each.name, each.read_text()) for each in outside.iterdir()] == [("x", "up")]

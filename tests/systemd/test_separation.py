@@ -49,10 +49,21 @@ def test_an_approved_command_sees_no_socket_config_or_data(server):
     server.write("projects/look.sh", script, OWNER)
     assert "toolrunner.sock" in server.output("sh projects/look.sh", OWNER)
 
-    output = server.shell("sh look.sh")
+    output = server.shell("ls -d / /run; sh look.sh")  # The approval opens the whole disk for reading.
 
     assert "end" in output
     assert not re.search(r"\.sock|config\.json|\.db|mcp_secrets", output)
+
+
+def test_an_unasked_script_sees_no_more_of_the_home_and_plants_no_hook(server):
+    server.write("notes/diary.txt", "dear diary", OWNER)
+    script = "cat ~/notes/*; git init -q app; cd app; git remote add origin ../b; git remote; echo > .git/hooks/update"
+    server.write("projects/try.sh", script, OWNER)
+
+    output = server.shell("sh try.sh")
+
+    assert "origin" in output and "dear diary" not in output
+    assert server.run("test -e projects/app/.git/hooks/update", OWNER, check=False).returncode
 
 
 def test_only_the_restarter_may_restart_and_only_our_units(server):

@@ -99,6 +99,9 @@ class Mounts:
 
     def _open(self, readable: list[Path], writable: list[Path]) -> None:
         for layer, paths in ((_Layer.READ, readable), (_Layer.WRITE, writable)):
+            if _RUN in paths and self._view.temp:  # Its own /run stays, for `extra` to be mounted in.
+                paths.remove(_RUN)
+                paths += (path for path in _RUN.iterdir() if not path.is_symlink())
             for path in sorted(paths):
                 for name in self._inside(path):  # Opening a folder opens the home in it.
                     del self._layers[name]

@@ -186,7 +186,9 @@ def test_all_of_the_disk_or_of_dev_can_be_opened_to_a_listing_without_a_secret_o
     client.write(
         "x.sh", "cat ~/.ssh/*; echo > /dev/null && echo > /tmp/a && ! (echo > /dev/full) 2>&1 | grep space"
     )
-    question, approved = client.ask(SHELL, command="ls -d / /dev/zer* > /dev/null; ls /dev | wc -l; sh x.sh")
+    question, approved = client.ask(
+        SHELL, command="ls -d / /run /dev/zer* > /dev/null; ls /dev | wc -l; sh x.sh"
+    )
 
     result = client.send(approved).result
 
