@@ -7,6 +7,7 @@ confined commands can read that file too.
 
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -24,12 +25,11 @@ class ChatTemp:
     def __init__(self, room: Path) -> None:
         self.folder = room / _FOLDER_NAME
         self._lent: list[str] = []
-        self.mount_points: set[str] = set()
-        """The names here that only stand for something mounted."""
+        self._mount_points: set[str] = set()
 
     def own_names(self) -> list[str]:
         with suppress(FileNotFoundError):
-            return sorted(set(os.listdir(self.folder)) - self.mount_points)
+            return sorted(set(os.listdir(self.folder)) - self._mount_points)
         return []
 
     def locate(self, path: str) -> str:
@@ -59,13 +59,15 @@ class ChatTemp:
         paths = [TMP / name for name in sorted(set(names).difference(self.own_names()))]
         return [path for path in paths if os.path.exists(path) and not os.path.islink(path)]
 
-    def prepare(self) -> None:
-        """Before a command starts."""
+    def prepare(self, mounted: Iterable[Path]) -> None:
+        """Before a command starts with these paths in sight. Each leaves an empty mount point here."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        for name in [name for name in self.mount_points if not os.path.lexists(TMP / name)]:
-            self.mount_points.remove(name)
+        for name in [name for name in self._mount_points if not os.path.lexists(TMP / name)]:
+            self._mount_points.remove(name)
             with suppress(OSError):
                 (os.rmdir if (self.folder / name).is_dir() else os.unlink)(self.folder / name)
+        real = map(os.path.realpath, mounted)
+        self._mount_points |= {path.split("/")[2] for path in real if path.startswith("/tmp/")}
 
 
 def names_all_of_tmp(text: str) -> bool:

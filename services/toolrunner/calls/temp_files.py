@@ -8,7 +8,6 @@ from gateway.toolrunner.base.undecodable import spell_name
 from gateway.v1.toolrunner_pb2 import ToolResult
 
 _MAX_NAMED = 5
-_PRIVATE = "[This /tmp is yours alone. Save what the user wants in the working folder.]"
 _UNSEEN = (
     "[With full access, /tmp lacks what your scripts made there. Copy that to the working folder first.]"
 )
@@ -21,18 +20,15 @@ def with_temp(context: Context, temp: ChatTemp) -> Context:
 
 
 def minding_temp(plan: Plan, arguments_json: str, context: Context) -> Plan:
-    """Tells the model that there are two: once it has a file in its own, and when it looks at the machine's."""
-    if not (temp := context.temp) or "/tmp" not in arguments_json:
+    """An approved look at the machine's whole /tmp misses the chat's own files, so its result names them."""
+    if not (temp := context.temp) or not context.approved:
         return plan
     arguments = arguments_json.replace("\\", " ")  # JSON's escapes end a name.
 
     async def run() -> ToolResult:
-        had_files = bool(temp.own_names())
-        temp.lend(arguments if context.approved else "")
+        temp.lend(arguments)
         result = await plan.run()
-        if not context.approved:
-            result.content += f"\n{_PRIVATE}" if temp.own_names() and not had_files else ""
-        elif plan.question and plan.question.full_access and temp.is_named_in(arguments):
+        if plan.question and plan.question.full_access and temp.is_named_in(arguments):
             result.content += f"\n{_UNSEEN}"
         elif names_all_of_tmp(arguments) and (own := temp.own_names()):
             paths = ", ".join(spell_name(TMP / name) for name in own[:_MAX_NAMED])

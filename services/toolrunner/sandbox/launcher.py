@@ -243,7 +243,7 @@ class Sandbox:
         rank = _RANK_OPENED if access.is_opened else _RANK_WITH_SSH if shim else _RANK_CONFINED
         with ExitStack() as resources:
             mounts = Mounts(view, self.protected, resources)
-            room.temp.mount_points |= mounts.made_in_temp
+            room.temp.prepare(TMP / name for name in mounts.made_in_temp)
             arguments = [*mounts.arguments(), *loaders, "--", *command]
             job = SandboxedJob(
                 room.namespace,
@@ -272,7 +272,7 @@ class Sandbox:
                 writable += _android_folders(env) if access.programs & _ANDROID_TOOLS else ()
         if TMP in readable and TMP not in writable:  # Its own /tmp stays, to write to.
             readable = [*(path for path in readable if path != TMP), *room.temp.machines_files()]
-        room.temp.prepare()
+        room.temp.prepare(())
         return View(
             cwd=access.cwd,
             writable=writable,
