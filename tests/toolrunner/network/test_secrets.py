@@ -57,6 +57,17 @@ def test_the_value_is_put_in_on_the_way_and_taken_out_of_the_reply(client, site,
     assert VALUE not in client.read("variables")
 
 
+def test_git_logs_in_with_it(client, secure):
+    secure.page("/repo.git/info/refs", "")
+    secure.page("/repo.git/HEAD", "ref: refs/heads/main")
+
+    client.ok(
+        SHELL, command='git -c http.extraHeader="X-Key: $HA_TOKEN" ls-remote https://secure.test/repo.git'
+    )
+
+    assert secure.requests[0].headers["X-Key"] == VALUE
+
+
 def test_a_login_and_a_query_get_it_and_a_body_does_not(client, secure):
     secure.page("/echo", echo)
     line = 'curl -sS -u "me:$HA_TOKEN" -d "$HA_TOKEN" "https://secure.test/echo?k=$HA_TOKEN" > reply'
