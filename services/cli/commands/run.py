@@ -24,7 +24,8 @@ _ALSO_INSTALLED = Text(
     "на этой машине уже установлен шлюз (`sudo gateway chat`), а это второй.",
 )
 _NO_SANDBOX = Text(
-    "commands run with no sandbox: {problem} {fix}", "команды выполняются без песочницы: {problem} {fix}"
+    "there is no sandbox, so every command asks: {problem} {fix}",
+    "песочницы нет, поэтому каждая команда требует разрешения: {problem} {fix}",
 )
 _UPDATED = Text(
     "Running {commit} on {branch}, which an update installed. "

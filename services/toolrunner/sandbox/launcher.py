@@ -119,7 +119,7 @@ class Sandbox:
         if not check.works and config.sandbox == "required":
             raise ConfigError(f'{config.path}: "sandbox" is "required", but {check.problem} {check.fix}')
         if not check.works and config.sandbox == "auto":
-            log.warning("commands run with no sandbox", cause=check.problem, fix=check.fix)
+            log.warning("there is no sandbox, so every command asks", cause=check.problem, fix=check.fix)
         self.config = config
         self.protected = protected_paths(config)
         self._bwrap = check.bwrap

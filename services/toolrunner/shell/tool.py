@@ -122,7 +122,7 @@ class Shell:
             if context.is_check:
                 execute = partial(run_check, self._sandbox, context, running, run=execute)
             result = await undoing.run(access, execute)
-            if verdict.withheld and result.exit_code:
+            if verdict.withheld:
                 result.content += f"\n[{WITHHELD}]"
             result.ran_tests = verdict.runs_tests
             result.files_read.extend(verdict.files_read)

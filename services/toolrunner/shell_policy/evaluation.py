@@ -6,13 +6,11 @@ from gateway.toolrunner.shell_policy import facts, harmless
 from gateway.toolrunner.shell_policy.always import always_pattern
 from gateway.toolrunner.shell_policy.context import Context
 from gateway.toolrunner.shell_policy.judge import Judge, Ruling
-from gateway.toolrunner.shell_policy.line import Line, runs_code, service_used, without_inner
+from gateway.toolrunner.shell_policy.line import MAX_OPENINGS, Line, runs_code, service_used, without_inner
 from gateway.toolrunner.shell_policy.places import Placed
 from gateway.toolrunner.shell_policy.subcommand import PASSIVE_KINDS, Subcommand, Trait
 from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 from gateway.toolrunner.shell_policy.verdict import Grant, Verdict
-
-MAX_OPENINGS = 20  # The question has to name them all.
 
 
 def evaluate(command: str, context: Context) -> Verdict:
@@ -105,16 +103,14 @@ def _is_program(sub: Subcommand) -> bool:
 
 
 def _missing_path(placed: Placed, line: Line) -> str:
-    for use in placed.uses:
-        try:
-            if (
-                use.access in ("read", "run")
-                and UNKNOWN not in use.path
-                and not line.places.is_sandboxes_own(use.path)
-            ):
-                os.lstat(use.path)
-        except FileNotFoundError:
-            return use.path
-        except OSError:
-            continue
-    return ""
+    read = (use.path for use in placed.uses if use.access in ("read", "run") and UNKNOWN not in use.path)
+    return next((path for path in read if _is_missing(path) and not line.places.is_sandboxes_own(path)), "")
+
+
+def _is_missing(path: str) -> bool:
+    """What only root may look at is not."""
+    try:
+        os.lstat(path)
+    except (OSError, ValueError) as error:
+        return isinstance(error, FileNotFoundError)
+    return False

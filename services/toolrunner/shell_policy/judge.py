@@ -98,7 +98,7 @@ class Judge:
         if Trait.LOOPS_BACK in sub.traits:
             return Ruling("ask", _about(sub, texts.STARTS_PROGRAM))
         looks, has_flag = harmless.looks(sub), self._context.skip_without_paths
-        if service_used(sub) and not looks and (openings or not has_flag):
+        if service_used(sub) and not looks:
             is_redirected = any(each.redirect for each in openings)
             reason = _about(sub, texts.NO_RULE)
             return Ruling("ask", reason) if is_redirected else _ask_for_pattern(sub, reason)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from functools import cached_property
 
 from gateway.toolrunner.base.clients import Service, service_of
@@ -12,11 +13,12 @@ from gateway.toolrunner.shell_policy.disk import Disk
 from gateway.toolrunner.shell_policy.limits import Budget
 from gateway.toolrunner.shell_policy.places import Placed, Places
 from gateway.toolrunner.shell_policy.programs.table import look_up
-from gateway.toolrunner.shell_policy.subcommand import Subcommand, Trait
+from gateway.toolrunner.shell_policy.subcommand import PathUse, Subcommand, Trait
 from gateway.toolrunner.shell_policy.tracing.scan import scan
 from gateway.toolrunner.shell_policy.unknowns import UNKNOWN
 from gateway.toolrunner.shell_policy.verdict import Opening
 
+MAX_OPENINGS = 20  # The question has to name them all.
 _UNREAD_CODE = {Trait.STARTS, Trait.UNKNOWN, Trait.OPAQUE, Trait.HOOKS}
 
 
@@ -34,10 +36,13 @@ class Line:
         self.runs_code = any(runs_code(each.sub) for each in self.parts)
 
     def openings(self, part: Placed) -> list[Opening]:
-        if self.needs_host and harmless.looks(part.sub):
+        is_astray = part.sub.after_failed_cd and self._context.sandboxed  # Then it had better fail.
+        if is_astray or (self.needs_host and harmless.looks(part.sub)):
             return []
         is_free = self._context.trusts_sandbox
         found = self.places.openings(part)
+        if len(found) > MAX_OPENINGS:  # As for `chmod 644 /srv/site/*`.
+            found = list(map(_as_its_folder, found))
         return [each for each in found if each.writes or not (is_free and harmless.is_public(str(each.path)))]
 
     def is_safe_unasked(self, opening: Opening) -> bool:
@@ -59,10 +64,23 @@ class Line:
         """Does not depend on what the chat has allowed. A glob's matches count as the folder that holds them."""
         words = map(os.path.expanduser, re.split(r"""[\s;|&<>()='"]+""", self._command))
         written = {os.path.normpath(os.path.join(self._context.cwd, word)) for word in words}
-        reached = {path for each in self.parts for path in (each.cwd, *(use.path for use in each.uses))}
-        outside = {path for path in reached if UNKNOWN not in path and not self.places.is_in_workdir(path)}
-        outermost = (path for path in outside if os.path.dirname(path) not in outside - {path})
-        return tuple(sorted(set(outermost) - written))
+        places = (PathUse(each.cwd, "folder", named=each.sub.cwd) for each in self.parts)
+        uses = [*places, *(use for each in self.parts for use in each.uses)]
+        outside = [use for use in uses if UNKNOWN not in use.path and not self.places.is_in_workdir(use.path)]
+        direct = {use.path for use in outside if os.path.normpath(use.named) == use.path}
+        diverted = {use.path for use in outside if os.path.normpath(use.named) != use.path}
+        is_credential = self._context.protected.is_credential
+        outermost = {path for path in direct if os.path.dirname(path) not in direct or is_credential(path)}
+        return tuple(sorted((outermost - written) | diverted))
+
+
+def _as_its_folder(opening: Opening) -> Opening:
+    folder = opening.root.parent
+    return (
+        opening
+        if opening.guarded or opening.root.is_dir() or not folder.name
+        else replace(opening, root=folder)
+    )
 
 
 def service_used(sub: Subcommand) -> Service | None:

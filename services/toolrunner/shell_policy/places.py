@@ -138,6 +138,9 @@ class Places:
         path, writes = use.path, _writes(sub, use)
         if UNKNOWN in path or self.is_sandboxes_own(path):
             return None
+        is_scratch = path == "/tmp" and use.access != "read"
+        if self._context.trusts_sandbox and (is_scratch or (path, use.access) == ("/", "use")):
+            return None  # A slash among a program's words more likely divides.
         guard = self._guard(sub, use)
         is_visible = not writes and self._context.trusts_sandbox and is_within(path, self._context.visible)
         if not guard and (is_visible or self._covers(path, writes=writes)):

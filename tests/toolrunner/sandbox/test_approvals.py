@@ -92,6 +92,23 @@ def test_nor_from_a_symlink_that_is_pointed_elsewhere(client, outside):
     assert "diary.txt" not in client.error(SHELL, command="cat log")
 
 
+def test_nor_from_one_that_turns_a_write_into_the_folder_that_it_may_read(client, outside):
+    _, approved = client.ask(SHELL, command=f"ls {outside}/logs > list.txt")
+    (client.workdir / "list.txt").symlink_to(outside / "logs/app.log")
+
+    assert again(client, approved).outcome == STALE
+
+
+def test_more_files_than_a_question_can_name_are_opened_as_their_folder(client, outside):
+    files = [write(outside / f"site/{number}", "") for number in range(30)]
+    question, approved = client.ask(SHELL, command=f"chmod 600 {outside}/site/*")
+
+    assert (
+        f"opens for writing: {outside}/site" in question.reason and client.send(approved).result.outcome == OK
+    )
+    assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
+
+
 def test_an_approved_glob_goes_on_working_as_its_folder_fills(client, outside):
     question, approved = client.ask(SHELL, command=f"cat {outside}/logs/*.log | wc -c")
     write(outside / "logs/new.log", "x" * 100)
