@@ -75,6 +75,18 @@ def test_one_search_covers_files_and_conversations_and_takes_dates(chat, llama, 
     assert too_early.startswith("Nothing found")
 
 
+def test_a_search_outside_the_allowed_folders_asks_first(chat, llama, work):
+    (outside := work.parent / "outside").mkdir()
+    (outside / "a.txt").write_text("Boiler manual")
+    llama.script(calls("search_notes", query="boiler", path=str(outside)), "Found.")
+    chat.say("Search")
+
+    chat.press(chat.wait_for("approval_asked"), "Allow")
+
+    chat.wait_for("turn_ended")
+    assert "Boiler manual" in chat.results()[0].content
+
+
 def test_a_denial_of_history_leaves_the_search_its_files(stack, chat, llama, work):
     (work / "a.txt").write_text("Boiler manual")
     stack.reload(permission={"search_history": "deny"})

@@ -19,17 +19,19 @@ def why_unsearchable(start: bytes) -> str:
     return _HAS_NULS if b"\0" in start[:SNIFF_BYTES] else ""
 
 
+def is_worth_naming(name: str, cause: str) -> bool:
+    """Nobody expects a search of pictures, archives or programs, and their names would bury the rest."""
+    media_type, packing = mimetypes.guess_type(name)
+    is_text = not media_type or media_type.startswith("text/") or media_type.endswith(("json", "xml", "sql"))
+    return cause != _HAS_NULS or (is_text and not packing)
+
+
 class Unsearched:
     def __init__(self) -> None:
         self._names: defaultdict[str, list[str]] = defaultdict(list)
 
     def add(self, name: str, cause: str) -> None:
-        """Nobody expects a search of pictures, archives or programs, and their names would bury the rest."""
-        media_type, packing = mimetypes.guess_type(name)
-        is_text = (
-            not media_type or media_type.startswith("text/") or media_type.endswith(("json", "xml", "sql"))
-        )
-        if cause != _HAS_NULS or (is_text and not packing):
+        if is_worth_naming(name, cause):
             self._names[cause].append(name)
 
     def notes(self) -> list[str]:

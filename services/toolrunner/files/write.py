@@ -1,5 +1,6 @@
 """file_write and edit."""
 
+import dataclasses
 import re
 from bisect import bisect_left
 from itertools import chain, repeat
@@ -81,7 +82,10 @@ async def file_write(params: WriteParams, context: Context) -> Plan:
         loss = _what_was_replaced(document.text, text) if verb == "Overwrote" else ""
         return [Change(path, before, after)], f"{verb} {name} ({len(after)} bytes).{loss}"
 
-    return await plan_changes([path], prepare, context)
+    plan = await plan_changes([path], prepare, context)
+    if needs_making(path, params.content):  # The owner is asked about the words, which a diff of bytes hides.
+        return dataclasses.replace(plan, subject=f"{plan.subject}\n{params.content}")
+    return plan
 
 
 def _what_was_replaced(old: str, new: str) -> str:

@@ -14,7 +14,7 @@ from tests.fakes.llama import calls, cut_off, held, http_error, says
 from tests.processes import PATIENCE
 from tests.web.site import package
 
-READING = {"file_read", "file_list", "glob", "search_code", "calc", "time_get"}
+READING = {"file_read", "file_list", "glob", "search_code", "search_notes", "calc", "time_get"}
 WRITTEN = {
     "displayName": "Повар Петя",
     "summary": "Plans a week of dinners",

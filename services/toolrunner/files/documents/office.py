@@ -6,7 +6,9 @@ import zipfile
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from gateway.toolrunner.files.documents.formats import MAX_MEMORY_BYTES, ZIP, RefusedError
+import anydoc
+
+from gateway.toolrunner.files.documents.formats import COMPOUND, MAX_MEMORY_BYTES, ZIP, RefusedError
 
 # A label, the parts of a package that hold such text, and the elements that hold one piece of it.
 _MARGINS = (
@@ -19,6 +21,12 @@ _MARGINS = (
 )
 _UNSEEN = ("delText", "instrText", "Fallback", "posOffset", "align", "date", "f")
 _NOTES = (
+    (r"word/document\.xml", rb"<w:vanish ?/>", "Text that is marked as hidden is shown too."),
+    (
+        r"word/document\.xml",
+        rb"<w:(altChunk|sym|checkBox)\b",
+        "Tick boxes, symbols or inserted files may be left out.",
+    ),
     (
         r"word/document\.xml|content\.xml",
         rb"<w:(ins|del|moveTo) |<text:changed-region",
@@ -33,19 +41,35 @@ _NOTES = (
         "The contents of charts and embedded files may be left out.",
     ),
 )
-_OLD_FORMAT = "[Of this format, any headers, footers, comments, pictures and hidden cells may be left out.]"
+_OLD_FORMAT = (
+    "[Of this format, any headers, comments, text boxes, pictures and hidden cells may be left out.]"
+)
 _EMPTY_ROW = re.compile(r"^\|(?:  \|| --- \|)+\n", re.MULTILINE)
+_DELETED_IN_RTF = re.compile(rb"(?<!\\)\{(?=[^{}]*\\deleted\b)[^{}]*(?<!\\)\}")
+_MAX_SHEET_BYTES = (
+    12_000_000  # Of XML. That is more text than is returned, and the converter needs 40 times as much.
+)
 _UNCALCULATED = re.compile(rb'<c (r="\w+")[^>]*><f\b[^>]*?(?:/>|>([^<]*)</f>)(?:<v ?/>|<v></v>)?</c>')
 
 
 def read(data: bytes) -> Iterator[str]:
-    if not data.startswith(ZIP):
+    if data.startswith(ZIP):
+        yield from _package(data)
+    elif not data.startswith(COMPOUND):
+        yield from (_body(_DELETED_IN_RTF.sub(b"", data)), _OLD_FORMAT)
+    elif "EncryptedPackage".encode("utf-16-le") in data:
+        raise RefusedError("it needs a password")
+    else:
         yield from (_body(data), _OLD_FORMAT)
-        return
+
+
+def _package(data: bytes) -> Iterator[str]:
     with zipfile.ZipFile(io.BytesIO(data)) as package:
         if sum(each.file_size for each in package.infolist()) > MAX_MEMORY_BYTES // 2:
             raise RefusedError(f"it unpacks to over {MAX_MEMORY_BYTES >> 21} MB")
         parts = {name: package.read(name) for name in package.namelist()}
+    if _cut_long_sheets(parts):
+        yield "[The sheets are too long, so only their first rows are read. Use a script for the rest.]"
     yield _body(_prepared(parts))
     yield from dict.fromkeys(_margins(parts))
     for names, sign, note in _NOTES:
@@ -56,8 +80,6 @@ def read(data: bytes) -> Iterator[str]:
 
 
 def _body(data: bytes) -> str:
-    import anydoc
-
     try:
         markdown: str = anydoc.to_markdown_bytes(data)
     except anydoc.EncryptedError:
@@ -65,6 +87,20 @@ def _body(data: bytes) -> str:
     except anydoc.ResourceLimitError as error:
         raise RefusedError(f"it is too large or too deeply nested ({error.limit})") from None
     return _EMPTY_ROW.sub("", markdown).strip()
+
+
+def _cut_long_sheets(parts: dict[str, bytes]) -> bool:
+    """The short sheets stay whole, and the long ones share the room that is left."""
+    sheets = sorted(
+        (name for name in parts if re.fullmatch(r"xl/worksheets/.*\.xml", name)),
+        key=lambda name: len(parts[name]),
+    )
+    room, is_cut = _MAX_SHEET_BYTES, False
+    for left, name in zip(range(len(sheets), 0, -1), sheets, strict=True):
+        if len(parts[name]) > room // left and (end := parts[name].rfind(b"</row>", 0, room // left)) > 0:
+            parts[name], is_cut = parts[name][:end] + b"</row></sheetData></worksheet>", True
+        room -= len(parts[name])
+    return is_cut
 
 
 def _prepared(parts: dict[str, bytes]) -> bytes:

@@ -10,6 +10,7 @@ from gateway.toolrunner.files.documents.formats import RefusedError
 
 _PAGES_AT_ONCE = 25
 _SCAN_DPI = 200
+_PROSE_CHARS = 1500
 _SCAN_SHARE = 0.3  # Of a page, under pictures.
 _STAMP_CHARS = 300  # A scanner or a signing service adds a few lines of real text.
 
@@ -22,6 +23,9 @@ def read(data: bytes) -> Iterator[str]:
         ocr_enabled=False,
         quiet=True,
         max_pages=1_000_000,
+        output_format="markdown",
+        keep_headers_footers=True,
+        extract_links=False,
         extract_form_fields=True,
         extract_annotations=True,
         include_complexity=True,
@@ -50,8 +54,13 @@ def draw(data: bytes, page: int, dpi: int) -> bytes:
 
 
 def _page(page: Any, data: bytes) -> Iterator[str]:
-    yield re.sub(r"\n{3,}", "\n\n", page.text).strip("\n")
-    facts = page.complexity
+    facts, layout = page.complexity, page.complexity.layout
+    # Columns of prose are read one after another. Anything like a table stays as it is laid out.
+    is_prose = facts.text_length > _PROSE_CHARS and not (
+        layout.ruled_table_count or layout.text_table_run_count
+    )
+    text = page.markdown if is_prose and layout.column_count > 1 else page.text
+    yield re.sub(r"\n{3,}", "\n\n", text).strip("\n")
     is_covered = facts.full_page_image or facts.image_coverage > _SCAN_SHARE
     if facts.is_garbled or not page.text.strip() or (is_covered and facts.text_length < _STAMP_CHARS):
         yield scans.obstacle() or scans.recognise(draw(data, page.page_num, _SCAN_DPI))

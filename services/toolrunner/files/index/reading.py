@@ -14,12 +14,11 @@ from gateway.toolrunner.files.index.store import Store
 from gateway.toolrunner.files.paths import open_file
 from gateway.toolrunner.files.scan import Deadline, OutOfTimeError
 from gateway.toolrunner.files.text import SNIFF_BYTES, with_newlines
-from gateway.toolrunner.files.unsearched import NOT_UTF8, why_unsearchable
+from gateway.toolrunner.files.unsearched import NOT_UTF8, is_worth_naming, why_unsearchable
 
 _MAX_INDEX_BYTES = 2_000_000_000
 _AT_ONCE = 200
 _TITLE_CHARS = 80
-_NAME_ONLY = Passage("[Only its name was searched.]", 1)
 # As `Unsearched` takes them.
 _UNREADABLE = "Not searched, being unreadable: {}."
 _CUT = "Only the start was searched of {}. Use search_code."
@@ -44,7 +43,7 @@ def read_waiting(store: Store, roots: Sequence[Path], config: Config, deadline: 
                         raise
                     fault = _UNREADABLE
                 pieces = list(passages(text, has_pages=has_pages))
-                store.fill(number, _title(path, pieces), pieces or [_NAME_ONLY], fault)
+                store.fill(number, _title(path, pieces), pieces or [Passage("", 1)], fault)
 
 
 def _read(path: str, converter: Converter, deadline: Deadline) -> tuple[str, bool, str]:
@@ -55,7 +54,7 @@ def _read(path: str, converter: Converter, deadline: Deadline) -> tuple[str, boo
         if kind:
             return document_text(file, kind, converter, deadline).decode(), kind == "pdf", ""
         if fault := why_unsearchable(os.pread(file.fileno(), SNIFF_BYTES, 0)):
-            return "", False, fault
+            return "", False, fault if is_worth_naming(path, fault) else ""
         text = with_newlines(file.read(MAX_CHARACTERS).decode("utf-8-sig", "surrogateescape"))
         return spell_strays(text), False, _CUT if file.read(1) else NOT_UTF8 if count_strays(text) else ""
 

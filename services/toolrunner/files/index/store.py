@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 from gateway.common.database import transaction
@@ -26,8 +27,10 @@ _SCHEMA = """
     );
 """
 _SHIFT = 24  # A passage's rowid is its file's id, and then its own number.
-_COMMON = 500  # Passages. A word in more of them counts a little, but brings no passage by itself.
-_MAX_RANKED = 200
+_COMMON = 2000  # Passages. A word in more of them counts a little, but brings no passage by itself.
+_COMMON_WEIGHT = 0.1
+_MAX_PAIRED = 12
+_ENOUGH, _MAX_RANKED = 20, 100
 
 
 @dataclass(frozen=True)
@@ -118,24 +121,34 @@ class Store:
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def ranked(self, terms: Sequence[str], roots: Sequence[Path], period: tuple[float, float]) -> list[Hit]:
-        """The best first. BM25 picks the candidates, among those with a rarer word if any have one."""
-        within, bounds = _within(roots)
+        """The best first. Ranking costs by the passage, so the net is widened only until it holds enough."""
         count = f"SELECT count(*) FROM (SELECT 1 FROM passages WHERE passages MATCH ? LIMIT {_COMMON})"
-        counts = {term: self._db.execute(count, (f'"{term}"',)).fetchone()[0] for term in terms}
-        (total,) = self._db.execute(
-            f"SELECT count(*) FROM (SELECT 1 FROM passages_docsize LIMIT {_COMMON})"
-        ).fetchone()
-        weights = {term: rarity(found, total) for term, found in counts.items() if found}
+        counts = {
+            term: found for term in terms if (found := self._db.execute(count, (f'"{term}"',)).fetchone()[0])
+        }
+        (total,) = self._db.execute("SELECT count(*) FROM passages_docsize").fetchone()
+        weights = {
+            term: rarity(found, total) if found < _COMMON else _COMMON_WEIGHT
+            for term, found in counts.items()
+        }
+        rare = [f'"{term}"' for term in sorted(counts, key=counts.__getitem__) if counts[term] < _COMMON]
+        pairs = [f"({one} {other})" for one, other in combinations(rare[:_MAX_PAIRED], 2)]
+        rows = self._matching(pairs, roots, period)
+        if len(rows) < _ENOUGH:
+            rows += self._matching(rare, roots, period)
+        rows = rows or self._matching([f'"{term}"' for term in counts], roots, period)
+        return sorted(self._hits(dict.fromkeys(rows), weights), key=lambda hit: -hit.score)
+
+    def _matching(
+        self, choices: list[str], roots: Sequence[Path], period: tuple[float, float]
+    ) -> list[tuple[int]]:
+        within, bounds = _within(roots)
         query = f"""
             SELECT passages.rowid FROM passages CROSS JOIN files ON files.id = passages.rowid >> {_SHIFT}
             WHERE passages MATCH ? AND {within} AND changed BETWEEN ? AND ?
             ORDER BY bm25(passages), changed DESC LIMIT {_MAX_RANKED}
         """
-        for wanted in ([term for term in weights if counts[term] < _COMMON], weights):
-            match = " OR ".join(f'"{term}"' for term in wanted)
-            if match and (rows := self._db.execute(query, (match, *bounds, *period)).fetchall()):
-                return sorted(self._hits(rows, weights), key=lambda hit: -hit.score)
-        return []
+        return self._db.execute(query, (" OR ".join(choices), *bounds, *period)).fetchall() if choices else []
 
     def latest(self, roots: Sequence[Path], period: tuple[float, float]) -> list[Hit]:
         within, bounds = _within(roots)

@@ -78,5 +78,6 @@ def _chosen(hits: list[Hit], terms: list[str], index: Index, context: Context) -
 
 def _described(hit: Hit, context: Context) -> str:
     page = f", page {hit.passage.page}" if hit.passage.page else ""
+    text = hit.passage.text or "[Only its name was searched.]"
     day = datetime.fromtimestamp(hit.changed, context.config.zone).date()
-    return f"[{shown(hit.path, context.workdir)}{page}, line {hit.passage.line}, {day}]\n{hit.passage.text}\n"
+    return f"[{shown(hit.path, context.workdir)}{page}, line {hit.passage.line}, {day}]\n{text}\n"

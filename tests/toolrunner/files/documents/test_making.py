@@ -70,6 +70,13 @@ def test_a_chart_draws_the_numbers(client):
     assert "needs CSV" in client.error("file_write", path="b.png", content="A cat")
 
 
+def test_a_question_about_a_document_shows_its_words(client):
+    client.permit(file_write="ask")
+    question, approved = client.ask("file_write", path="a.docx", content="Dear Ann")
+    assert "a.docx" in question.subject and "Dear Ann" in question.subject
+    assert client.send(approved).result.content.startswith("Created a.docx")
+
+
 def test_what_a_pdf_cannot_show_is_said(client):
     report = client.ok("file_write", path="a.pdf", content="中 ![plan](plan.png)")
     assert "lacks 中" in report and "not embedded" in report

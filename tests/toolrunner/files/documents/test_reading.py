@@ -11,6 +11,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from reportlab.pdfgen.canvas import Canvas
 
+from gateway.toolrunner.files.documents import office
 from gateway.toolrunner.files.read import read_page
 from gateway.toolrunner.sandbox.sealed import sealed_command
 from tests.toolrunner.client import context_for
@@ -75,6 +76,40 @@ def test_cells_read_as_they_are_shown(client):
         "| Last year |",
         "[Comment on A1: Rises in May]",
     ]
+
+
+def test_deleted_text_in_rtf_is_not_shown(client):
+    assert read(client, "a.rtf", rb"{\rtf1 Rent {\deleted\revauthdel1 40000}45000\par}").startswith(
+        "Rent 45000\n"
+    )
+
+
+def repacked(data, change):
+    with zipfile.ZipFile(io.BytesIO(data)) as package:
+        return samples.zipped(dict(change(name, package.read(name)) for name in package.namelist()))
+
+
+def test_hidden_rows_are_shown_with_a_note(client):
+    book = repacked(
+        samples.xlsx("a\nb"), lambda name, xml: (name, xml.replace(b'r="2"', b'r="2" hidden="1"'))
+    )
+    assert read(client, "a.xlsx", book) == "| a |\n| b |\n[Hidden rows and columns are shown too.]\n"
+
+
+def test_a_sheet_that_is_too_long_gives_its_start_and_says_so(monkeypatch):
+    monkeypatch.setattr(office, "_MAX_SHEET_BYTES", 2000)
+    note, body = office.read(samples.xlsx("\n".join(f"row {number}" for number in range(100))))
+    assert "only their first rows" in note and "row 1 " in body and "row 99" not in body
+
+
+def test_columns_of_prose_are_read_one_after_the_other(client):
+    page = [
+        (x, 760 - 12 * line, f"{side} words run on and on in this long sentence {line}")
+        for line in range(50)
+        for x, side in ((50, "left"), (320, "right"))
+    ]
+    text = read(client, "a.pdf", samples.pdf(page))
+    assert text.rindex("left") < text.index("right")
 
 
 def test_a_pdf_form_has_its_values_and_notes(client):
