@@ -31,6 +31,7 @@ from tests.fakes.llama_replies import (
     http_error,
     says,
     stream_error,
+    unfinished,
 )
 from tests.fakes.llama_slots import SlotCaches
 
@@ -45,6 +46,7 @@ __all__ = [
     "http_error",
     "says",
     "stream_error",
+    "unfinished",
 ]
 
 MODEL = "stand-in"
@@ -65,6 +67,8 @@ class FakeLlama:
         self.model_bytes, self.tokens_per_second = 0, 9.26
         self.slot_files = None
         """Set it to a dict to stand for `--slot-save-path`."""
+        self.is_hybrid = False
+        """A restored slot then gives no reuse."""
         self.loading = False
         """While true, everything answers 503."""
         self.turned_away = 0
@@ -188,7 +192,7 @@ class FakeLlama:
         elif "action=restore" not in query:
             raise Refusal(400, "Invalid action")
         elif name in self.slot_files:
-            self._caches.held[slot] = self.slot_files[name]
+            self._caches.held[slot] = [] if self.is_hybrid else self.slot_files[name]
         else:
             raise Refusal(
                 400, "Unable to restore slot, no available space in KV cache or invalid slot save file"
@@ -340,12 +344,14 @@ class Handler(BaseHTTPRequestHandler):
             return
         if reply.error:
             self._send_event(Refusal(500, reply.error).body)
+        elif reply.is_unfinished:
+            self._send_delta({"content": ""})
         elif body.get("stream_options", {}).get("include_usage"):
             self._send_delta({}, finish)
             self._send_delta({}, choices=[], usage=usage, timings=timings)
         else:
             self._send_delta({}, finish, timings=timings)
-        self._send_bytes(b"" if reply.error else b"data: [DONE]\n\n")
+        self._send_bytes(b"" if reply.error or reply.is_unfinished else b"data: [DONE]\n\n")
         self.wfile.write(b"0\r\n\r\n")
 
     def _wait(self, gate):

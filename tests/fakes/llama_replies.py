@@ -14,6 +14,7 @@ class Reply:
     status: int = 200
     error: str = ""
     drop: bool = False
+    is_unfinished: bool = False
     gate: threading.Event | None = None
     gate_after_text: bool = False
     started: threading.Event = field(default_factory=threading.Event)
@@ -61,6 +62,11 @@ def stream_error(message="Context size has been exceeded.", after=""):
 def dropped(after=""):
     """HTTP 200, the text `after`, and a closed connection."""
     return Reply(after, drop=True)
+
+
+def unfinished(after):
+    """Ollama's way with a call that it cannot read: the text `after`, an empty chunk, and no finish reason."""
+    return Reply(after, is_unfinished=True)
 
 
 def held(reply, until=None, after_text=False):

@@ -5,6 +5,8 @@ Each refuses the fields that it does not know, even where the real one would ove
 """
 
 import json
+import re
+from dataclasses import replace
 from urllib.parse import parse_qs, urlsplit
 
 from tests.fakes.llama import FakeLlama, Handler
@@ -12,7 +14,7 @@ from tests.fakes.llama_prompt import Refusal
 
 MODELS = ("first", "maker/second 9B")
 _OPENAI_FIELDS = {"model", "messages", "tools", "tool_choice", "stream", "stream_options", "response_format"}
-_OPENAI_FIELDS |= {"max_tokens", "temperature", "top_p", "presence_penalty", "reasoning_effort"}
+_OPENAI_FIELDS |= {"max_tokens", "temperature", "top_p", "presence_penalty", "seed", "reasoning_effort"}
 _MESSAGE_FIELDS = {"role", "content", "tool_calls", "tool_call_id", "name"}
 
 
@@ -113,7 +115,13 @@ class FakeOllama(FakeOpenAi):
             ]
             facts = {"general.architecture": "llama", "general.parameter_count": self.parameters}
             facts["llama.context_length"] = 131072
-            return {"template": "{{ .Prompt }}", "model_info": facts, "capabilities": abilities}
+            own = 'stop                           "<|im_end|>"\ntemperature                    0.6'
+            return {
+                "template": "{{ .Prompt }}",
+                "parameters": own,
+                "model_info": facts,
+                "capabilities": abilities,
+            }
         running = [{"name": name, "model": name, "context_length": self.context} for name in self.loaded]
         return {"/api/version": {"version": "0.24.0"}, "/api/ps": {"models": running}}.get(path)
 
@@ -121,6 +129,8 @@ class FakeOllama(FakeOpenAi):
         super().check(body)
         if body.get("tools") and not self.supports_tools:
             raise Refusal(400, f"{body['model']} does not support tools")
+        if re.search(r'"url": "data:image/(?!jpe?g;|png;|webp;)', json.dumps(body)):
+            raise Refusal(400, "invalid image input")
 
 
 class FakeLmStudio(FakeOpenAi):
@@ -134,6 +144,13 @@ class FakeLmStudio(FakeOpenAi):
         if path != "/v1/chat/completions":
             return {"error": f"Unexpected endpoint or method. (GET {path})"}  # With status 200.
         return None
+
+    def _next_reply(self, body):
+        """What a thinking model writes under a schema is taken for thoughts."""
+        reply = super()._next_reply(body)
+        if "response_format" in body:
+            return replace(reply, content="", reasoning=reply.content)
+        return reply
 
     def _described(self, name):
         state = {"state": "loaded", "loaded_context_length": self.context} if name in self.loaded else {}
@@ -177,7 +194,8 @@ class FakeSwap(FakeRouter):
         return {"owned_by": "llama-swap"}
 
     def metadata(self, path, model):
-        return None
+        about = {"version": "173", "commit": "abcd123", "build_date": "2025-11-18"}
+        return about if path == "/api/version" and self.knows_props else None
 
     def passed_on(self, path, model):
         for name in self.models:

@@ -76,6 +76,23 @@ def test_a_lost_file_or_a_server_that_cannot_save_only_costs_time(chat, saving_s
     assert chat.reply("And now?") == "Ok." and cached_share(llama) == 0
 
 
+def test_saving_stops_once_a_restore_has_given_nothing(stack, chat, work, saving_server):
+    llama = saving_server
+    llama.is_hybrid = True
+    chat.ask("Hi")
+    wait_until(lambda: llama.slot_files)
+    llama.stop()
+    llama.start()
+    chat.ask("And now?")
+    stack.crash()
+    llama.slot_files.clear()
+
+    for each in (chat, stack.chat(work), chat):  # Each would have the one before it saved.
+        each.ask(HISTORY)
+
+    assert not llama.slot_files
+
+
 def test_no_more_than_four_files_are_kept(stack, work, saving_server):
     for number in range(7):
         stack.chat(work).ask(f"Hi {number}")

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from gateway.v1.events_pb2 import TurnEnded
-from tests.fakes.llama import FakeLlama, Handler, dropped, http_error
+from tests.fakes.llama import FakeLlama, Handler, dropped, http_error, unfinished
 from tests.fakes.llama_prompt import Refusal
 from tests.fakes.other_servers import FakeOpenAi, FakeRouter
 from tests.processes import wait_until
@@ -53,6 +53,20 @@ def test_what_a_template_refuses_is_named_and_not_sent_again(chat, llama):
 def test_a_passing_502_is_retried(chat, llama):
     llama.script(http_error(502), "Through.")
     assert chat.reply("Hi") == "Through."
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        unfinished("Let me"),
+        http_error(500, "Failed to parse tool call arguments as JSON"),
+        http_error(500, "Oops"),
+    ],
+)
+def test_a_failure_that_comes_back_changes_the_request(chat, llama, failure):
+    llama.respond = lambda request: failure if request == llama.requests[0] else "Through."
+
+    assert chat.reply("Hi") == "Through." and len(llama.requests) == 3
 
 
 def test_a_request_that_crashes_the_server_is_sent_three_times(chat, other_model):

@@ -1,6 +1,10 @@
 """What the client learns of each kind of server, and what it then sends."""
 
+import base64
+import io
+
 import pytest
+from PIL import Image
 
 from gateway.common.config import ModelConfig
 from gateway.orchestrator.model.errors import ContextOverflowError, ModelKeyError, error_from
@@ -68,7 +72,8 @@ async def test_a_context_is_learnt_when_the_model_loads_and_kept_when_it_unloads
         (FakeLlama, {"chat_template_kwargs", "return_progress"}, {"reasoning_content"}),
         (FakeSwap, {"chat_template_kwargs", "return_progress"}, {"reasoning_content"}),
         (FakeVllm, {"chat_template_kwargs"}, {"reasoning_content"}),
-        (FakeOllama, {"reasoning_effort"}, {"reasoning"}),
+        (FakeOllama, {"reasoning_effort", "temperature", "top_p"}, {"reasoning"}),
+        (FakeLmStudio, {"reasoning_effort"}, {"reasoning_content"}),
         (FakeOpenAi, set(), set()),
     ],
 )
@@ -84,6 +89,44 @@ async def test_ollama_is_not_sent_tools_that_it_would_refuse():
     with FakeOllama(supports_tools=False) as server:
         tools = encode([{"type": "function", "function": {"name": "calc"}}])
         assert "tools" not in await sent_by(client_of(server), server, tools=tools)
+
+
+@pytest.mark.parametrize("settings", [{}, {"server": "llama-swap"}])
+async def test_llama_swap_is_not_taken_for_ollama(settings):
+    with FakeSwap(context=8192, supports_tools=False) as server:
+        info = await client_of(server, **settings).info()
+
+    assert (info.context, info.supports_tools) == (8192, False)
+
+
+async def test_ollama_is_sent_the_model_s_own_sampling():
+    with FakeOllama() as server:
+        own, chosen = [await sent_by(client_of(server), server, each) for each in ({}, {"temperature": 0})]
+
+    assert (own["temperature"], own["top_p"], chosen["temperature"]) == (0.6, 0.9, 0)
+
+
+@pytest.mark.parametrize("kind", ["gif", "bmp"])
+async def test_ollama_gets_a_picture_in_a_form_that_it_takes(kind):
+    Image.new("RGB", (3, 2), "red").save(file := io.BytesIO(), kind)
+    url = f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+    message = {"role": "user", "content": [{"type": "image_url", "image_url": {"url": url}}]}
+    with FakeOllama(vision=True) as server:
+        server.script("Red.")
+        await client_of(server).complete(ModelRequest("chat", [encode(message)]))
+
+    sent = server.requests[0]["messages"][0]["content"][0]["image_url"]["url"]
+    assert Image.open(io.BytesIO(base64.b64decode(sent.partition(",")[2]))).getpixel((2, 1)) == (255, 0, 0)
+
+
+async def test_a_schema_s_json_is_taken_from_lm_studio_s_thoughts():
+    schema = {"type": "json_schema", "json_schema": {"name": "step", "schema": {"type": "object"}}}
+    with FakeLmStudio() as server:
+        server.script("{}")
+        request = ModelRequest("chat", [encode(MESSAGES[0])], options={"response_format": schema})
+        reply = await client_of(server).complete(request)
+
+    assert (reply.content, reply.reasoning) == ("{}", "")
 
 
 async def test_models_json_overrides_the_profile_and_a_request_overrides_its_options():

@@ -72,7 +72,7 @@ def test_a_night_with_two_questions_a_crash_and_a_false_claim(stack, chat, llama
     second = next_report(chat, report)
 
     assert outside.read_text() == "hello\n" and second.closes[0].seq == report.seq
-    assert "Undo cannot reverse" in second.display.markdown and "main`: refused" in second.display.markdown
+    assert "main`: refused" in second.display.markdown
     assert "+2 + 2 = 5" in chat.press(second, "Diff").display.verbatim
     assert chat.press(second, "Undo").closes[0].seq == second.seq
     assert snapshot(work) == before

@@ -172,3 +172,17 @@ def test_any_arguments_survive_and_no_cut_of_them_runs(arguments):
     assert recover(f"<tool_call>{call}</tool_call>").calls == [TextCall("file_write", arguments)]
     for cut in range(0, len(call), 7):
         assert recover(f"<tool_call>{call[:cut]}") == Recovered("", "", [], broken=True)
+
+
+@pytest.mark.parametrize(
+    "code",
+    ['file_read(path="a.txt")', "print(default_api.file_read(path='a.txt'))", '[file_read(path="a.txt")]'],
+)
+def test_gemma_3_s_tool_code_is_a_call_unless_it_is_shown(code):
+    def found(lead_in, fence="tool_code"):
+        return recover_calls(
+            f"{lead_in}\n```{fence}\n{code}\n```", "", lambda name: name == "file_read"
+        ).calls
+
+    assert found("") == found("Sure, one moment.") == [TextCall("file_read", {"path": "a.txt"})]
+    assert not found("For example:") and not found("", "python")

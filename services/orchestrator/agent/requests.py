@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from io import StringIO
 from typing import TypeVar
 
@@ -26,6 +27,7 @@ from gateway.orchestrator.model.errors import (
 )
 from gateway.orchestrator.model.server import ModelInfo, ModelRequest, ModelServer
 from gateway.orchestrator.model.stream import RawReply
+from gateway.orchestrator.wire import encode
 
 log = structlog.get_logger()
 
@@ -36,6 +38,12 @@ _UNATTENDED_FAULT_PAUSES = (*FAULT_PAUSES, 60, 300, 900)
 _LONGEST_OUTAGE_PAUSE = 5
 _MOST_CRASHES = 3
 _GROWTH_WORTH_A_LOOK = 0.01
+_WRITE_IT_OTHERWISE = encode(
+    {
+        "role": "user",
+        "content": "[The server could not read your reply. Write it more simply, and any call as valid JSON.]",
+    }
+)
 _WORDINGS: dict[type[ModelError], Text] = {
     ModelKeyError: texts.MODEL_KEY,
     ModelTlsError: texts.MODEL_TLS,
@@ -76,19 +84,36 @@ class Requests:
         Raises `ContextOverflowError`, or `ModelFailedError` once a fault has outlasted the `pauses`.
         """
 
+        request.unattended, failures = run.unattended, 0
+
         async def attempt() -> RawReply:
+            nonlocal failures
             server = self.server()
             await server.info()
             try:
-                return await server.complete(request, _Onlooker(run, activity, shown))
+                reply = await server.complete(_varied(request, failures), _Onlooker(run, activity, shown))
             except SharedContextError:
                 if request.alone:
                     raise ContextOverflowError(0) from None
                 request.alone = True
                 raise
+            except ModelFaultError as error:
+                failures += error.may_be_the_request
+                raise
+            if not run.unattended and (reply.calls or "response_format" in request.options):
+                server.slots.keep_for_a_chat()
+            return reply
 
         usual = _UNATTENDED_FAULT_PAUSES if run.unattended else FAULT_PAUSES
         return await _persist(run, attempt, pauses or usual, self.server)
+
+
+def _varied(request: ModelRequest, failures: int) -> ModelRequest:
+    """One failure may be chance. After two, the same bytes would bring the same reply, and fail again."""
+    if failures < 2:
+        return request
+    options = request.options | {"temperature": 0.7, "seed": failures}
+    return replace(request, messages=[*request.messages, _WRITE_IT_OTHERWISE], options=options)
 
 
 async def _persist(

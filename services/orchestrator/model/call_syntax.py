@@ -52,6 +52,8 @@ _BEFORE_JSON = [
 ]
 _GEMMA = re.compile(rf"call:{_NAME}(?=\{{)")
 _PYTHON = re.compile(rf"[\[,]\s*+{_NAME}(?=\()")
+_TOOL_CODE = re.compile(rf"(?P<print>print\(\s*+)?(?:\w++\.)?{_NAME}(?=\()")
+_PRINT_END = re.compile(r"\s*+\)")
 _PYTHON_END = re.compile(r"\s*+\]")
 _JSON_NAME = re.compile(rf'[\[\s]*+\{{\s*+"(?:name|tool)"\s*+:\s*+"{_NAME}"\s*+,\s*+"(?:arg|param)')
 _NAME_KEYS = ("name", "tool", "tool_name")
@@ -82,6 +84,15 @@ def read_calls(text: str, start: int, explicit: bool) -> Read:
     value, end = read_json(text, start)
     calls = [_as_call(item, explicit) for item in (value if isinstance(value, list) else [value])]
     return ([call for call in calls if call] if all(calls) else []), end
+
+
+def read_tool_code(text: str, start: int) -> Read:
+    """Gemma 3's Python in a `tool_code` block: `NAME(a=1)`, or `print(api.NAME(a=1))`."""
+    if not (head := _TOOL_CODE.match(text, start)):
+        return read_calls(text, start, explicit=False)
+    calls, end = _named(head["name"], *read_loose(text, head.end()))
+    closing = _PRINT_END.match(text, end) if head["print"] else None
+    return calls, closing.end() if closing else end
 
 
 def name_at(text: str, start: int) -> str:

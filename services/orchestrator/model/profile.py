@@ -1,7 +1,7 @@
 """What differs between servers, found from their metadata endpoints. No completion is spent on it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
@@ -11,6 +11,8 @@ from gateway.orchestrator.model.errors import NoSuchModelError, NotServedError, 
 from gateway.orchestrator.model.http import ServerHttp
 
 _LISTED_CONTEXT_KEYS = ("max_model_len", "context_length", "context_window", "max_input_tokens")
+_OWNERS: dict[str, ServerKind] = {"vllm": "vllm", "library": "ollama", "llama-swap": "llama-swap"}
+_OLLAMA_SAMPLING = {"temperature": 0.8, "top_p": 0.9}  # Its defaults, outside `/v1`.
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ class Profile:
     template: str = ""
     model_bytes: int = 0
     takes_parallel_calls: bool = True
+    build: str = ""
+    sampling: dict[str, float] = field(default_factory=dict)
+    """The model's own, where the server would use other values for a request that names none."""
 
     @property
     def is_llama(self) -> bool:
@@ -79,18 +84,19 @@ class _Survey:
             listed,
             context=max(_field(entries.get(model), int, key) for key in _LISTED_CONTEXT_KEYS),
         )
-        kind = self._settings.server
-        if kind == "vllm" or owner == "vllm":
+        kind = self._settings.server or _OWNERS.get(owner)
+        if kind == "vllm":
             if listed and model not in listed:
                 raise NoSuchModelError(model, listed)
             return replace(base, kind="vllm")
-        if kind == "ollama" or owner == "library" or "version" in await self._get("/api/version", False):
+        # Others answer `/api/version` too, so it is the list of running models that gives Ollama away.
+        if kind == "ollama" or (not kind and "models" in await self._get("/api/ps", False)):
             return await self._ollama(base)
         if props.get("role") == "router":
             if not (found := model and await self._behind_router(replace(base, kind="llama-server"))):
                 raise NoSuchModelError(model, listed)
             return found
-        swap = replace(base, kind="llama-swap" if "llama-swap" in (kind, owner) else "llama-server")
+        swap = replace(base, kind="llama-swap" if kind == "llama-swap" else "llama-server")
         return (model and await self._behind_router(swap)) or await self._lm_studio(base) or base
 
     async def _behind_router(self, base: Profile) -> Profile | None:
@@ -116,8 +122,9 @@ class _Survey:
             raise NoSuchModelError(base.model, base.listed)
         facts, abilities = _field(shown, dict, "model_info"), _field(shown, list, "capabilities")
         largest = _field(facts, int, f"{facts.get('general.architecture')}.context_length")
-        own = re.search(r"^num_ctx +(\d{1,9})$", _field(shown, str, "parameters"), re.MULTILINE)
-        chosen = min(int(own[1]), largest or int(own[1])) if own else 0
+        lines = re.findall(r"^(\w+) +(\d{1,9}(?:\.\d+)?)$", _field(shown, str, "parameters"), re.MULTILINE)
+        own = {name: float(value) for name, value in lines}
+        chosen = int(min(own["num_ctx"], largest or own["num_ctx"])) if "num_ctx" in own else 0
         return replace(
             base,
             kind="ollama",
@@ -128,6 +135,7 @@ class _Survey:
             thinks="thinking" in abilities,
             parameters=_field(facts, int, "general.parameter_count"),
             template=_field(shown, str, "template"),
+            sampling={name: own.get(name, usual) for name, usual in _OLLAMA_SAMPLING.items()},
         )
 
     async def _lm_studio(self, base: Profile) -> Profile | None:
@@ -144,6 +152,7 @@ class _Survey:
             context=_field(entry, int, "loaded_context_length"),
             largest_context=_field(entry, int, "max_context_length"),
             vision=entry.get("type") == "vlm" if entry else None,
+            thinks=True,  # It does not say, and a model that does not think overlooks the switch.
         )
 
     async def _entries(self, path: str, *, is_needed: bool = True) -> dict[str, dict[str, Any]]:
@@ -198,6 +207,7 @@ def _with_props(base: Profile, props: dict[str, Any], entry: object) -> Profile:
         template=_field(props, str, "chat_template"),
         takes_parallel_calls=bool(abilities.get("supports_parallel_tool_calls", True)),
         model_bytes=_field(entry, int, "meta", "size"),
+        build=_field(props, str, "build_info"),
     )
 
 

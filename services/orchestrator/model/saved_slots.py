@@ -8,10 +8,12 @@ import structlog
 
 from gateway.orchestrator.model.llama_api import LlamaApi
 from gateway.orchestrator.model.slots import SlotQueue
+from gateway.v1.events_pb2 import Usage
 
 log = structlog.get_logger()
 
 FILES = 4
+_NO_FILE = -1
 _IDLE_SECONDS = 1
 _WORTH_SAVING = 0.04  # The share of a conversation that its file lacks. A file can be a gigabyte.
 
@@ -20,8 +22,12 @@ class SavedSlots:
     def __init__(
         self, queue: SlotQueue, files: dict[str, int], store: Callable[[dict[str, int]], None]
     ) -> None:
-        """`files` gives each conversation's file number, the oldest first. `store` keeps it."""
+        """`files` gives each conversation's file number, the oldest first. `store` keeps it.
+
+        It also marks each model that gained nothing from its file, as hybrid ones do on some builds.
+        """
         self._queue, self._files, self._store = queue, files, store
+        self._restored = ""
         self._lost: set[str] = set()
         self._latest_task = -1
         self._unsaved_tokens: dict[str, int] = {}
@@ -31,7 +37,9 @@ class SavedSlots:
 
     async def before(self, api: LlamaApi, user: str) -> bool:
         """True if a file was restored for this request."""
-        key = _key(api, user)
+        key, self._restored = _key(api, user), ""
+        if _model_and_build(api) in self._files:
+            return False
         if self._due and self._due[1] != key:
             await self._save()
         if not (tasks := await api.last_tasks()):
@@ -51,15 +59,26 @@ class SavedSlots:
             tasks = await api.last_tasks() or tasks
         status = await api.slot_action(_last_used(tasks), "restore", _filename(self._files[source]))
         log.info("restoring the prompt cache", status=status)
-        return status == HTTPStatus.OK
+        self._restored = source if status == HTTPStatus.OK else ""
+        return bool(self._restored)
 
-    def after(self, api: LlamaApi, user: str, new_tokens: int, all_tokens: int) -> None:
+    def after(self, api: LlamaApi, user: str, usage: Usage) -> None:
         key = _key(api, user)
+        # A prompt that has changed since still shares its first tokens with its own file.
+        if self._restored == key and usage.computed_tokens and not usage.cached_tokens:
+            log.warning("this model reuses nothing of a restored prompt cache, so no more are saved")
+            for useless in [each for each in self._files if each.startswith(_key(api, ""))]:
+                del self._files[useless]
+            self._files[_model_and_build(api)], self._due = _NO_FILE, None
+            self._store(self._files)
+        if _model_and_build(api) in self._files:
+            return
+        new_tokens = usage.computed_tokens + usage.generated_tokens
         self._lost.discard(key)
         unsaved = self._unsaved_tokens.pop(key, 0) + new_tokens
         if key in self._files:
             self._unsaved_tokens[key] = unsaved
-        if key not in self._files or unsaved > all_tokens * _WORTH_SAVING:
+        if key not in self._files or unsaved > (new_tokens + usage.cached_tokens) * _WORTH_SAVING:
             self._due = (api, key)
             self._timer = asyncio.create_task(self._save_when_idle())
 
@@ -86,7 +105,9 @@ class SavedSlots:
             return
         self._latest_task = latest
         free = [number for number in range(FILES) if number not in self._files.values()]
-        number = self._files.get(key, next(iter([*free, *self._files.values()])))
+        number = self._files.get(
+            key, next(each for each in (*free, *self._files.values()) if each != _NO_FILE)
+        )
         status = await api.slot_action(_last_used(tasks), "save", _filename(number))
         if status == HTTPStatus.OK:
             for replaced in [name for name, held in self._files.items() if held == number]:
@@ -105,6 +126,11 @@ class SavedSlots:
 def _key(api: LlamaApi, user: str) -> str:
     """A cache is only good for the model that made it."""
     return f"{api.profile.name} {api.profile.parameters} {user}"
+
+
+def _model_and_build(api: LlamaApi) -> str:
+    """A newer server gets a new try."""
+    return f"no reuse: {api.profile.name} {api.profile.build}"
 
 
 def _filename(number: int) -> str:

@@ -54,6 +54,8 @@ class ModelRequest:
     tools: bytes = b""
     options: dict[str, object] = field(default_factory=dict)
     alone: bool = False
+    unattended: bool = False
+    """It waits behind every request that someone is waiting for."""
 
 
 class ModelServer:
@@ -130,7 +132,9 @@ class ModelServer:
         if self._saved:
             self._saved.interrupt()
         async with self.slots.turn(
-            alone=request.alone, on_wait=listener.queued if listener else lambda: None
+            alone=request.alone,
+            unattended=request.unattended,
+            on_wait=listener.queued if listener else lambda: None,
         ):
             if listener:
                 listener.started()
@@ -146,10 +150,10 @@ class ModelServer:
             except ModelError as error:
                 raise self._noted(error) from None
             if self._saved and self._latest is request:
-                new_tokens = reply.usage.computed_tokens + reply.usage.generated_tokens
-                self._saved.after(
-                    self.llama, request.user, new_tokens, new_tokens + reply.usage.cached_tokens
-                )
+                self._saved.after(self.llama, request.user, reply.usage)
+        # LM Studio takes all that a thinking model writes under a schema for thoughts.
+        if "response_format" in request.options and not reply.content and reply.reasoning.lstrip()[:1] == "{":
+            reply.content, reply.reasoning = reply.reasoning, ""
         if not self.profile.context and self.profile.kind in ("ollama", "lm-studio"):
             self._info_expires = 0  # They tell the context only of a loaded model, which this one now is.
         metrics.PROMPT_TOKENS.labels("cached").inc(reply.usage.cached_tokens)
@@ -171,7 +175,9 @@ class ModelServer:
 
     def _body(self, request: ModelRequest) -> bytes:
         options: dict[str, object] = {"stream": True, "stream_options": {"include_usage": True}}
-        options |= self.settings.options | dialect.options_for(self.profile, request.options)
+        options |= (
+            self.profile.sampling | self.settings.options | dialect.options_for(self.profile, request.options)
+        )
         if self.profile.model:
             options["model"] = self.profile.model
         request = replace(

@@ -1,11 +1,12 @@
-"""Shares a server's slots: first come, first served. Which slot a request gets is the server's choice."""
+"""Shares a server's slots: chats first, then first come, first served. The server chooses the slot."""
 
 import asyncio
-from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from gateway.orchestrator.metrics import MODEL_QUEUE
+
+_KEPT_SECONDS = 3
 
 
 class SlotQueue:
@@ -13,15 +14,21 @@ class SlotQueue:
         self.count = 1
         self.in_use = 0
         self._taken_alone = False
-        self._line: deque[asyncio.Event] = deque()
+        self._chats: list[asyncio.Event] = []
+        self._unattended: list[asyncio.Event] = []
+        self._kept: asyncio.TimerHandle | None = None
 
     @asynccontextmanager
-    async def turn(self, *, alone: bool, on_wait: Callable[[], None] = lambda: None) -> AsyncIterator[None]:
+    async def turn(
+        self, *, alone: bool, unattended: bool = False, on_wait: Callable[[], None] = lambda: None
+    ) -> AsyncIterator[None]:
         """With `alone`, no other request runs meanwhile."""
-        called = asyncio.Event()
-        self._line.append(called)
+        called, line = asyncio.Event(), self._unattended if unattended else self._chats
+        line.append(called)
+        if not unattended:
+            self._give_up_kept()
         try:
-            while self._line[0] is not called or not self._has_room(alone):
+            while self._first() is not called or not self._has_room(alone):
                 on_wait()
                 called.clear()
                 with MODEL_QUEUE.track_inprogress():
@@ -29,7 +36,7 @@ class SlotQueue:
             self.in_use += 1
             self._taken_alone = alone
         finally:
-            self._line.remove(called)
+            line.remove(called)
             self._wake_first()
         try:
             yield
@@ -38,9 +45,25 @@ class SlotQueue:
             self._taken_alone = False
             self._wake_first()
 
+    def keep_for_a_chat(self) -> None:
+        """While its quick calls run, or each of its steps would wait for one of a night's."""
+        if self._kept:
+            self._kept.cancel()
+        self._kept = asyncio.get_running_loop().call_later(_KEPT_SECONDS, self._give_up_kept)
+
+    def _give_up_kept(self) -> None:
+        if self._kept:
+            self._kept.cancel()
+            self._kept = None
+            self._wake_first()
+
     def _has_room(self, alone: bool) -> bool:
-        return not self.in_use or (not alone and not self._taken_alone and self.in_use < self.count)
+        taken = self.in_use + bool(self._kept and not self._chats)
+        return not taken or (not alone and not self._taken_alone and taken < self.count)
+
+    def _first(self) -> asyncio.Event | None:
+        return next(iter(self._chats or self._unattended), None)
 
     def _wake_first(self) -> None:
-        if self._line:
-            self._line[0].set()
+        if first := self._first():
+            first.set()

@@ -17,6 +17,7 @@ from gateway.orchestrator.model.call_syntax import (
     TextCall,
     name_at,
     read_calls,
+    read_tool_code,
 )
 from gateway.orchestrator.model.thinking import split_thoughts
 
@@ -81,6 +82,7 @@ _LANDMARK = re.compile(
 _CALL_TAG = re.compile(CALL_TAG)
 _SELF_EVIDENT = re.compile(SELF_EVIDENT)
 _OPENING = re.compile(rf"(?:{CALL_TAG}|<tool_response>|<tools>|```(?:json|tool\w*)?|\s+)*")
+_TOOL_CODE = re.compile(r"[ \t]*+```tool_code\b")
 _FENCE = re.compile(r"^[ \t]*+```", re.MULTILINE)
 _CLOSING = re.compile(rf"(?:{END_TAG}|</(?:tool_response|tools)>|```(?!\w)|[\s,;}}]+)*")
 _STRAY = re.compile(rf"{CALL_TAG}|{END_TAG}|</(?:function|tool_response)>")
@@ -132,7 +134,7 @@ def _is_meant(text: str, run: _Run, must_be_last: bool) -> bool:
     is_quoted = same_line.startswith(">") or (same_line and lead_in and not ends_line)
     if is_quoted or _EXAMPLE.search(lead_in) or (must_be_last and not is_last):
         return False
-    if run.form == "tagged":
+    if run.form == "tagged" or (is_last and _TOOL_CODE.match(text, run.start)):
         return True
     announced = not before.strip() or bool(_INTENT.search(before))
     if run.form == "fenced":
@@ -150,7 +152,8 @@ def _read_run(text: str, run: _Run, is_tool: Callable[[str], bool]) -> _Run:
         explicit = bool(_SELF_EVIDENT.match(text, start) or _CALL_TAG.search(opening[0]))
         if explicit and run.form == "fenced":  # Tags in a code block are being shown.
             break
-        calls, end = read_calls(text, start, explicit)
+        is_code = bool(_TOOL_CODE.match(text, run.start))
+        calls, end = read_tool_code(text, start) if is_code else read_calls(text, start, explicit)
         if calls and (explicit or all(is_tool(call.name) for call in calls)):
             run.calls += calls
         elif not calls and _was_attempt(text, opening, explicit, is_tool):
