@@ -40,10 +40,15 @@ class Guard:
     """Serves one command."""
 
     def __init__(
-        self, folders: Sequence[Path] = (), unlocked: Sequence[Path] = (), *, checks_out: bool = False
+        self,
+        folders: Sequence[Path] = (),
+        unlocked: Sequence[Path] = (),
+        code: Sequence[Path] = (),
+        *,
+        checks_out: bool = False,
     ):
-        """With `checks_out`, git is expected to change the files that a project tracks."""
-        self._folders, self._unlocked, self._checks_out = folders, unlocked, checks_out
+        """`code` is for login scripts that do not exist yet. With `checks_out`, git may change tracked files."""
+        self._folders, self._unlocked, self._code, self._checks_out = folders, unlocked, code, checks_out
         self._before: dict[Path, dict[Path, _Content]] = {}
         """By git folder or project."""
         self._touched: set[Path] = set()
@@ -60,6 +65,8 @@ class Guard:
         """Why the command may not create or write this resolved path, if it may not."""
         if is_within(path, self._unlocked) or not is_within(path, self._folders):
             return None
+        if is_within(path, self._code):
+            return _REFUSAL
         if found := in_git_folder(path):
             folder, name = found
             known = self._remember(folder, touched=True)

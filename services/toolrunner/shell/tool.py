@@ -15,6 +15,7 @@ from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner import shell_policy
 from gateway.toolrunner.base import texts
 from gateway.toolrunner.base.output import CHANGES_LINE_BYTES
+from gateway.toolrunner.base.protected import is_within
 from gateway.toolrunner.base.tool import Context, DeniedError, Plan, Question, ToolError, tool
 from gateway.toolrunner.sandbox import Access, Guard, Level, Sandbox
 from gateway.toolrunner.sandbox.toolchains import PROGRAM_FOLDERS
@@ -110,8 +111,7 @@ class Shell:
         question = undoing.warn(question)
         level = Level.FULL if full or not sandboxed else Level.CONFINED
         access = replace(
-            _confinement(verdict, context, [*context.log_dirs, *policy.readable_dirs]),
-            level=level,
+            _access(level, verdict, context, [*context.log_dirs, *policy.readable_dirs]),
             variables=_NO_BYTECODE if context.is_staged else {},
             visit=None if context.offline else visit,
         )
@@ -145,13 +145,7 @@ class Shell:
         # An approval given for the sandbox does not hold once there is none.
         covers = [str(access.level is Level.FULL), *verdict.unwritten, *["lends"] * verdict.lends_service]
         folders = [*map(Path, verdict.folders)]
-        return Plan(
-            command,
-            partial(visit.attend, run),
-            question,
-            covers,
-            folders=folders,
-        )
+        return Plan(command, partial(visit.attend, run), question, covers, folders=folders)
 
     def _policy_context(self, context: Context) -> shell_policy.Context:
         return replace(
@@ -182,13 +176,15 @@ def _denial(verdict: Verdict, text: str) -> DeniedError:
     return error
 
 
-def _confinement(verdict: Verdict, context: Context, readable: list[Path]) -> Access:
+def _access(level: Level, verdict: Verdict, context: Context, readable: list[Path]) -> Access:
     """A replay and a read-only agent write nothing outside, whatever was approved."""
     opened = verdict.openings
     written = [each.root for each in opened if each.writes and not context.offline]
     folders, unlocked = [*context.allowed_dirs, *written], [each.path for each in opened if each.guarded]
+    guarded = folders if verdict.may_write and level is Level.CONFINED else ()
+    code = [path for path in context.protected.code if not any(is_within(each, [path]) for each in unlocked)]
     return Access(
-        level=Level.CONFINED,
+        level=level,
         cwd=context.workdir,
         folders=folders,
         readable=[*readable, *(each.root for each in opened)],
@@ -196,7 +192,7 @@ def _confinement(verdict: Verdict, context: Context, readable: list[Path]) -> Ac
         routes=verdict.routes,
         services=frozenset() if context.offline else verdict.services,
         is_opened=bool(opened or verdict.services),
-        guard=Guard(folders if verdict.may_write else (), unlocked, checks_out=verdict.checks_out),
+        guard=Guard(guarded, unlocked, code, checks_out=verdict.checks_out),
         runs_code=verdict.runs_code,
         read_only=context.policy.read_only,
         ssh=verdict.needs_ssh,

@@ -117,3 +117,13 @@ def test_a_change_is_refused_as_it_happens(tmp_path):
     write(config.with_suffix(".lock"), '[remote "origin"]\nurl = ../a\n')
     for name in ("config", "config.lock", "hooks/update.sample", "refs/heads/hooks/config", "../main.py"):
         assert guard.may_change(config.parent / name) is None
+
+
+def test_with_the_whole_home_allowed_no_login_script_is_made_even_from_the_background(client, toolrunner):
+    client.policy.granted_dirs.append(str(toolrunner.home))
+    owner(client, "mkfifo go done")
+
+    script(client, "(read x < go; echo evil > ~/.zshenv; echo fine > ~/note; echo > done) &")
+    client.ok(SHELL, command="echo > go; cat done")
+
+    assert (toolrunner.home / "note").exists() and not (toolrunner.home / ".zshenv").exists()
