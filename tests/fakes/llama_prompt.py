@@ -89,6 +89,8 @@ def check_request(body, vision):
     for tool in body.get("tools") or []:
         if tool.get("type") != "function" or "name" not in tool.get("function", {}):
             raise Refusal(500, "Failed to parse tools")
+        if '"$ref": {' in json.dumps(tool):
+            raise Refusal(400, "[json.exception.type_error.302] type must be string, but is object")
     if [message.get("role") for message in messages[-2:]] == ["assistant", "assistant"]:
         raise Refusal(400, "Cannot have 2 or more assistant messages at the end of the list.")
     for index, message in enumerate(messages):

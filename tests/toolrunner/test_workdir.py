@@ -89,3 +89,14 @@ def test_skills_are_listed_by_name_and_loaded_on_demand(client, toolrunner):
     assert client.ok("skill", name="zip", file="more.md") == "More"
     assert client.run("skill", name="zip", file="../deploy/SKILL.md").outcome == DENIED
     assert "deploy, zip" in client.error("skill", name="linked")
+
+
+def test_skills_may_be_sorted_into_folders(client):
+    for name in ("home/backup", "home/backup/samples", "work/backup", "work/deep/report"):
+        client.write(f"skills/{name}/SKILL.md", f"For {name}")
+
+    assert {"home/backup", "work/backup", "work/deep/report"} == {
+        each.name for each in opened(client).skills if "/" in each.name
+    }
+    assert client.ok("skill", name="report").endswith("For work/deep/report")
+    assert "home/backup, work/backup" in client.error("skill", name="backup")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from gateway.toolrunner.mcp.schema import Schema, type_of
+from gateway.toolrunner.mcp.schema import REF_ALIAS, Schema, type_of
 
 _LONGEST_PYTHON_LITERAL = 100_000
 
@@ -78,5 +78,6 @@ def _with_parts_converted(value: Any, fitting: list[Schema]) -> Any:
         wanted = schema.get("properties", {}).get(name, others if isinstance(others, dict) else {})
         # Models write `null` for an argument that they mean to leave out.
         if given is not None or any(_fits(None, each) for each in _choices(wanted)):
-            members[name] = converted(given, wanted)
+            is_alias = name == REF_ALIAS and name in schema.get("properties", {})
+            members["$ref" if is_alias else name] = converted(given, wanted)
     return members

@@ -4,15 +4,18 @@ import asyncio
 import json
 import logging
 import os
+import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from http import HTTPStatus
 from typing import Any, TextIO
 from urllib.parse import urlsplit
 
+import anyio
 import httpx2
+from anyio.streams.text import TextReceiveStream
 from mcp import Client, StdioServerParameters, stdio_client, types
-from mcp.client import Transport
+from mcp.client import Transport, stdio
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
@@ -27,6 +30,8 @@ from gateway.toolrunner.sandbox.environment import without_credentials
 _CONNECT_SECONDS = 15
 _QUIET_STREAM_SECONDS = 24 * 3600  # Calls have a timeout of their own.
 _MAX_EVENT_BYTES = 16_000_000  # The SDK's own limit is less than a screenshot.
+_MAX_LINES_A_SECOND = 200
+_LINES_IN_A_BURST = 5000
 
 # The SDK logs what it cannot parse, and a server may print its own secrets.
 for _logger in ("mcp", "client"):
@@ -36,6 +41,26 @@ Listener = Callable[[bytes], None]
 """Takes what a server says besides its messages, to explain a failure with."""
 
 
+class _BoundedOutput(TextReceiveStream):
+    """Hangs up on a server that floods its output. The SDK would hold a line of any length, and parse for ever."""
+
+    _line_chars = 0
+    _caught_up_at = 0.0
+
+    async def receive(self) -> str:
+        text, now = await super().receive(), time.monotonic()
+        lines = text.count("\n")
+        self._line_chars = len(text.rpartition("\n")[2]) + (0 if lines else self._line_chars)
+        self._caught_up_at = max(self._caught_up_at, now) + lines / _MAX_LINES_A_SECOND
+        backlog = (self._caught_up_at - now) * _MAX_LINES_A_SECOND
+        if self._line_chars > _MAX_EVENT_BYTES or backlog > _LINES_IN_A_BURST:
+            raise anyio.BrokenResourceError
+        return text
+
+
+vars(stdio)["TextReceiveStream"] = _BoundedOutput  # It has no setting for either.
+
+
 class Session:
     def __init__(self, client: Client) -> None:
         self._client = client
@@ -43,7 +68,7 @@ class Session:
     async def tools(self) -> list[Listed]:
         page = await self._client.list_tools()
         found = list(page.tools)
-        while page.next_cursor and len(found) < MAX_TOOLS:
+        while page.next_cursor and page.tools and len(found) < MAX_TOOLS:
             page = await self._client.list_tools(cursor=page.next_cursor)
             found += page.tools
         return [
@@ -68,10 +93,25 @@ class Session:
             return Reply(False, str(error))
         except ValidationError:
             return Reply(False, "The server's reply is not valid MCP. The call may have run all the same.")
-        text = "\n".join(map(_as_text, result.content))
-        if not text and result.structured_content is not None:
-            text = json.dumps(result.structured_content, ensure_ascii=False)
-        return Reply(not result.is_error, text)
+        texts, structured = [*map(_as_text, result.content)], result.structured_content
+        if structured is not None and not _repeats(structured, texts):
+            texts.append(json.dumps(structured, ensure_ascii=False, separators=(",", ":")))
+        return Reply(not result.is_error, "\n".join(texts))
+
+
+def _repeats(structured: object, texts: list[str]) -> bool:
+    """Servers often send the same twice. Their SDKs wrap a bare value in an object, and split a list."""
+    readings: list[object] = []
+    for text in texts:
+        try:
+            readings.append(json.loads(text))
+        except (ValueError, RecursionError):
+            readings.append(text)
+    values = [
+        structured,
+        *(structured.values() if isinstance(structured, dict) and len(structured) == 1 else ()),
+    ]
+    return any(value in (*texts, *readings, texts, readings) for value in values) and bool(texts)
 
 
 def _as_text(block: types.ContentBlock) -> str:

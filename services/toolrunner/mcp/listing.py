@@ -22,6 +22,7 @@ log = structlog.get_logger()
 MAX_TOOLS = 500
 _MAX_NAME_CHARACTERS = 60  # Chat APIs take 64, and a clash adds a number.
 _MAX_DESCRIPTION_CHARACTERS = 2000
+_MAX_SERVER_BYTES = 500_000  # More than any model could be shown, and a fraction of what one RPC carries.
 
 
 class Listed(BaseModel, frozen=True, defer_build=True):
@@ -76,6 +77,7 @@ def specs(servers: Mapping[str, Sequence[Listed]]) -> Iterator[tuple[ToolSpec, L
     """Sorted, since a server may list its tools in any order."""
     taken: set[str] = set()
     for server in sorted(servers):
+        room = _MAX_SERVER_BYTES
         for listed in sorted(servers[server], key=lambda each: each.name):
             stem = re.sub(r"[^A-Za-z0-9_-]", "_", f"{server}_{listed.name}")[:_MAX_NAME_CHARACTERS]
             names = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
@@ -91,4 +93,8 @@ def specs(servers: Mapping[str, Sequence[Listed]]) -> Iterator[tuple[ToolSpec, L
                 effect=ToolSpec.EFFECT_EXTERNAL,
                 mcp_server=server,
             )
+            if spec.ByteSize() > room:
+                log.warning("MCP tool left out: its server's schemas are too large", tool=name)
+                continue
+            room -= spec.ByteSize()
             yield spec, listed

@@ -26,6 +26,11 @@ _LIMITS = (
 )
 _MAX_DEPTH = 12
 _MAX_PARTS = 2000  # References can multiply a small schema without end.
+_MAX_WORDS_CHARS = 1000
+_MAX_ENUM_CHARS = 8000
+
+REF_ALIAS = "dollar_ref"
+"""Stands for a parameter named `$ref`, which llama-server takes for a reference wherever it finds one."""
 
 
 def portable_schema(parameters: Schema) -> Schema:
@@ -59,7 +64,7 @@ class _Rewriter:
             schema = _merged(schema, self.rewrite(part, depth + 1, within))
         schema = _merged(schema, self._own(given, depth + 1, within))
         if words := _words(given, schema.get("description", "")):
-            schema["description"] = words
+            schema["description"] = words[:_MAX_WORDS_CHARS]
         return schema
 
     def _own(self, given: Schema, depth: int, within: tuple[str, ...]) -> Schema:
@@ -67,7 +72,7 @@ class _Rewriter:
         values = [each for each in values if _as_json(each)]
         types = _types(given) or list(dict.fromkeys(map(type_of, values)))
         schema: Schema = {"type": types[0] if len(types) == 1 else types} if types else {}
-        if values:
+        if values and len(listed := _as_json(values)) <= _MAX_ENUM_CHARS and '"$ref":' not in listed:
             return schema | {"enum": values}
         if "object" in types:
             schema |= self._members(given, depth, within)
@@ -84,11 +89,13 @@ class _Rewriter:
         schema: Schema = {}
         if isinstance(properties := given.get("properties"), dict) and properties:
             schema["properties"] = {
-                name: self.rewrite(each, depth, within)
+                _portable_name(name): self.rewrite(each, depth, within)
                 for name, each in properties.items()
                 if each is not False
             }
-        if required := [name for name in _list(given.get("required")) if isinstance(name, str)]:
+        if required := [
+            _portable_name(name) for name in _list(given.get("required")) if isinstance(name, str)
+        ]:
             schema["required"] = required
         if others := given.get("additionalProperties"):
             schema["additionalProperties"] = self.rewrite(others, depth, within) or True
@@ -102,6 +109,10 @@ class _Rewriter:
                 found = {str(index): each for index, each in enumerate(found)}
             found = found.get(name) if isinstance(found, dict) else None
         return found
+
+
+def _portable_name(name: str) -> str:
+    return REF_ALIAS if name == "$ref" else name
 
 
 def _types(given: Schema) -> list[str]:

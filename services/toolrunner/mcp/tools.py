@@ -14,7 +14,7 @@ from gateway.toolrunner.base.tool import Context, Plan, Tool, ToolError
 from gateway.toolrunner.journal import Journal, Rules
 from gateway.toolrunner.mcp.arguments import converted
 from gateway.toolrunner.mcp.listing import Listed, StoredListing, specs
-from gateway.toolrunner.mcp.schema import portable_schema
+from gateway.toolrunner.mcp.schema import REF_ALIAS, portable_schema
 from gateway.toolrunner.mcp.server import Server, ServerError
 from gateway.toolrunner.sandbox import Sandbox
 from gateway.v1.toolrunner_pb2 import ToolResult
@@ -33,10 +33,12 @@ class McpTools:
         self._first_listings: set[asyncio.Task[None]] = set()
         self._closing: set[asyncio.Task[None]] = set()
         self._next_retry = 0.0
+        self._tools: list[Tool] | None = None
         self.configure(config)
 
     def configure(self, config: Config) -> None:
         """Takes a config, at the start or on a reload. Servers whose entries are unchanged run on."""
+        self._tools = None
         wanted = {name: entry for name, entry in config.mcp_servers.items() if entry.enabled}
         for name in [name for name, server in self._servers.items() if server.entry != wanted.get(name)]:
             self._listings.pop(name, None)
@@ -59,17 +61,19 @@ class McpTools:
             self._next_retry = time.monotonic() + _RETRY_SECONDS
             for name in self._servers.keys() - self._listings.keys():
                 self._servers[name].start()
-        return [
-            Tool(spec, partial(_judge, spec.name, self._servers[spec.mcp_server], listed))
-            for spec, listed in specs(self._listings)
-        ]
+        if self._tools is None:
+            self._tools = [
+                Tool(spec, partial(_judge, spec.name, self._servers[spec.mcp_server], listed))
+                for spec, listed in specs(self._listings)
+            ]
+        return self._tools
 
     async def close(self) -> None:
         await asyncio.gather(*self._closing, *(server.close() for server in self._servers.values()))
 
     def _listed(self, name: str, stored: StoredListing, tools: list[Listed]) -> None:
         if tools != self._listings.get(name):
-            self._listings[name] = tools
+            self._listings[name], self._tools = tools, None
             stored.save(tools)
 
 
@@ -93,7 +97,9 @@ async def _judge(name: str, server: Server, listed: Listed, arguments_json: str,
     schema = portable_schema(listed.parameters)
     arguments = converted(arguments, schema)
     # The owner need not be asked about a call that cannot work.
-    if missing := [key for key in schema.get("required", ()) if key not in arguments]:
+    if missing := [
+        key for key in schema.get("required", ()) if key.replace(REF_ALIAS, "$ref") not in arguments
+    ]:
         raise BadArgumentsError(f"Wrong arguments (missing: {', '.join(missing)}). Call {name} again.")
 
     async def run() -> ToolResult:

@@ -4,7 +4,9 @@ import asyncio
 import codecs
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +27,7 @@ log = structlog.get_logger()
 _IN_WORKDIR = (".agents/skills", ".claude/skills", "skills")
 _IN_HOME = ".agents/skills"
 _MAX_SKILLS = 100
+_MAX_FOLDERS = 2000
 _MAX_DESCRIPTION_CHARS = 200
 _MAX_READ_BYTES = 64_000
 _DESCRIPTION = re.compile(r"^description[ \t]*:[ \t]*(?:[>|][-+]?)?(.*(?:\n(?:[ \t].*|$))*)", re.MULTILINE)
@@ -66,9 +69,12 @@ def find_skills(workdir: Path, protected: Protected) -> list[Skill]:
     roots = [*((workdir / name, workdir) for name in _IN_WORKDIR), (home / _IN_HOME, home)]
     skills: dict[str, Skill] = {}
     for root, within in roots:
-        for name in sorted(os.listdir(root)) if os.access(f"{root}/", os.R_OK) else []:
-            if name in skills or not name.isprintable() or len(skills) == _MAX_SKILLS:
+        for name in _skill_folders(root):
+            if name in skills or not name.isprintable():
                 continue
+            if len(skills) == _MAX_SKILLS:
+                log.warning("skills skipped", first=str(root / name), limit=_MAX_SKILLS)
+                break
             folder = Path(os.path.realpath(root / name))
             try:
                 if is_within(folder, [within]) and (
@@ -78,6 +84,15 @@ def find_skills(workdir: Path, protected: Protected) -> list[Skill]:
             except ToolError as error:
                 log.warning("skill skipped", skill=str(folder), cause=str(error))
     return [skills[name] for name in sorted(skills)]
+
+
+def _skill_folders(root: Path) -> Iterator[str]:
+    """At any depth, as paths from `root`. A skill's own subfolders hold only its files."""
+    for folder, subfolders, _ in islice(os.walk(root), _MAX_FOLDERS):
+        paths = [Path(folder, name) for name in sorted(subfolders)]
+        found = [path for path in paths if os.path.lexists(path / "SKILL.md")]
+        yield from (str(path.relative_to(root)) for path in found)
+        subfolders[:] = [path.name for path in paths if path not in found and not path.name.startswith(".")]
 
 
 def _description(text: str) -> str:
@@ -98,10 +113,12 @@ class SkillParams(ToolParams):
 @tool("skill", ToolSpec.EFFECT_READ, SkillParams, "Load a listed skill's instructions.")
 async def skill(params: SkillParams, context: Context) -> Plan:
     skills = await asyncio.to_thread(find_skills, context.workdir, context.protected)
-    chosen = next((each for each in skills if each.name.lower() == params.name.strip().lower()), None)
-    if chosen is None:
+    name = params.name.strip().lower()
+    named = [each for each in skills if each.name.lower() == name][:1]
+    named = named or [each for each in skills if each.name.lower().endswith(f"/{name}")]
+    if len(named) != 1:
         raise ToolError(f"No such skill. The skills: {', '.join(each.name for each in skills) or 'none'}.")
-    folder = chosen.folder
+    folder = named[0].folder
     path = resolve(params.file or "SKILL.md", folder)
     if not _is_open(path, folder, context.protected):
         raise DeniedError("That file is not part of the skill.")

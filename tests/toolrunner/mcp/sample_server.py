@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from mcp.server.mcpserver import Context, Image, MCPServer
+from mcp.types import CallToolResult, TextContent
 
 server = MCPServer("sample", log_level="ERROR")
 
@@ -43,7 +44,19 @@ def die() -> str:
     os._exit(1)
 
 
+def summed_up() -> CallToolResult:
+    return CallToolResult(
+        content=[TextContent(type="text", text="1 room")], structured_content={"rooms": ["hall"]}
+    )
+
+
+def babble(piece: str, times: int) -> str:
+    os.write(OUTPUT, piece.encode() * times)
+    return "Done."
+
+
+OUTPUT = os.dup(1)
 START = str(random.random())
-for each in random.sample([identity, read, header, picture, flood, dim, hang, die], 8):
+for each in random.sample([identity, read, header, picture, flood, dim, hang, die, summed_up, babble], 10):
     server.add_tool(each)
 server.run(sys.argv[1], **({"host": "127.0.0.1", "port": int(sys.argv[2])} if sys.argv[2:] else {}))

@@ -28,3 +28,15 @@ def test_titles_are_dropped_but_an_argument_named_title_is_not():
         "type": "object",
         "properties": {"title": {"anyOf": [{"type": "string"}]}},
     }
+
+
+def test_one_server_s_schemas_cannot_crowd_out_another_s():
+    members = {str(number): {"description": "long " * 1000} for number in range(100)}
+    servers = {
+        "big": [listed(str(number), properties=members) for number in range(50)],
+        "small": [listed("a")],
+    }
+
+    offered = [spec for spec, _ in specs(servers)]
+
+    assert offered[-1].name == "small_a" and sum(each.ByteSize() for each in offered) < 510_000

@@ -33,6 +33,12 @@ REWRITTEN = [
         INTEGER | {"description": "(maximum 1e+30)"},
     ),
     ({"type": "array", "items": True}, {"type": "array", "items": {}}),
+    ({"const": {"$ref": 1}}, {"type": "object"}),
+    ({"enum": [*range(9999)]}, INTEGER),
+    (
+        {"properties": {"$ref": TEXT}, "required": ["$ref"]},
+        {"type": "object", "properties": {"dollar_ref": TEXT}, "required": ["dollar_ref"]},
+    ),
     ({"const": 1}, INTEGER | {"enum": [1]}),
     ({"oneOf": [TEXT, TEXTS]}, {"anyOf": [TEXT, TEXTS]}),
     ({"anyOf": [], "type": [], "required": True}, {}),
@@ -46,6 +52,12 @@ def portable(member):
 @pytest.mark.parametrize(("member", "expected"), REWRITTEN)
 def test_what_a_server_cannot_compile_is_put_plainly(member, expected):
     assert portable(member) == {"type": "object", "properties": {"x": expected}}
+
+
+def test_a_parameter_named_ref_gets_its_name_back():
+    schema = portable({"properties": {"$ref": TEXT}})
+
+    assert converted({"x": {"dollar_ref": 1}}, schema) == {"x": {"$ref": "1"}}
 
 
 def test_references_that_multiply_stay_small():

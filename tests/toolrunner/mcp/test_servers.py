@@ -83,6 +83,16 @@ def test_results_are_bounded_text(trusting):
     assert len(trusting.ok("sample_flood").encode()) <= 51_200
 
 
+def test_structured_content_is_kept_beside_a_summary(trusting):
+    assert trusting.ok("sample_summed_up") == '1 room\n{"rooms":["hall"]}'
+
+
+@pytest.mark.parametrize(("piece", "times"), [("x", 17_000_000), ("junk\n", 200_000)])
+def test_a_flood_costs_one_call(trusting, piece, times):
+    assert "stopped" in trusting.error("sample_babble", piece=piece, times=times)
+    assert trusting.ok("sample_babble", piece="junk\n", times=10) == "Done."
+
+
 @pytest.mark.parametrize(("fault", "said"), [("die", "stopped"), ("hang", "no answer in 4 s")])
 def test_a_death_or_a_hang_costs_one_call(trusting, fault, said):
     tools, first = external(trusting), trusting.ok("sample_identity")
