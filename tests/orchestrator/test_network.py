@@ -5,7 +5,7 @@ from urllib.request import urlopen
 import pytest
 
 from gateway.v1.toolrunner_pb2 import ToolResult
-from tests.fakes.llama import calls
+from tests.fakes.llama import calls, says
 from tests.orchestrator.prompts import last_said
 from tests.processes import free_port
 from tests.toolrunner.web.site import Site
@@ -110,3 +110,20 @@ def test_the_model_learns_a_secrets_name_and_not_its_value(stack, chat, llama):
     stack.installation.command("secret", "remove", "HA_TOKEN")
 
     assert "$HA_TOKEN: ha.lan:8123" in str(llama.requests[-1]) and "never-shown" not in str(llama.requests)
+
+
+def test_a_watch_and_a_goals_check_ask_once_for_the_host_that_they_name(chat, llama, site):
+    chat.say(f"/watch 1h curl -s {site.url}")
+    asked = chat.wait_for("approval_asked")
+    assert site.host in asked.display.markdown and not site.requests
+    chat.say("/allow")
+    chat.wait_for("turn_ended")
+    assert len(site.requests) == 1
+
+    llama.respond = lambda body: says("It is up.")
+    seq = chat.say(f"/goal Bring it up\ncheck: curl -sf {site.url}")
+    chat.wait_for("approval_asked")
+    chat.say("/allow")
+    chat.settled(seq)
+
+    assert len(site.requests) > 1 and len(chat.events("approval_asked")) == 2
