@@ -115,6 +115,13 @@ class ChatNetworks:
         network.chat = _main_chat(chat)
         return network
 
+    def hand_over(self, network: ChatNetwork, chat: str) -> bool:
+        """Give the chat a network in which nothing runs, unless it has another."""
+        if self.find(chat) not in (None, network):
+            return False
+        network.chat = _main_chat(chat)
+        return True
+
     def tidy(self, keep: int = 1) -> None:
         empty = [each for each in self._networks if not each.members]
         kept = [each for each in empty if each.is_reusable][:keep]

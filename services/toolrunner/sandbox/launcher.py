@@ -332,12 +332,16 @@ class Sandbox:
         self._resting = namespace, asyncio.get_running_loop().call_later(_REST_SECONDS, self._end_rest)
 
     def _end_rest(self, chat: str | None = None) -> Namespace | None:
-        """The resting namespace if it is this chat's. Any other is closed."""
+        """The resting namespace, if this chat can have it. Otherwise it is closed."""
         resting, self._resting = self._resting, None
         if resting:
             namespace, timer = resting
             timer.cancel()
-            if namespace.network.chat == chat and namespace.is_open:
+            if (
+                chat is not None
+                and namespace.is_open
+                and self.chat_networks.hand_over(namespace.network, chat)
+            ):
                 return namespace
             namespace.close()
         return None
