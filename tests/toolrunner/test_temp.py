@@ -50,6 +50,11 @@ def test_what_an_approved_call_saves_a_script_finds(client, path):
     assert "No such file" in script(client, f"cat {path}")
 
 
+def test_a_new_name_needs_no_question_and_the_model_learns_once_whose_it_is(client, path):
+    assert "yours alone" in client.ok("shell_execute", command=f"echo a > {path}")
+    assert client.ok("shell_execute", command=f"cat {path}") == "a" and not path.exists()
+
+
 def test_the_rest_stays_closed(client, toolrunner, path):
     path.write_text("the owner's")
     own = f"{path}.own"

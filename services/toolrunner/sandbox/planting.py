@@ -27,7 +27,10 @@ _INERT = (".sample", _ASIDE)
 _MAX_BYTES = 1_000_000
 # After this, a change that the command was not seen to make is more likely the owner's own.
 _ATTENDED_SECONDS = 60
-_REFUSAL = 'it would run later, outside the sandbox. To ask the owner, use file_write or access="full"'
+_REFUSAL = (
+    "Refused: hooks, git settings and login scripts run later, outside the sandbox. "
+    'If the user wants this one, ask with file_write or access="full".'
+)
 
 
 class _Content(NamedTuple):

@@ -52,6 +52,7 @@ _CREDENTIALS = f"The sandbox hides the owner's keys and passwords. {_ASK_FOR_FUL
 _ROOT = f"The sandbox blocks root's powers. {_ASK_FOR_FULL}"
 _SOCKET = f"Docker and systemd answer only a call that runs their own client, and no script. {_ASK_FOR_FULL}"
 _PROXY_ONLY = f"The sandbox reaches other machines only through $HTTPS_PROXY, as curl does. {_ASK_FOR_FULL}"
+OWN_TEMP = "This /tmp is yours alone. Save what the user wants in the working folder."
 WITHHELD = (
     "What a rule opens is kept from scripts and symlinks. Give that step a call of its own, with real paths."
 )

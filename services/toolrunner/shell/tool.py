@@ -23,7 +23,7 @@ from gateway.toolrunner.shell.background import Background
 from gateway.toolrunner.shell.check import run_check
 from gateway.toolrunner.shell.endings import Endings
 from gateway.toolrunner.shell.execution import Executor, Running
-from gateway.toolrunner.shell.hints import WITHHELD
+from gateway.toolrunner.shell.hints import OWN_TEMP, WITHHELD
 from gateway.toolrunner.shell.mistakes import refuse_mistakes
 from gateway.toolrunner.shell.undoing import Undoing
 from gateway.toolrunner.shell_policy import Verdict
@@ -124,6 +124,8 @@ class Shell:
             result = await undoing.run(access, execute)
             if verdict.withheld:
                 result.content += f"\n[{WITHHELD}]"
+            if "/tmp" in command and not policy.temp_names and context.temp and context.temp.own_names():
+                result.content += f"\n[{OWN_TEMP}]"
             result.ran_tests = verdict.runs_tests
             result.files_read.extend(verdict.files_read)
             return result
