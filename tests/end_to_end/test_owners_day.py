@@ -5,7 +5,7 @@ from operator import add
 
 from tests.end_to_end.home import running_home
 from tests.fakes.llama import calls
-from tests.toolrunner.files.test_documents import pdf
+from tests.toolrunner.files.documents.samples import pdf
 
 BUILD = "until [ -e go ]; do sleep 0.05; done; echo 12 pages built"
 
