@@ -15,7 +15,17 @@ from gateway.toolrunner.files.documents.formats import MAX_MEMORY_BYTES, Refused
 from gateway.toolrunner.files.scan import Deadline
 from gateway.toolrunner.sandbox.sealed import sealed_command
 
-_LIBRARIES = ("anydoc", "liteparse", "docx", "openpyxl", "reportlab", "markdown_it", "lxml", "PIL")
+_LIBRARIES = (
+    "anydoc",
+    "office_oxide",
+    "liteparse",
+    "docx",
+    "openpyxl",
+    "reportlab",
+    "markdown_it",
+    "lxml",
+    "PIL",
+)
 _POLL_SECONDS = 0.2
 
 

@@ -59,6 +59,8 @@ def read(data: bytes) -> Iterator[str]:
         yield from (_body(_DELETED_IN_RTF.sub(b"", data)), _OLD_FORMAT)
     elif "EncryptedPackage".encode("utf-16-le") in data:
         raise RefusedError("it needs a password")
+    elif anydoc.format_from_bytes(data) == "doc":
+        yield from (_old_word(data), "[Any pictures were not read.]")
     else:
         yield from (_body(data), _OLD_FORMAT)
 
@@ -77,6 +79,13 @@ def _package(data: bytes) -> Iterator[str]:
             yield f"[{note}]"
     if "xl/workbook.bin" in parts:
         yield _OLD_FORMAT
+
+
+def _old_word(data: bytes) -> str:
+    """anydoc would show deleted text as if it were still there."""
+    from office_oxide import Document
+
+    return _EMPTY_ROW.sub("", Document.from_bytes(data, "doc").to_markdown() + "\n").strip()
 
 
 def _body(data: bytes) -> str:
