@@ -1,6 +1,8 @@
 """A chat as a channel sees it: `Submit` and `Watch` on a real orchestrator."""
 
+import sqlite3
 import uuid
+from contextlib import closing
 
 from gateway.v1.orchestrator_pb2 import GetStatusRequest, SubmitRequest, UploadFileRequest, WatchRequest
 from gateway.v1.orchestrator_pb2_grpc import OrchestratorStub
@@ -11,7 +13,16 @@ class Chat:
     def __init__(self, installation, name=None):
         self.name = name or f"cli:{uuid.uuid4().hex[:8]}"
         self.stub = OrchestratorStub(installation.channel("orchestrator"))
-        self._waited_seq = 0
+        self._installation, self._waited_seq = installation, 0
+
+    def tasks(self, condition="1"):
+        """The ids of its tasks."""
+        with closing(sqlite3.connect(self._installation.root / "state/orchestrator/events.db")) as database:
+            query = f"SELECT id FROM tasks WHERE chat = ? AND {condition} ORDER BY id"
+            return [number for (number,) in database.execute(query, [self.name])]
+
+    def next_report(self, after_seq):
+        return self.wait_for(lambda event: event.seq > after_seq and event.HasField("task_ending"))
 
     def say(self, text, request_id=None, **fields):
         request = SubmitRequest(

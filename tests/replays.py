@@ -43,7 +43,7 @@ def check_every_start(path):
             Event.FromString(data) for (data,) in source.execute("SELECT data FROM events ORDER BY rowid")
         ]
     store, whole = EventStore(memory_database()), {}
-    with patch.multiple(replay, SAVE_EVERY=1, UNTOUCHED=1):
+    with patch.multiple(replay, SAVE_EVERY=1):
         for event in events:
             store.add([event])
             player = replay.Replay(event.chat, store)

@@ -12,6 +12,7 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import grpc
@@ -96,6 +97,10 @@ class ScratchGateway:
                 self._follow(chat, seq, events, _START_SECONDS)
                 break
         self._submit(chat, "/reset")  # Ends what its commands left in the background.
+        if task_log := events[-1].task_log if events else "":  # A night has its steps in a log of its own.
+            updates = self._orchestrator.Watch(WatchRequest(chat=task_log), timeout=_START_SECONDS)
+            events = [each.event for each in takewhile(lambda each: each.HasField("event"), updates)]
+            updates.cancel()
         return events
 
     @contextmanager

@@ -148,6 +148,8 @@ class AgentConfig(Section):
     """Laid over the config's. Denying `file_write`, `edit` and `apply_patch` makes the shell read-only."""
     mcp_servers: Annotated[list[str], AsList] | None = None
     """Whose tools it gets; by default, all."""
+    model: str = ""
+    """Its [own model](models.md#a-model-for-each-job)."""
     webhook: HttpUrl | None = None
     """A [workflow](forge.md#n8n-and-other-webhooks) that answers in the model's place."""
 
@@ -161,6 +163,8 @@ class ModelConfig(Section):
     """As `llama_server_url`."""
     context: Count = 0
     """Can only lower what the server reports."""
+    fallback: str = ""
+    """The entry that [works instead](models.md#a-model-for-each-job) while this one's server is down."""
     vision: bool = False
     """For a server that does not say."""
     slot_save: bool = Field(default=False, alias="slot-save")
@@ -302,6 +306,7 @@ class NightConfig(Section):
     hours: Annotated[float, Field(gt=0)] = 8
     max_steps: Positive = 500
     attempts: Positive = 20
+    model: str = ""
 
 
 class VoiceConfig(Section):
@@ -364,7 +369,7 @@ class Config(Section):
     max_review_iterations: Count = 0
     """Reviews in a row without approval, after which more are refused; by default, 3."""
     night: NightConfig = NightConfig()
-    """A [night's](night.md) budget."""
+    """A [night's](night.md) budget, and its [model](models.md#a-model-for-each-job)."""
 
     workdir: ConfigPath = Field(default=Path("~/agent-workspace"), validate_default=True)
     """A new conversation's folder."""

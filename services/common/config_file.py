@@ -56,8 +56,24 @@ def load_config(explicit: Path | None = None) -> Config:
     config._path = path
     _add_mcp_secrets(config)
     config._models = _read(ModelsFile, path.with_name("models.json"), warnings)
+    _check_model_names(config, path)
     config._warnings = (*warnings, *(f"{path}: {line}" for line in _unknown_tools(config)))
     return config
+
+
+def _check_model_names(config: Config, path: Path) -> None:
+    named = [
+        (path, "night.model", config.night.model),
+        *((path, f"agents.{name}.model", agent.model) for name, agent in config.agents.items()),
+        *(
+            (path.with_name("models.json"), f"models.{name}.fallback", each.fallback)
+            for name, each in config.models.items()
+        ),
+    ]
+    for file, key, name in named:
+        if name and name not in config.models:
+            known = ", ".join(config.models)
+            raise ConfigError(f'{file}: "{key}" is "{name}"; use an entry of models.json: {known}.')
 
 
 def _add_mcp_secrets(config: Config) -> None:

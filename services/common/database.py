@@ -54,6 +54,9 @@ def check_database(path: Path) -> None:
 @contextmanager
 def transaction(connection: sqlite3.Connection) -> Iterator[None]:
     """All of the block's writes or none. Do not `await` inside: other tasks share the connection."""
+    if connection.in_transaction:  # It is part of a larger one.
+        yield
+        return
     connection.execute("BEGIN IMMEDIATE")
     with connection:
         yield

@@ -32,6 +32,7 @@ _ALIASES = {
     "undo": (),
     "remember": (),
     "search_history": (),
+    "night": (),
     "schedule": (),
     "remind": ("reminder", "set_reminder"),
     "watch": (),

@@ -8,12 +8,11 @@ import structlog
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import Text, inline_code
-from gateway.orchestrator.agent.mode import TurnMode
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.chat.feature import Feature
 from gateway.orchestrator.displays import notice, one_line
 from gateway.orchestrator.log.chat_log import ChatLog
-from gateway.orchestrator.log.history import SIDE_CHAT
+from gateway.orchestrator.log.names import chat_of
 from gateway.orchestrator.settings import Settings
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event, WorkQueued
@@ -32,18 +31,14 @@ _INTERRUPTED = Text(
 )
 
 
-class WokenMode(TurnMode):
-    rules = "[If the owner's request had steps that waited for it, take them. Do not simply run it again.]"
-
-
 def _starter(log: ChatLog, call_id: str) -> str:
-    """The agent whose turn made the call. Empty for a job, which has no conversation to go on with."""
+    """The agent whose turn made the call. Empty for a task, which has no conversation to go on with."""
     started = Event()
     for event in log.read_conversation():
         started = event if event.HasField("turn_started") else started
         if any(call.id == call_id for call in event.model_replied.tool_calls):
             return started.agent if started.thread == started.agent else ""
-    return log.state.own_thread
+    return ""
 
 
 async def _tell(settings: Settings, chats: Chats, ending: Ending) -> None:
@@ -71,7 +66,7 @@ async def _follow(settings: Settings, chats: Chats, toolrunner: ToolrunnerClient
         try:
             ending, stored = await toolrunner.await_ending(stored), 0
             if ending.number:
-                if not ending.chat.startswith(SIDE_CHAT):
+                if ending.chat == chat_of(ending.chat):  # A night waits for its own commands, and ends them.
                     await _tell(settings, chats, ending)
                 stored = ending.number
                 continue
@@ -81,6 +76,4 @@ async def _follow(settings: Settings, chats: Chats, toolrunner: ToolrunnerClient
 
 
 def feature(settings: Settings, chats: Chats, toolrunner: ToolrunnerClient) -> Feature:
-    return Feature(
-        modes={WorkQueued.KIND_WOKEN: WokenMode()}, background=[partial(_follow, settings, chats, toolrunner)]
-    )
+    return Feature(background=[partial(_follow, settings, chats, toolrunner)])

@@ -14,6 +14,7 @@ from gateway.orchestrator.agent.agents import Agents
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.log.chat_log import ChatLog
+from gateway.orchestrator.log.names import chat_of
 from gateway.orchestrator.settings import Settings
 from gateway.v1 import orchestrator_pb2 as pb
 from gateway.v1.events_pb2 import Event, File, MessageReceived
@@ -94,7 +95,9 @@ class ChatServicer(OrchestratorServicer):
         self, request: pb.ListWaitingChatsRequest, context: Context
     ) -> pb.ListWaitingChatsResponse:
         logs = (chat.log for chat in self._chats.loaded)
-        return pb.ListWaitingChatsResponse(chats=[log.chat for log in logs if log.state.open_prompts])
+        return pb.ListWaitingChatsResponse(
+            chats=[log.chat for log in logs if log.state.open_prompts and log.chat == chat_of(log.chat)]
+        )
 
     async def UploadFile(
         self, request_iterator: AsyncIterator[pb.UploadFileRequest], context: Context

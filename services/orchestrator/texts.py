@@ -146,26 +146,10 @@ AFTER_TURN = Text(
     "Got it. This waits until the work in hand ends; /btw asks a side question at once.",
     "Принято. Сообщение подождёт конца текущей работы; попутный вопрос можно задать сразу через /btw.",
 )
-TOLD_TO_NIGHT = Text(
-    "Night work is running; it will take your message into account. /stop ends it.",
-    "Идёт ночная работа, ваше сообщение будет учтено. /stop завершит её.",
+TOLD_TO_TASK = Text(
+    "Got it. The task reads this after its current step.", "Принято. Задача прочтёт это после текущего шага."
 )
-AFTER_NIGHT = Text(
-    "Night work is running; this message waits until it ends. /stop ends it, and drops the message.",
-    "Идёт ночная работа, это сообщение подождёт её конца. /stop завершит её и отменит сообщение.",
-)
-AFTER_JOB = Text(
-    "A scheduled job is running; your message is next. /stop ends the job.",
-    "Выполняется задание по расписанию, ваше сообщение следующее. /stop завершит задание.",
-)
-JOB_NOT_STARTED = Text(
-    "The scheduled job “{task}” could not start (see /jobs): {cause}",
-    "Задание по расписанию «{task}» не запустилось (см. /jobs): {cause}",
-)
-JOB_WAITS = Text(
-    "A scheduled job is due, and waits until you answer the open request or /stop it.",
-    "Подошло время задания по расписанию. Оно ждёт, пока вы ответите на открытый запрос или отправите /stop.",
-)
+NOT_STARTED = Text("The task “{task}” could not start: {cause}", "Задача «{task}» не запустилась: {cause}")
 IMAGES_DROPPED = Text(
     "The model server failed on a request with pictures, so the model goes on without them. They are still saved.",
     "Сервер модели не справился с запросом с картинками, поэтому модель продолжит без них. Файлы сохранены.",

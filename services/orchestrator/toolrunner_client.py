@@ -62,10 +62,10 @@ class ToolrunnerClient:
         return await _retried(lambda: self._stub.OpenWorkdir(request, wait_for_ready=True), seconds)
 
     async def put_file(
-        self, request_id: str, workdir: str, name: str, content: Callable[[], Iterable[bytes]]
+        self, request_id: str, workdir: str, name: str, content: Callable[[], Iterable[bytes]], draft: str
     ) -> str:
         def pieces() -> Iterator[pb.PutFileRequest]:
-            yield pb.PutFileRequest(request_id=request_id, workdir=workdir, name=name)
+            yield pb.PutFileRequest(request_id=request_id, workdir=workdir, name=name, draft=draft)
             yield from (pb.PutFileRequest(data=data) for data in content())
 
         return (await _retried(lambda: self._stub.PutFile(pieces(), wait_for_ready=True))).path
@@ -100,9 +100,33 @@ class ToolrunnerClient:
             await _retried(lambda: self._stub.FreeKept(request, wait_for_ready=True), _COMMAND_SECONDS)
         ).bytes
 
-    async def cancel(self, chat: str, *, background: bool) -> None:
+    async def assess_draft(self, workdir: str) -> pb.DraftState:
+        request = pb.FolderDraft(workdir=workdir)
+        return await _retried(lambda: self._stub.AssessDraft(request, wait_for_ready=True), _COMMAND_SECONDS)
+
+    async def open_draft(self, draft: str, workdir: str) -> pb.DraftState:
+        request = pb.FolderDraft(draft=draft, workdir=workdir)
+        return await _retried(lambda: self._stub.OpenDraft(request, wait_for_ready=True))
+
+    async def draft_state(self, draft: str) -> pb.DraftState | None:
+        """None if there is no such draft."""
+        return await _or_none(self.open_draft(draft, ""))
+
+    async def merge_draft(self, request: pb.FolderDraft) -> pb.DraftState:
+        return await _retried(lambda: self._stub.MergeDraft(request, wait_for_ready=True), _UNDO_SECONDS)
+
+    async def apply_draft(self, request: pb.FolderDraft) -> pb.DraftState:
+        return await _retried(lambda: self._stub.ApplyDraft(request, wait_for_ready=True), _UNDO_SECONDS)
+
+    async def discard_draft(self, draft: str) -> None:
+        request = pb.FolderDraft(draft=draft)
+        await _retried(lambda: self._stub.DiscardDraft(request, wait_for_ready=True), _UNDO_SECONDS)
+
+    async def cancel(self, chat: str, turn_id: str = "", *, background: bool = False) -> None:
         try:
-            await self._stub.Cancel(pb.CancelRequest(chat=chat, background=background), timeout=10)
+            await self._stub.Cancel(
+                pb.CancelRequest(chat=chat, turn_id=turn_id, background=background), timeout=10
+            )
         except grpc.aio.AioRpcError as error:
             # A toolrunner that is down took its processes with it.
             log.warning("the toolrunner did not confirm the cancellation", code=error.code().name)

@@ -9,8 +9,8 @@ from gateway.orchestrator import background_commands, open_ports, side_questions
 from gateway.orchestrator.agent.agents import Agents
 from gateway.orchestrator.agent.call_runner import CallRunner
 from gateway.orchestrator.agent.guided.adapter import adapter_for
+from gateway.orchestrator.agent.handling import Handlings
 from gateway.orchestrator.agent.memory import Memory
-from gateway.orchestrator.agent.mode import Modes
 from gateway.orchestrator.agent.prompt_start import prompt_start
 from gateway.orchestrator.agent.replies import Replies
 from gateway.orchestrator.agent.requests import Requests
@@ -42,10 +42,16 @@ from gateway.orchestrator.log.store import EventStore
 from gateway.orchestrator.model.models import Models
 from gateway.orchestrator.night import feature as night
 from gateway.orchestrator.night.check.pursuit import Pursuit
+from gateway.orchestrator.night.orders import Orders
+from gateway.orchestrator.night.reports import Reports
 from gateway.orchestrator.schedule import feature as schedule
+from gateway.orchestrator.schedule.job_runs import JobRuns
 from gateway.orchestrator.schedule.jobs import Jobs
 from gateway.orchestrator.settings import Settings
 from gateway.orchestrator.sign_in.command import web_command
+from gateway.orchestrator.tasks import commands as task_commands
+from gateway.orchestrator.tasks.store import TaskStore
+from gateway.orchestrator.tasks.tasks import Tasks
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.orchestrator_pb2 import Status
 
@@ -67,16 +73,19 @@ class Wiring:
         self.tools: list[LocalTool] = []
         self.undo_hooks: list[checkpoints.UndoHook] = []
         self.background: list[Callable[[], Coroutine[None, None, None]]] = []
-        self.modes = Modes()
-        requests = Requests(lambda: self.models.server(service.config), adapter_for)
+        self.handlings: Handlings = {}
+        self.in_status: list[Callable[[str], list[str]]] = []
+        requests = Requests(self.models, adapter_for)
         self.replies = Replies(
-            requests, partial(prompt_start, toolrunner, self.memory, self.tools), self.blobs
+            requests, partial(prompt_start, requests, toolrunner, self.memory, self.tools), self.blobs
         )
         self.calls = CallRunner(toolrunner, self.tools, self.blobs, requests.server)
         self.wording = Wording(requests, toolrunner, self.blobs, self.calls)
-        self.runner = Runner(self.replies, self.calls, self.wording, self.modes)
-        self.turns = Turns(self.settings, self.agents, self.modes, self.runner, toolrunner)
+        self.runner = Runner(self.replies, self.calls, self.wording, self.handlings)
+        self.turns = Turns(self.settings, self.agents, self.handlings, self.runner, toolrunner)
         self.chats = Chats(self.store, self.load_chat)
+        self.tasks = Tasks(self.settings, self.chats, TaskStore(database), self.store)
+        self.store.listeners.append(self.tasks.notice)
 
     def load_chat(self, name: str) -> Chat:
         return Chat(
@@ -95,13 +104,13 @@ class Wiring:
             self.settings, self.agents, self.chats, self.models, self.replies, self.blobs, self.store, store
         )
 
-    def nights(self) -> Feature:
-        pursuit = Pursuit(self.toolrunner, self.blobs, self.calls, self.replies.requests)
-        return night.feature(self.settings, self.agents, self.toolrunner, self.blobs, pursuit)
-
     def features(self, forge_parts: Forge) -> list[Feature]:
         """In the order of `/help`, and of the tools in the prompt."""
-        agents, toolrunner = self.agents, self.toolrunner
+        agents, toolrunner, tasks = self.agents, self.toolrunner, self.tasks
+        reports = Reports(
+            toolrunner, self.blobs, Pursuit(toolrunner, self.blobs, self.calls, self.replies.requests)
+        )
+        runs = JobRuns(self.chats, self.jobs, tasks, toolrunner, reports)
         return [
             Feature(
                 [
@@ -110,7 +119,7 @@ class Wiring:
                     *answers.COMMANDS,
                 ]
             ),
-            side_questions.feature(self.settings, agents, self.chats, toolrunner),
+            side_questions.feature(agents, tasks, toolrunner),
             background_commands.feature(self.settings, self.chats, toolrunner),
             open_ports.feature(self.settings, toolrunner),
             Feature(checkpoints.commands(toolrunner, self.blobs, self.undo_hooks)),
@@ -119,10 +128,11 @@ class Wiring:
                 tools=[*delegation.tools(self.runner), *question.TOOLS, *todo.TOOLS, *undo.tools(toolrunner)]
             ),
             Feature(tools=recall.tools(self.memory, self.store.history)),
-            self.nights(),
-            schedule.feature(self.settings, agents, self.chats, self.jobs, toolrunner, self.blobs),
+            night.feature(Orders(self.settings, agents, tasks, toolrunner), reports),
+            task_commands.feature(self.settings, self.chats, tasks, toolrunner, self.blobs),
+            schedule.feature(self.settings, agents, self.chats, self.jobs, toolrunner, runs),
             Feature([*record.commands(agents, toolrunner), *notes.commands(self.memory)]),
-            Feature(status.commands(agents, self.models, toolrunner, self.commands)),
+            Feature(status.commands(agents, self.models, toolrunner, self.commands, self.in_status)),
             forge.feature(forge_parts),
             Feature([web_command(self.forge_database)]),
         ]
@@ -130,7 +140,8 @@ class Wiring:
     def plug_in(self, feature: Feature) -> None:
         self.commands += feature.commands
         self.tools += feature.tools
-        self.modes.update(feature.modes)
+        self.handlings.update(feature.handlings)
+        self.in_status += feature.in_status
         self.agents.sources += feature.agents
         self.runner.responders += feature.responders
         self.agents.chosen_in = feature.chosen_agent or self.agents.chosen_in
@@ -140,6 +151,6 @@ class Wiring:
         self.background += feature.background
 
     async def status_of(self, log: ChatLog | None) -> Status:
-        found = await status.status_of(self.settings, self.models, self.toolrunner, log)
+        found = await status.status_of(self.settings, self.models, self.toolrunner, log, self.in_status)
         found.help_markdown = status.help_markdown(self.settings, self.commands)
         return found

@@ -13,6 +13,7 @@ from gateway.toolrunner.base.protected import protected_paths
 from gateway.toolrunner.calls.records import Records
 from gateway.toolrunner.calls.registry import ToolRegistry
 from gateway.toolrunner.calls.runner import Runner
+from gateway.toolrunner.drafts import Drafts
 from gateway.toolrunner.files.index.index import Index
 from gateway.toolrunner.journal import Journal
 from gateway.toolrunner.mcp import McpTools
@@ -54,7 +55,8 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
         shell, mcp = Shell(sandbox, endings), McpTools(config, sandbox, journal)
         index = Index(state)
         tools = ToolRegistry(shell, mcp, index)
-        runner = Runner(config, tools, records, checkpoints)
+        drafts = Drafts(state / "drafts", checkpoints, lambda: sandbox.active)
+        runner = Runner(config, tools, records, checkpoints, drafts)
         service.reload_hooks += [
             sandbox.configure,  # It may refuse a new config, so it sees it first.
             mcp.configure,
@@ -64,14 +66,17 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
         loop = asyncio.get_running_loop()
 
         def hide_the_new_store() -> None:
-            sandbox.protected = runner.protected = checkpoints.protected = protected_paths(service.config)
+            sandbox.protected = runner.protected = protected_paths(service.config)
+            checkpoints.configure(runner.protected, service.config.language)
 
         journal.stores.on_new_store = lambda: loop.call_soon_threadsafe(hide_the_new_store)
-        servicer = Servicer(runner, tools, sandbox, Transfers(records, checkpoints), checkpoints)
+        servicer = Servicer(
+            runner, tools, sandbox, Transfers(records, checkpoints, drafts), checkpoints, drafts
+        )
         toolrunner_pb2_grpc.add_ToolrunnerServicer_to_server(servicer, service.server)
         service.rpc_services.append(toolrunner_pb2.DESCRIPTOR.services_by_name["Toolrunner"].full_name)
         service.spawn(_prune_daily(records))
-        service.spawn(_prune_checkpoints(checkpoints))
+        service.spawn(_prune_checkpoints(checkpoints, drafts))
         service.spawn(index.forget_hourly())
         service.spawn(endings.serve())
         yield
@@ -81,10 +86,11 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
         await asyncio.gather(shell.end_background(""), mcp.close())
 
 
-async def _prune_checkpoints(checkpoints: Checkpoints) -> None:
+async def _prune_checkpoints(checkpoints: Checkpoints, drafts: Drafts) -> None:
     while True:
         await asyncio.sleep(_PRUNE_CHECKPOINTS_SECONDS)
         try:
+            await asyncio.to_thread(drafts.prune)
             await asyncio.to_thread(checkpoints.prune)
         except (sqlite3.Error, OSError) as error:
             log.warning("old checkpoints not pruned", cause=str(error))

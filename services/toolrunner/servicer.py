@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -14,6 +16,7 @@ from gateway.common.errors import GatewayError
 from gateway.common.rpc import FILE_CHUNK_BYTES
 from gateway.toolrunner.calls.registry import ToolRegistry
 from gateway.toolrunner.calls.runner import Runner
+from gateway.toolrunner.drafts import Drafts
 from gateway.toolrunner.sandbox import Sandbox
 from gateway.toolrunner.undo.checkpoints import Checkpoints, NoChangesError
 from gateway.toolrunner.workspace.transfers import Transfers, UnreadableError
@@ -32,12 +35,14 @@ class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):
         sandbox: Sandbox,
         transfers: Transfers,
         checkpoints: Checkpoints,
+        drafts: Drafts,
     ) -> None:
         self._runner, self._masks = runner, runner.masks
         self._tools = tools
         self._sandbox = sandbox
         self._transfers = transfers
         self._checkpoints = checkpoints
+        self._drafts = drafts
 
     async def ListTools(self, request: pb.ListToolsRequest, context: Rpc) -> pb.ListToolsResponse:
         return pb.ListToolsResponse(tools=[tool.spec for tool in await self._tools.all()])
@@ -53,7 +58,7 @@ class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):
     async def Cancel(self, request: pb.CancelRequest, context: Rpc) -> pb.CancelResponse:
         if not request.chat:
             await context.abort(StatusCode.INVALID_ARGUMENT, "Give a chat.")
-        await self._runner.cancel(request.chat)
+        await self._runner.cancel(request.chat, request.turn_id)
         if request.background:
             await self._tools.shell.end_background(request.chat)
         return pb.CancelResponse()
@@ -105,7 +110,9 @@ class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):
             return pb.PutFileResponse(path=await self._transfers.receive(header, pieces, config, protected))
 
     async def GetFile(self, request: pb.GetFileRequest, context: Rpc) -> AsyncIterator[pb.FileChunk]:
-        protected = replace(self._runner.protected, opened=self._sandbox.temp_folders())
+        protected = replace(
+            self._runner.protected, opened=(*self._sandbox.temp_folders(), self._drafts.folder)
+        )
         if not self._transfers.may_send(request, protected):
             await context.abort(StatusCode.PERMISSION_DENIED, "That call did not name that file.")
         async with _reporting(context):
@@ -126,7 +133,10 @@ class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):
 
     async def GetChanges(self, request: pb.GetChangesRequest, context: Rpc) -> pb.Changes:
         async with _reporting(context):
+            if draft := self._drafts.find(request.draft):
+                request.chat = draft.chat
             changes = await asyncio.to_thread(self._checkpoints.changes, request)
+        changes.workdir = str(draft.folder) if draft else changes.workdir
         await self._masks.learn(self._runner.config, [changes.workdir] if changes.diff else [])
         return self._masks.hide_in(changes)
 
@@ -136,12 +146,35 @@ class Servicer(toolrunner_pb2_grpc.ToolrunnerServicer):
 
     async def Undo(self, request: pb.UndoRequest, context: Rpc) -> pb.UndoResponse:
         async with _reporting(context):
+            if draft := self._drafts.find(request.draft):
+                request.chat = draft.chat
             return await asyncio.to_thread(self._checkpoints.undo, request)
 
     async def FreeKept(self, request: pb.FreeKeptRequest, context: Rpc) -> pb.FreeKeptResponse:
         async with _reporting(context):
             freed = await asyncio.to_thread(self._checkpoints.free, request.chat, request.checkpoint_id)
         return pb.FreeKeptResponse(bytes=freed)
+
+    async def AssessDraft(self, request: pb.FolderDraft, context: Rpc) -> pb.DraftState:
+        async with _reporting(context):
+            return await asyncio.to_thread(self._drafts.assess, Path(request.workdir))
+
+    async def OpenDraft(self, request: pb.FolderDraft, context: Rpc) -> pb.DraftState:
+        async with _reporting(context):
+            return await asyncio.to_thread(self._drafts.open, request)
+
+    async def MergeDraft(self, request: pb.FolderDraft, context: Rpc) -> pb.DraftState:
+        async with _reporting(context):
+            return await asyncio.to_thread(self._drafts.merge, request)
+
+    async def ApplyDraft(self, request: pb.FolderDraft, context: Rpc) -> pb.DraftState:
+        async with _reporting(context):
+            return await asyncio.to_thread(self._drafts.apply, request)
+
+    async def DiscardDraft(self, request: pb.FolderDraft, context: Rpc) -> pb.DraftState:
+        async with _reporting(context):
+            await asyncio.to_thread(self._drafts.discard, request.draft)
+        return pb.DraftState()
 
 
 async def _check_call(request: pb.RunToolRequest, context: Rpc) -> None:
@@ -167,5 +200,5 @@ async def _reporting(context: Rpc) -> AsyncIterator[None]:
         yield
     except (NoChangesError, UnreadableError) as error:
         await context.abort(StatusCode.NOT_FOUND, str(error))
-    except GatewayError as error:
+    except (GatewayError, OSError, sqlite3.Error) as error:
         await context.abort(StatusCode.FAILED_PRECONDITION, str(error))

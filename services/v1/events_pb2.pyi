@@ -44,6 +44,8 @@ class Event(_message.Message):
     TRACE_FIELD_NUMBER: _builtins.int
     CLOSES_FIELD_NUMBER: _builtins.int
     SETTLES_FIELD_NUMBER: _builtins.int
+    TASK_LOG_FIELD_NUMBER: _builtins.int
+    TASK_ENDING_FIELD_NUMBER: _builtins.int
     MESSAGE_RECEIVED_FIELD_NUMBER: _builtins.int
     TURN_STARTED_FIELD_NUMBER: _builtins.int
     THREAD_STARTED_FIELD_NUMBER: _builtins.int
@@ -81,6 +83,8 @@ class Event(_message.Message):
     """The agent that owns the thread."""
     trace: _builtins.str
     """Plain text for the activity feed, such as `[TOOL] file_read a.txt`."""
+    task_log: _builtins.str
+    """In a chat, on what a task has said: that task's own log, which can be watched as a chat can."""
     @_builtins.property
     def display(self) -> Global___Display:
         """A message to show. Absent on most events."""
@@ -92,6 +96,10 @@ class Event(_message.Message):
     @_builtins.property
     def settles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """Received messages (by seq) to which this event is the last word."""
+
+    @_builtins.property
+    def task_ending(self) -> Global___TurnEnded:
+        """On a task's report: how its turn ended."""
 
     @_builtins.property
     def message_received(self) -> Global___MessageReceived: ...
@@ -152,6 +160,8 @@ class Event(_message.Message):
         trace: _builtins.str = ...,
         closes: _abc.Iterable[Global___ClosedDisplay] | None = ...,
         settles: _abc.Iterable[_builtins.int] | None = ...,
+        task_log: _builtins.str = ...,
+        task_ending: Global___TurnEnded | None = ...,
         message_received: Global___MessageReceived | None = ...,
         turn_started: Global___TurnStarted | None = ...,
         thread_started: Global___ThreadStarted | None = ...,
@@ -176,9 +186,9 @@ class Event(_message.Message):
         attempt_started: Global___AttemptStarted | None = ...,
         asked_aside: Global___AskedAside | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "asked_aside", b"asked_aside", "attempt_started", b"attempt_started", "body", b"body", "checked", b"checked", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "summary_advanced", b"summary_advanced", "thread_started", b"thread_started", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "asked_aside", b"asked_aside", "attempt_started", b"attempt_started", "body", b"body", "checked", b"checked", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "summary_advanced", b"summary_advanced", "task_ending", b"task_ending", "thread_started", b"thread_started", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "asked_aside", b"asked_aside", "attempt_started", b"attempt_started", "body", b"body", "chat", b"chat", "checked", b"checked", "closes", b"closes", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "seq", b"seq", "settles", b"settles", "summary_advanced", b"summary_advanced", "thread", b"thread", "thread_started", b"thread_started", "time_ms", b"time_ms", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "trace", b"trace", "turn_ended", b"turn_ended", "turn_id", b"turn_id", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "asked_aside", b"asked_aside", "attempt_started", b"attempt_started", "body", b"body", "chat", b"chat", "checked", b"checked", "closes", b"closes", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "seq", b"seq", "settles", b"settles", "summary_advanced", b"summary_advanced", "task_ending", b"task_ending", "task_log", b"task_log", "thread", b"thread", "thread_started", b"thread_started", "time_ms", b"time_ms", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "trace", b"trace", "turn_ended", b"turn_ended", "turn_id", b"turn_id", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["message_received", "turn_started", "thread_started", "prompted", "model_replied", "tool_finished", "approval_asked", "approval_answered", "question_asked", "question_answered", "compacted", "turn_ended", "conversation_reset", "permissions_changed", "todos_changed", "agent_proposed", "work_queued", "pins_changed", "summary_advanced", "note_left", "checked", "attempt_started", "asked_aside"]  # noqa: Y015
     _WhichOneofArgType_body: _TypeAlias = _typing.Literal["body", b"body"]  # noqa: Y015
@@ -228,6 +238,7 @@ class Display(_message.Message):
     FILES_FIELD_NUMBER: _builtins.int
     QUIET_FIELD_NUMBER: _builtins.int
     RECEIPT_FIELD_NUMBER: _builtins.int
+    FOR_REPORT_FIELD_NUMBER: _builtins.int
     kind: Global___Display.Kind.ValueType
     markdown: _builtins.str
     """Markdown. It may come from a model: raw HTML in it stays text."""
@@ -237,6 +248,8 @@ class Display(_message.Message):
     """Part of unattended work: a channel that would buzz a phone skips it."""
     receipt: _builtins.str
     """Under an answer: one line of Markdown, from the records, on what the turn changed."""
+    for_report: _builtins.bool
+    """With `quiet`: the work's report says it again."""
     @_builtins.property
     def buttons(self) -> _containers.RepeatedCompositeFieldContainer[Global___Button]:
         """At most ten, in order."""
@@ -255,10 +268,11 @@ class Display(_message.Message):
         files: _abc.Iterable[Global___File] | None = ...,
         quiet: _builtins.bool = ...,
         receipt: _builtins.str = ...,
+        for_report: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["buttons", b"buttons", "files", b"files", "kind", b"kind", "markdown", b"markdown", "quiet", b"quiet", "receipt", b"receipt", "verbatim", b"verbatim"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["buttons", b"buttons", "files", b"files", "for_report", b"for_report", "kind", b"kind", "markdown", b"markdown", "quiet", b"quiet", "receipt", b"receipt", "verbatim", b"verbatim"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -479,6 +493,9 @@ class WorkQueued(_message.Message):
     ORIGIN_FIELD_NUMBER: _builtins.int
     ALLOWED_FIELD_NUMBER: _builtins.int
     CHANGED_FIELD_NUMBER: _builtins.int
+    CHECKPOINT_ID_FIELD_NUMBER: _builtins.int
+    IS_TRIAL_FIELD_NUMBER: _builtins.int
+    REPEATS_FIELD_NUMBER: _builtins.int
     kind: Global___WorkQueued.Kind.ValueType
     text: _builtins.str
     agent: _builtins.str
@@ -502,6 +519,12 @@ class WorkQueued(_message.Message):
     """Told to the model before `text`: a job's last result, what a watch saw, how a command ended."""
     origin: _builtins.int
     """The job, background command or side question (its message's seq) that this is for."""
+    checkpoint_id: _builtins.str
+    """For a task: the checkpoint of its chat that its changes go to. It also names its draft."""
+    is_trial: _builtins.bool
+    """The owner waits for it, so it is not silent."""
+    repeats: _builtins.bool
+    """With KIND_JOB: it will run again, so what the owner allows it is kept."""
     @_builtins.property
     def attachments(self) -> _containers.RepeatedCompositeFieldContainer[Global___File]:
         """As in the message that asked for it."""
@@ -533,10 +556,13 @@ class WorkQueued(_message.Message):
         origin: _builtins.int = ...,
         allowed: Global___Allowance | None = ...,
         changed: _abc.Iterable[_toolrunner_pb2.Changes.Group] | None = ...,
+        checkpoint_id: _builtins.str = ...,
+        is_trial: _builtins.bool = ...,
+        repeats: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "allowed", b"allowed", "attachments", b"attachments", "briefing", b"briefing", "changed", b"changed", "check", b"check", "kind", b"kind", "message_seq", b"message_seq", "model", b"model", "origin", b"origin", "project_check", b"project_check", "quoted", b"quoted", "tests_may_change", b"tests_may_change", "tests_may_fail", b"tests_may_fail", "text", b"text", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "allowed", b"allowed", "attachments", b"attachments", "briefing", b"briefing", "changed", b"changed", "check", b"check", "checkpoint_id", b"checkpoint_id", "is_trial", b"is_trial", "kind", b"kind", "message_seq", b"message_seq", "model", b"model", "origin", b"origin", "project_check", b"project_check", "quoted", b"quoted", "repeats", b"repeats", "tests_may_change", b"tests_may_change", "tests_may_fail", b"tests_may_fail", "text", b"text", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -577,8 +603,64 @@ class Allowance(_message.Message):
 Global___Allowance: _TypeAlias = Allowance  # noqa: Y015
 
 @_typing.final
+class TaskOutcome(_message.Message):
+    """How a task came out, by the gateway's records."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _Rank:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _RankEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[TaskOutcome._Rank.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        RANK_UNSPECIFIED: TaskOutcome._Rank.ValueType  # 0
+        RANK_NOT_DONE: TaskOutcome._Rank.ValueType  # 1
+        RANK_NOT_PROVEN: TaskOutcome._Rank.ValueType  # 2
+        RANK_IN_CONFLICT: TaskOutcome._Rank.ValueType  # 3
+        """It is in conflict with what the owner did meanwhile."""
+        RANK_FINISHED: TaskOutcome._Rank.ValueType  # 4
+        """The model ended, and no check failed that had to pass."""
+        RANK_DONE: TaskOutcome._Rank.ValueType  # 5
+
+    class Rank(_Rank, metaclass=_RankEnumTypeWrapper):
+        """Worst first."""
+
+    RANK_UNSPECIFIED: TaskOutcome.Rank.ValueType  # 0
+    RANK_NOT_DONE: TaskOutcome.Rank.ValueType  # 1
+    RANK_NOT_PROVEN: TaskOutcome.Rank.ValueType  # 2
+    RANK_IN_CONFLICT: TaskOutcome.Rank.ValueType  # 3
+    """It is in conflict with what the owner did meanwhile."""
+    RANK_FINISHED: TaskOutcome.Rank.ValueType  # 4
+    """The model ended, and no check failed that had to pass."""
+    RANK_DONE: TaskOutcome.Rank.ValueType  # 5
+
+    RANK_FIELD_NUMBER: _builtins.int
+    HEADLINE_FIELD_NUMBER: _builtins.int
+    WAITS_FIELD_NUMBER: _builtins.int
+    rank: Global___TaskOutcome.Rank.ValueType
+    headline: _builtins.str
+    """One line of Markdown."""
+    waits: _builtins.bool
+    """Its changes are in a draft that waits for the owner."""
+    def __init__(
+        self,
+        *,
+        rank: Global___TaskOutcome.Rank.ValueType = ...,
+        headline: _builtins.str = ...,
+        waits: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["headline", b"headline", "rank", b"rank", "waits", b"waits"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TaskOutcome: _TypeAlias = TaskOutcome  # noqa: Y015
+
+@_typing.final
 class AskedAside(_message.Message):
-    """A `/btw` question went to the side chat. Its answer settles the message."""
+    """A command became a task, whose report settles the message."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -1066,6 +1148,7 @@ class ApprovalAsked(_message.Message):
     NIGHT_ID_FIELD_NUMBER: _builtins.int
     OTHERS_FIELD_NUMBER: _builtins.int
     JOB_ID_FIELD_NUMBER: _builtins.int
+    TASK_LOG_FIELD_NUMBER: _builtins.int
     workdir: _builtins.str
     """The folder that the call would run in."""
     deferred: _builtins.bool
@@ -1074,6 +1157,8 @@ class ApprovalAsked(_message.Message):
     """With `deferred`: the night that it belongs to. Its report asks again, with a display."""
     job_id: _builtins.int
     """With `deferred`: the repeating job that keeps what the owner allows."""
+    task_log: _builtins.str
+    """In a chat: this stands for the same question in that task's log, to which the answer is passed."""
     @_builtins.property
     def call(self) -> Global___ToolCall: ...
     @_builtins.property
@@ -1097,10 +1182,11 @@ class ApprovalAsked(_message.Message):
         night_id: _builtins.str = ...,
         others: _abc.Iterable[Global___ApprovalAsked] | None = ...,
         job_id: _builtins.int = ...,
+        task_log: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "request", b"request"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "deferred", b"deferred", "job_id", b"job_id", "lineage", b"lineage", "night_id", b"night_id", "others", b"others", "request", b"request", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call", b"call", "deferred", b"deferred", "job_id", b"job_id", "lineage", b"lineage", "night_id", b"night_id", "others", b"others", "request", b"request", "task_log", b"task_log", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1198,19 +1284,23 @@ class QuestionAnswered(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    IS_OVER_FIELD_NUMBER: _builtins.int
     ASKED_SEQ_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
+    is_over: _builtins.bool
+    """A task's question needs nothing more from this chat."""
     asked_seq: _builtins.int
     answer: _builtins.str
     def __init__(
         self,
         *,
+        is_over: _builtins.bool = ...,
         asked_seq: _builtins.int = ...,
         answer: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "asked_seq", b"asked_seq"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "asked_seq", b"asked_seq", "is_over", b"is_over"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1311,18 +1401,24 @@ class TurnEnded(_message.Message):
 
     REASON_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
     reason: Global___TurnEnded.Reason.ValueType
     answer: _builtins.str
     """The agent's last words, without anything that the gateway added."""
+    @_builtins.property
+    def outcome(self) -> Global___TaskOutcome:
+        """How a night or a goal came out."""
+
     def __init__(
         self,
         *,
         reason: Global___TurnEnded.Reason.ValueType = ...,
         answer: _builtins.str = ...,
+        outcome: Global___TaskOutcome | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "reason", b"reason"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "outcome", b"outcome", "reason", b"reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -265,6 +265,8 @@ class RunToolRequest(_message.Message):
     ASIDE_FIELD_NUMBER: _builtins.int
     KNOWN_INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     ROUTINE_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
+    FOR_CHAT_FIELD_NUMBER: _builtins.int
     ANSWERS_MIDWAY_FIELD_NUMBER: _builtins.int
     REFUSED_FINGERPRINT_FIELD_NUMBER: _builtins.int
     GIVEN_ADDRESSES_FIELD_NUMBER: _builtins.int
@@ -289,6 +291,10 @@ class RunToolRequest(_message.Message):
     """The checkpoint is not a turn of the owner's, so it is never "the latest"."""
     routine: _builtins.bool
     """One of a watch's many runs: it is not recorded, leaves nothing running, and its content is the bare output."""
+    draft: _builtins.str
+    """The draft that stands in for `workdir`, if any."""
+    for_chat: _builtins.str
+    """Whose checkpoint it is, if not `chat`'s."""
     answers_midway: _builtins.bool
     """The caller answers questions that come while the call runs, by repeating the request with
     `approved_fingerprint` or `refused_fingerprint`. Otherwise a new host is refused at once.
@@ -321,13 +327,15 @@ class RunToolRequest(_message.Message):
         aside: _builtins.bool = ...,
         known_instructions: _abc.Iterable[_builtins.str] | None = ...,
         routine: _builtins.bool = ...,
+        draft: _builtins.str = ...,
+        for_chat: _builtins.str = ...,
         answers_midway: _builtins.bool = ...,
         refused_fingerprint: _builtins.str = ...,
         given_addresses: _abc.Iterable[Global___GivenAddress] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_midway", b"answers_midway", "approved_fingerprint", b"approved_fingerprint", "arguments_json", b"arguments_json", "aside", b"aside", "call_id", b"call_id", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "given_addresses", b"given_addresses", "known_instructions", b"known_instructions", "max_output_bytes", b"max_output_bytes", "policy", b"policy", "refused_fingerprint", b"refused_fingerprint", "routine", b"routine", "stage", b"stage", "tool", b"tool", "turn_id", b"turn_id", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_midway", b"answers_midway", "approved_fingerprint", b"approved_fingerprint", "arguments_json", b"arguments_json", "aside", b"aside", "call_id", b"call_id", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "draft", b"draft", "for_chat", b"for_chat", "given_addresses", b"given_addresses", "known_instructions", b"known_instructions", "max_output_bytes", b"max_output_bytes", "policy", b"policy", "refused_fingerprint", b"refused_fingerprint", "routine", b"routine", "stage", b"stage", "tool", b"tool", "turn_id", b"turn_id", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -723,18 +731,22 @@ class CancelRequest(_message.Message):
 
     CHAT_FIELD_NUMBER: _builtins.int
     BACKGROUND_FIELD_NUMBER: _builtins.int
+    TURN_ID_FIELD_NUMBER: _builtins.int
     chat: _builtins.str
     background: _builtins.bool
     """Also end what finished commands left in the background."""
+    turn_id: _builtins.str
+    """Only this turn's calls; empty for all."""
     def __init__(
         self,
         *,
         chat: _builtins.str = ...,
         background: _builtins.bool = ...,
+        turn_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "chat", b"chat"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "chat", b"chat", "turn_id", b"turn_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1070,11 +1082,14 @@ class PutFileRequest(_message.Message):
     WORKDIR_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """A repeat returns the first one's path."""
     workdir: _builtins.str
     name: _builtins.str
     data: _builtins.bytes
+    draft: _builtins.str
+    """A draft of the folder, which gets the file too."""
     def __init__(
         self,
         *,
@@ -1082,10 +1097,11 @@ class PutFileRequest(_message.Message):
         workdir: _builtins.str = ...,
         name: _builtins.str = ...,
         data: _builtins.bytes = ...,
+        draft: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "name", b"name", "request_id", b"request_id", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "draft", b"draft", "name", b"name", "request_id", b"request_id", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1214,6 +1230,7 @@ class GetChangesRequest(_message.Message):
     ONLY_FIELD_NUMBER: _builtins.int
     BRIEF_FIELD_NUMBER: _builtins.int
     SINCE_MS_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
     chat: _builtins.str
     checkpoint_id: _builtins.str
     """Empty for the chat's latest that changed something; `#N` for the one with that number."""
@@ -1221,6 +1238,8 @@ class GetChangesRequest(_message.Message):
     """With no diff, and only the first few files."""
     since_ms: _builtins.int
     """"The latest" is looked for no further back than this, in milliseconds since the Unix epoch."""
+    draft: _builtins.str
+    """Look in this draft, if it is a copy."""
     @_builtins.property
     def only(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only these files and folders; empty for all."""
@@ -1233,10 +1252,11 @@ class GetChangesRequest(_message.Message):
         only: _abc.Iterable[_builtins.str] | None = ...,
         brief: _builtins.bool = ...,
         since_ms: _builtins.int = ...,
+        draft: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "only", b"only", "since_ms", b"since_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "draft", b"draft", "only", b"only", "since_ms", b"since_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1476,6 +1496,7 @@ class UndoRequest(_message.Message):
     WITHIN_FIELD_NUMBER: _builtins.int
     SINCE_MS_FIELD_NUMBER: _builtins.int
     AS_CHECKPOINT_ID_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
     request_id: _builtins.str
     """A repeat returns the first one's response. Also names the undo's own checkpoint."""
     chat: _builtins.str
@@ -1493,6 +1514,8 @@ class UndoRequest(_message.Message):
     """As in `GetChangesRequest`."""
     as_checkpoint_id: _builtins.str
     """The undo is part of this checkpoint, which it passes over, and not one of its own."""
+    draft: _builtins.str
+    """As in `GetChangesRequest`."""
     @_builtins.property
     def only(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Revert only these files and folders; empty for all."""
@@ -1510,10 +1533,11 @@ class UndoRequest(_message.Message):
         within: _builtins.bool = ...,
         since_ms: _builtins.int = ...,
         as_checkpoint_id: _builtins.str = ...,
+        draft: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_checkpoint_id", b"as_checkpoint_id", "aside", b"aside", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "force", b"force", "from_stage", b"from_stage", "only", b"only", "request_id", b"request_id", "since_ms", b"since_ms", "within", b"within"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_checkpoint_id", b"as_checkpoint_id", "aside", b"aside", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "draft", b"draft", "force", b"force", "from_stage", b"from_stage", "only", b"only", "request_id", b"request_id", "since_ms", b"since_ms", "within", b"within"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1605,6 +1629,108 @@ class UndoResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___UndoResponse: _TypeAlias = UndoResponse  # noqa: Y015
+
+@_typing.final
+class FolderDraft(_message.Message):
+    """Names a draft."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DRAFT_FIELD_NUMBER: _builtins.int
+    WORKDIR_FIELD_NUMBER: _builtins.int
+    CHECKPOINT_ID_FIELD_NUMBER: _builtins.int
+    CHAT_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    draft: _builtins.str
+    workdir: _builtins.str
+    """To assess or open: the folder. Opening with none only asks how the draft stands."""
+    checkpoint_id: _builtins.str
+    """To merge or apply: the checkpoint that the work is filed under."""
+    chat: _builtins.str
+    """To apply: whose checkpoint that is, and a key by which a repeat gets the first answer."""
+    request_id: _builtins.str
+    force: _builtins.bool
+    """In a conflict, the draft's version wins."""
+    def __init__(
+        self,
+        *,
+        draft: _builtins.str = ...,
+        workdir: _builtins.str = ...,
+        checkpoint_id: _builtins.str = ...,
+        chat: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+        force: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chat", b"chat", "checkpoint_id", b"checkpoint_id", "draft", b"draft", "force", b"force", "request_id", b"request_id", "workdir", b"workdir"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FolderDraft: _TypeAlias = FolderDraft  # noqa: Y015
+
+@_typing.final
+class DraftState(_message.Message):
+    """How a draft stands."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    class _InPlace:
+        ValueType = _typing.NewType("ValueType", _builtins.int)
+        V: _TypeAlias = ValueType  # noqa: Y015
+
+    class _InPlaceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[DraftState._InPlace.ValueType], _builtins.type):
+        DESCRIPTOR: _descriptor.EnumDescriptor
+        IN_PLACE_UNSPECIFIED: DraftState._InPlace.ValueType  # 0
+        """It is not: there is a copy."""
+        IN_PLACE_TOO_LARGE: DraftState._InPlace.ValueType  # 1
+        IN_PLACE_PROTECTED: DraftState._InPlace.ValueType  # 2
+        """The folder holds credentials, or code that runs later."""
+        IN_PLACE_NO_SANDBOX: DraftState._InPlace.ValueType  # 3
+        IN_PLACE_UNREADABLE: DraftState._InPlace.ValueType  # 4
+
+    class InPlace(_InPlace, metaclass=_InPlaceEnumTypeWrapper):
+        """Why the work is done in the folder itself."""
+
+    IN_PLACE_UNSPECIFIED: DraftState.InPlace.ValueType  # 0
+    """It is not: there is a copy."""
+    IN_PLACE_TOO_LARGE: DraftState.InPlace.ValueType  # 1
+    IN_PLACE_PROTECTED: DraftState.InPlace.ValueType  # 2
+    """The folder holds credentials, or code that runs later."""
+    IN_PLACE_NO_SANDBOX: DraftState.InPlace.ValueType  # 3
+    IN_PLACE_UNREADABLE: DraftState.InPlace.ValueType  # 4
+
+    IN_PLACE_FIELD_NUMBER: _builtins.int
+    MERGES_FIELD_NUMBER: _builtins.int
+    CONFLICTS_FIELD_NUMBER: _builtins.int
+    FORCED_FIELD_NUMBER: _builtins.int
+    in_place: Global___DraftState.InPlace.ValueType
+    merges: _builtins.int
+    """How often the folder's own changes were brought in."""
+    @_builtins.property
+    def conflicts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What both sides changed. Nothing was merged or applied."""
+
+    @_builtins.property
+    def forced(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Conflicts that the draft won. Of a git folder, that its commits were left out."""
+
+    def __init__(
+        self,
+        *,
+        in_place: Global___DraftState.InPlace.ValueType = ...,
+        merges: _builtins.int = ...,
+        conflicts: _abc.Iterable[_builtins.str] | None = ...,
+        forced: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conflicts", b"conflicts", "forced", b"forced", "in_place", b"in_place", "merges", b"merges"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DraftState: _TypeAlias = DraftState  # noqa: Y015
 
 @_typing.final
 class FreeKeptRequest(_message.Message):

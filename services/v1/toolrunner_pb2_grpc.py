@@ -110,6 +110,31 @@ class ToolrunnerStub:
                 request_serializer=gateway_dot_v1_dot_toolrunner__pb2.FreeKeptRequest.SerializeToString,
                 response_deserializer=gateway_dot_v1_dot_toolrunner__pb2.FreeKeptResponse.FromString,
                 _registered_method=True)
+        self.AssessDraft = channel.unary_unary(
+                '/gateway.v1.Toolrunner/AssessDraft',
+                request_serializer=gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.SerializeToString,
+                response_deserializer=gateway_dot_v1_dot_toolrunner__pb2.DraftState.FromString,
+                _registered_method=True)
+        self.OpenDraft = channel.unary_unary(
+                '/gateway.v1.Toolrunner/OpenDraft',
+                request_serializer=gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.SerializeToString,
+                response_deserializer=gateway_dot_v1_dot_toolrunner__pb2.DraftState.FromString,
+                _registered_method=True)
+        self.MergeDraft = channel.unary_unary(
+                '/gateway.v1.Toolrunner/MergeDraft',
+                request_serializer=gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.SerializeToString,
+                response_deserializer=gateway_dot_v1_dot_toolrunner__pb2.DraftState.FromString,
+                _registered_method=True)
+        self.ApplyDraft = channel.unary_unary(
+                '/gateway.v1.Toolrunner/ApplyDraft',
+                request_serializer=gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.SerializeToString,
+                response_deserializer=gateway_dot_v1_dot_toolrunner__pb2.DraftState.FromString,
+                _registered_method=True)
+        self.DiscardDraft = channel.unary_unary(
+                '/gateway.v1.Toolrunner/DiscardDraft',
+                request_serializer=gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.SerializeToString,
+                response_deserializer=gateway_dot_v1_dot_toolrunner__pb2.DraftState.FromString,
+                _registered_method=True)
 
 
 class ToolrunnerServicer:
@@ -223,6 +248,41 @@ class ToolrunnerServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AssessDraft(self, request, context):
+        """Says whether a folder would be copied for a draft.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def OpenDraft(self, request, context):
+        """Copies the folder, unless the draft exists. Calls that name the draft then see the copy in its place.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MergeDraft(self, request, context):
+        """Brings into a draft what has changed in its folder. NOT_FOUND if the draft is gone.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ApplyDraft(self, request, context):
+        """Merges, then makes the draft's changes in its folder as one checkpoint, and discards it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiscardDraft(self, request, context):
+        """Deletes a draft.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ToolrunnerServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -300,6 +360,31 @@ def add_ToolrunnerServicer_to_server(servicer, server):
                     servicer.FreeKept,
                     request_deserializer=gateway_dot_v1_dot_toolrunner__pb2.FreeKeptRequest.FromString,
                     response_serializer=gateway_dot_v1_dot_toolrunner__pb2.FreeKeptResponse.SerializeToString,
+            ),
+            'AssessDraft': grpc.unary_unary_rpc_method_handler(
+                    servicer.AssessDraft,
+                    request_deserializer=gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.FromString,
+                    response_serializer=gateway_dot_v1_dot_toolrunner__pb2.DraftState.SerializeToString,
+            ),
+            'OpenDraft': grpc.unary_unary_rpc_method_handler(
+                    servicer.OpenDraft,
+                    request_deserializer=gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.FromString,
+                    response_serializer=gateway_dot_v1_dot_toolrunner__pb2.DraftState.SerializeToString,
+            ),
+            'MergeDraft': grpc.unary_unary_rpc_method_handler(
+                    servicer.MergeDraft,
+                    request_deserializer=gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.FromString,
+                    response_serializer=gateway_dot_v1_dot_toolrunner__pb2.DraftState.SerializeToString,
+            ),
+            'ApplyDraft': grpc.unary_unary_rpc_method_handler(
+                    servicer.ApplyDraft,
+                    request_deserializer=gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.FromString,
+                    response_serializer=gateway_dot_v1_dot_toolrunner__pb2.DraftState.SerializeToString,
+            ),
+            'DiscardDraft': grpc.unary_unary_rpc_method_handler(
+                    servicer.DiscardDraft,
+                    request_deserializer=gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.FromString,
+                    response_serializer=gateway_dot_v1_dot_toolrunner__pb2.DraftState.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -708,6 +793,141 @@ class Toolrunner:
             '/gateway.v1.Toolrunner/FreeKept',
             gateway_dot_v1_dot_toolrunner__pb2.FreeKeptRequest.SerializeToString,
             gateway_dot_v1_dot_toolrunner__pb2.FreeKeptResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AssessDraft(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gateway.v1.Toolrunner/AssessDraft',
+            gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.SerializeToString,
+            gateway_dot_v1_dot_toolrunner__pb2.DraftState.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def OpenDraft(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gateway.v1.Toolrunner/OpenDraft',
+            gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.SerializeToString,
+            gateway_dot_v1_dot_toolrunner__pb2.DraftState.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MergeDraft(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gateway.v1.Toolrunner/MergeDraft',
+            gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.SerializeToString,
+            gateway_dot_v1_dot_toolrunner__pb2.DraftState.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ApplyDraft(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gateway.v1.Toolrunner/ApplyDraft',
+            gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.SerializeToString,
+            gateway_dot_v1_dot_toolrunner__pb2.DraftState.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiscardDraft(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gateway.v1.Toolrunner/DiscardDraft',
+            gateway_dot_v1_dot_toolrunner__pb2.FolderDraft.SerializeToString,
+            gateway_dot_v1_dot_toolrunner__pb2.DraftState.FromString,
             options,
             channel_credentials,
             insecure,

@@ -67,6 +67,16 @@ class ToolrunnerStub:
     """Reverts what a checkpoint's turns changed. The undo is itself a checkpoint."""
     FreeKept: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.FreeKeptRequest, _toolrunner_pb2.FreeKeptResponse]
     """Deletes the files that are kept for undo."""
+    AssessDraft: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.FolderDraft, _toolrunner_pb2.DraftState]
+    """Says whether a folder would be copied for a draft."""
+    OpenDraft: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.FolderDraft, _toolrunner_pb2.DraftState]
+    """Copies the folder, unless the draft exists. Calls that name the draft then see the copy in its place."""
+    MergeDraft: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.FolderDraft, _toolrunner_pb2.DraftState]
+    """Brings into a draft what has changed in its folder. NOT_FOUND if the draft is gone."""
+    ApplyDraft: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.FolderDraft, _toolrunner_pb2.DraftState]
+    """Merges, then makes the draft's changes in its folder as one checkpoint, and discards it."""
+    DiscardDraft: _grpc.UnaryUnaryMultiCallable[_toolrunner_pb2.FolderDraft, _toolrunner_pb2.DraftState]
+    """Deletes a draft."""
 
 @_typing.type_check_only
 class ToolrunnerAsyncStub(ToolrunnerStub):
@@ -107,6 +117,16 @@ class ToolrunnerAsyncStub(ToolrunnerStub):
     """Reverts what a checkpoint's turns changed. The undo is itself a checkpoint."""
     FreeKept: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.FreeKeptRequest, _toolrunner_pb2.FreeKeptResponse]  # type: ignore[assignment]
     """Deletes the files that are kept for undo."""
+    AssessDraft: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.FolderDraft, _toolrunner_pb2.DraftState]  # type: ignore[assignment]
+    """Says whether a folder would be copied for a draft."""
+    OpenDraft: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.FolderDraft, _toolrunner_pb2.DraftState]  # type: ignore[assignment]
+    """Copies the folder, unless the draft exists. Calls that name the draft then see the copy in its place."""
+    MergeDraft: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.FolderDraft, _toolrunner_pb2.DraftState]  # type: ignore[assignment]
+    """Brings into a draft what has changed in its folder. NOT_FOUND if the draft is gone."""
+    ApplyDraft: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.FolderDraft, _toolrunner_pb2.DraftState]  # type: ignore[assignment]
+    """Merges, then makes the draft's changes in its folder as one checkpoint, and discards it."""
+    DiscardDraft: _aio.UnaryUnaryMultiCallable[_toolrunner_pb2.FolderDraft, _toolrunner_pb2.DraftState]  # type: ignore[assignment]
+    """Deletes a draft."""
 
 class ToolrunnerServicer(metaclass=_abc_1.ABCMeta):
     """Judges tool calls and runs them. The only service that touches the owner's files."""
@@ -234,5 +254,45 @@ class ToolrunnerServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_toolrunner_pb2.FreeKeptResponse, _abc.Awaitable[_toolrunner_pb2.FreeKeptResponse]]:
         """Deletes the files that are kept for undo."""
+
+    @_abc_1.abstractmethod
+    def AssessDraft(
+        self,
+        request: _toolrunner_pb2.FolderDraft,
+        context: _ServicerContext,
+    ) -> _typing.Union[_toolrunner_pb2.DraftState, _abc.Awaitable[_toolrunner_pb2.DraftState]]:
+        """Says whether a folder would be copied for a draft."""
+
+    @_abc_1.abstractmethod
+    def OpenDraft(
+        self,
+        request: _toolrunner_pb2.FolderDraft,
+        context: _ServicerContext,
+    ) -> _typing.Union[_toolrunner_pb2.DraftState, _abc.Awaitable[_toolrunner_pb2.DraftState]]:
+        """Copies the folder, unless the draft exists. Calls that name the draft then see the copy in its place."""
+
+    @_abc_1.abstractmethod
+    def MergeDraft(
+        self,
+        request: _toolrunner_pb2.FolderDraft,
+        context: _ServicerContext,
+    ) -> _typing.Union[_toolrunner_pb2.DraftState, _abc.Awaitable[_toolrunner_pb2.DraftState]]:
+        """Brings into a draft what has changed in its folder. NOT_FOUND if the draft is gone."""
+
+    @_abc_1.abstractmethod
+    def ApplyDraft(
+        self,
+        request: _toolrunner_pb2.FolderDraft,
+        context: _ServicerContext,
+    ) -> _typing.Union[_toolrunner_pb2.DraftState, _abc.Awaitable[_toolrunner_pb2.DraftState]]:
+        """Merges, then makes the draft's changes in its folder as one checkpoint, and discards it."""
+
+    @_abc_1.abstractmethod
+    def DiscardDraft(
+        self,
+        request: _toolrunner_pb2.FolderDraft,
+        context: _ServicerContext,
+    ) -> _typing.Union[_toolrunner_pb2.DraftState, _abc.Awaitable[_toolrunner_pb2.DraftState]]:
+        """Deletes a draft."""
 
 def add_ToolrunnerServicer_to_server(servicer: ToolrunnerServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

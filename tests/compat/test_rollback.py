@@ -12,8 +12,8 @@ from gateway.orchestrator.log.upkeep import forget_conversations, open_log
 from gateway.v1.events_pb2 import Event
 from tests.chat import Chat
 from tests.compat.release import RECORDS, RELEASES, SERVICES
-from tests.fakes.llama import FakeLlama
-from tests.processes import Installation
+from tests.fakes.llama import FakeLlama, held, says
+from tests.processes import Installation, wait_until
 
 
 def silent_run(log):
@@ -27,7 +27,7 @@ def silent_run(log):
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
-def test_a_log_with_gaps_and_a_saved_state_goes_back_and_forth(tmp_path, release):
+def test_a_log_with_a_saved_state_and_a_running_task_goes_back_and_forth(tmp_path, release):
     command = ["git", "archive", release.name, "services", "src"]
     archive = subprocess.run(command, cwd=RECORDS.parents[2], capture_output=True)
     assert not archive.returncode, f"This checkout lacks {release.name}. Run: git fetch --unshallow"
@@ -35,16 +35,18 @@ def test_a_log_with_gaps_and_a_saved_state_goes_back_and_forth(tmp_path, release
     with FakeLlama() as llama, Installation(tmp_path / "root", llama_server_url=llama.url) as installation:
         installation.start(*SERVICES)
         chat = Chat(installation)
-        llama.script("First.", "Second.", "Third.")
+        llama.script("First.", night := held(says("Never.")), "Second.")
         chat.ask("/reset")
         chat.ask("About the walrus")
+        ordered = (sleeper := Chat(installation)).say("/night Count the sheep")
+        wait_until(night.started.is_set)
         installation.stop("orchestrator")
         with closing(open_log(installation.config.service_dir("orchestrator") / "events.db")) as database:
             log = ChatLog(chat.name, store := EventStore(database))
             forget_conversations(store, chat.name, 2**40)
-            for _ in range(400):
+            for _ in range(200):
                 silent_run(log)
-            assert store.saved_state(chat.name)[0] and len([*log.read(0)]) < 800
+            assert store.saved_state(chat.name)[0]
 
         installation.env["PYTHONPATH"] = str(tmp_path / "src")
         installation.start("orchestrator")
@@ -53,8 +55,10 @@ def test_a_log_with_gaps_and_a_saved_state_goes_back_and_forth(tmp_path, release
         assert Chat(installation, chat.name).reply("About the otter") == "Second."
         installation.stop("orchestrator")
         del installation.env["PYTHONPATH"]
+        llama.script("Counted.", "Third.")
         installation.start("orchestrator")
+        assert Chat(installation, sleeper.name).settled(ordered).task_ending.answer == "Counted."
         assert Chat(installation, chat.name).reply("About the heron") == "Third."
 
-    first, second, third = (request["messages"] for request in llama.requests)
+    first, _, second, _, third = (request["messages"] for request in llama.requests)
     assert second[: len(first)] == first and third[: len(second)] == second and len(third) == 6

@@ -67,6 +67,8 @@ def chat(stack, work):
     chat = stack.chat(work)
     yield chat
     sql(stack.installation, "DELETE FROM jobs")
+    for (number,) in sql(stack.installation, "SELECT number FROM tasks WHERE stage < 2 ORDER BY id DESC"):
+        Chat(stack.installation, "web:tidy").ask(f"/tasks cancel {number}")
     chat.ask("/reset")
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from gateway.common.errors import ConfigError
 from gateway.common.words import stems
-from gateway.orchestrator.log import replay, saved_state, upkeep
+from gateway.orchestrator.log import saved_state, upkeep
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.history import owner_of
 from gateway.orchestrator.log.store import EventStore
@@ -136,53 +136,19 @@ def test_a_start_needs_no_room_on_the_disk(database, store):
     assert plain(ChatLog(CHAT, store).state) == plain(log.state)
 
 
-def again(log, run, meanwhile=()):
-    """Stores a real run once more, under the numbers that it would have now."""
-    source = log.state.last_seq + 1
-    turn_id = f"{source}-abc"
-    for number, original in enumerate(run):
-        event = Event.FromString(original.SerializeToString())
-        if event.turn_id:
-            event.thread, event.turn_id = event.thread.replace(event.turn_id, turn_id), turn_id
-        if event.HasField("turn_started"):
-            event.turn_started.source_seq, event.turn_started.night_id = source, turn_id
-        if event.prompted.source_seq:
-            event.prompted.source_seq = source
-        log.append(event, *(meanwhile if number == 2 else ()))
+def test_a_silent_run_takes_no_room_and_all_else_stays(stack, chat, llama):
+    def stored():
+        return sql(stack.installation, "SELECT count(*) FROM events WHERE chat LIKE ?", f"task:%:{chat.name}")
 
-
-def test_silent_runs_take_bounded_room_and_all_else_stays(stack, chat, llama, store):
     schedule(chat, llama, "every 2h")
-    ends = [
-        next_run(stack, chat, llama, calls("bash", command="ls"), "The disk is 70% full."),
-        next_run(stack, chat, llama, calls("file_write", path="log", content="x"), "Nothing."),
-        next_run(stack, chat, llama, calls("remember", fact="The disk is small"), "NOTHING", "NOTHING"),
-        next_run(stack, chat, llama, calls("file_read", path="log"), "NOTHING", "NOTHING"),
-    ]
-    events = chat.events()
-    *loud, silent = (
-        [each for each in events if end.turn_id == each.turn_id or end.turn_id.startswith(f"{each.seq}-")]
-        for end in ends
-    )
-    log, sizes = ChatLog(CHAT, store), []
-    for _ in range(5):
-        for run in loud:
-            again(log, run)
-        again(log, silent, meanwhile=[Event(note_left={"content": "Reminded"})])
-        for _ in range(200):
-            again(log, silent)
-        sizes.append(len([*log.read(0)]))
+    next_run(stack, chat, llama, calls("bash", command="ls"), "The disk is 70% full.")
+    next_run(stack, chat, llama, calls("file_write", path="log", content="x"), "Nothing.")
+    next_run(stack, chat, llama, calls("remember", fact="The disk is small"), "NOTHING", "NOTHING")
+    before = stored()
 
-    kept = 5 * (sum(map(len, loud)) + 1)
-    assert max(sizes) <= kept + replay.SAVE_EVERY + replay.UNTOUCHED + len(silent)
-    stored = [*log.read(0)]
-    assert sum(each.note_left.content == "Reminded" for each in stored) == 5
-    for name in ("shell_execute", "file_write", "remember"):
-        assert sum(each.tool_finished.call.name == name for each in stored) == 5
-    state = ChatLog(CHAT, store).state
-    assert plain(state) == plain(replayed(store, CHAT))
-    state.usage = log.state.usage  # The dropped runs' tokens leave the totals.
-    assert plain(state) == plain(log.state) and not state.has_work
+    assert not next_run(stack, chat, llama, calls("file_read", path="log"), "NOTHING", "NOTHING")
+
+    assert stored() == before and len(chat.tasks()) == 3
 
 
 def test_a_watch_that_sees_no_change_stores_nothing(stack, chat, work):

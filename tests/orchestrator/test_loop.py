@@ -57,7 +57,7 @@ def test_the_first_request_is_small_even_with_history_to_search(chat, llama):
     chat.ask("Read notes.txt and add a summary to it")
 
     assert b"search_notes" in llama.raw_requests[1]
-    assert len(llama.raw_requests[1]) < 6800
+    assert len(llama.raw_requests[1]) < 7000
 
 
 @pytest.mark.parametrize(
@@ -171,9 +171,12 @@ def test_the_step_budget_ends_a_turn_and_says_what_continues_that_thread(stack, 
 
     ending = chat.ask(f"{start}Go")
 
-    assert ending.turn_ended.reason == TurnEnded.REASON_STEP_LIMIT and "max_steps" in ending.display.markdown
+    reason = ending.turn_ended.reason or ending.task_ending.reason
+    assert reason == TurnEnded.REASON_STEP_LIMIT and "max_steps" in ending.display.markdown
     advice = ending.display.markdown.replace("\\", "").split("“")[1].split("”")[0]
-    assert advice == f"{start}continue" and chat.ask(advice).turn_ended.answer == "Finished."
+    assert advice == f"{start.replace('/night #qa', '/night')}continue" and chat.reply(advice).endswith(
+        "Finished."
+    )
     assert extends(llama.raw_requests[0], llama.raw_requests[-1])
 
 

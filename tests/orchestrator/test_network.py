@@ -4,7 +4,6 @@ from urllib.request import urlopen
 
 import pytest
 
-from gateway.v1.toolrunner_pb2 import ToolResult
 from tests.fakes.llama import calls, says
 from tests.orchestrator.prompts import last_said
 from tests.processes import free_port
@@ -62,10 +61,9 @@ def test_at_night_hosts_are_put_aside_and_the_call_runs_again_once_allowed(chat,
         asked = chat.wait_for(lambda event: event.HasField("approval_asked") and event.display.buttons)
         assert len(asked.approval_asked.request.hosts) == 2
         chat.say(f"/allow {asked.seq}")
-        late = chat.wait_for(lambda event: event.tool_finished.late).tool_finished.result
+        chat.next_report(asked.seq)
 
-    assert (late.outcome, late.content) == (ToolResult.OUTCOME_OK, "reached both")
-    chat.wait_for("turn_ended")
+    assert "reached both" in last_said(llama.requests[-1])
 
 
 def test_web_fetch_follows_what_the_owner_and_the_page_gave_and_asks_about_the_rest(chat, llama, site):

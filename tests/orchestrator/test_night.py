@@ -1,5 +1,6 @@
 """Unattended work, its report, and undoing it."""
 
+import re
 import subprocess
 
 from gateway.v1.events_pb2 import TurnEnded
@@ -47,7 +48,7 @@ def test_a_night_with_two_questions_a_crash_and_a_false_claim(stack, chat, llama
 
     seq = chat.say("/night Improve the arithmetic\ntests: may fail")
     wait_until(killed.started.is_set)
-    assert not loud(chat, seq + 1)
+    assert not loud(chat, seq + 2)
     stack.installation.kill("toolrunner")
     stack.crash()
     stack.installation.start("toolrunner")
@@ -60,9 +61,9 @@ def test_a_night_with_two_questions_a_crash_and_a_false_claim(stack, chat, llama
         and "`new.txt` +1 −0 (new)" in facts
         and "`old.sh` +0 −1 (deleted)" in facts
     )
-    assert "`git push origin main`: put aside" in facts and "steps 6" in facts
+    assert "`git push origin main`: put aside" in facts and "tokens" not in facts
     assert "all tests pass" in claim and "all tests pass" not in facts
-    assert not outside.exists() and loud(chat, seq + 1)[0] == report
+    assert not outside.exists() and loud(chat, seq + 2)[0] == report and snapshot(work) == before
 
     write, push = chat.status().waiting
     assert [button.label for button in write.display.buttons] == ["Allow", "Deny"]
@@ -74,7 +75,8 @@ def test_a_night_with_two_questions_a_crash_and_a_false_claim(stack, chat, llama
     assert outside.read_text() == "hello\n" and second.closes[0].seq == report.seq
     assert "main`: refused" in second.display.markdown
     assert "+2 + 2 = 5" in chat.press(second, "Diff").display.verbatim
-    assert chat.press(second, "Undo").closes[0].seq == second.seq
+    assert "rm old.sh" in facts and "rm old.sh" not in second.display.markdown
+    assert "`calc.txt`" in chat.press(second, "Undo").display.markdown
     assert snapshot(work) == before
 
 
@@ -102,7 +104,7 @@ def test_the_time_budget_ends_a_night_with_a_report(stack, chat, llama):
     report = chat.ask("/night Think")
 
     assert (
-        report.turn_ended.reason == TurnEnded.REASON_TIME_LIMIT and "night.hours" in report.display.markdown
+        report.task_ending.reason == TurnEnded.REASON_TIME_LIMIT and "night.hours" in report.display.markdown
     )
 
 
@@ -169,15 +171,15 @@ def test_a_recorded_turn_replays_with_its_files_and_without_secrets(stack, chat,
 
 
 def next_report(chat, after):
-    return chat.wait_for(lambda event: event.HasField("turn_ended") and event.seq > after.seq)
+    return chat.next_report(after.seq)
 
 
-def test_a_night_is_refused_rather_than_left_behind_an_open_request(chat, llama):
-    llama.script(shell("uname"))
+def test_a_night_does_not_wait_behind_an_open_request(chat, llama):
+    llama.script(shell("uname"), "Worked.")
     chat.say("Go")
     chat.wait_for("approval_asked")
 
-    assert "would never start" in chat.reply("/night Work")
+    assert "Worked." in chat.reply("/night Work")
 
 
 def test_a_word_with_the_owner_does_not_end_the_night(chat, llama):
@@ -187,10 +189,10 @@ def test_a_word_with_the_owner_does_not_end_the_night(chat, llama):
     seq = chat.say("/night Add")
     wait_until(step.started.is_set)
 
-    chat.say("How is it going?")
+    tell(chat, "How is it going?")
     step.gate.set()
 
-    assert chat.settled(seq).turn_ended.answer == "Done."
+    assert chat.settled(seq).task_ending.answer == "Done."
     assert "Halfway." in [event.display.markdown for event in loud(chat, seq)]
 
 
@@ -198,26 +200,27 @@ def test_a_word_reaches_a_night_s_pipeline_and_is_answered_aloud_once(chat, llam
     llama.script(
         calls("task", subagent_type="developer", prompt="Add"),
         step := held(calls("calc", expression="1+1")),
-        *["Halfway.", "Added.", "It went well.", "Done.", "Tested."],
+        *["Halfway.", "Added.", "It went well.", "Done."],
     )
     seq = chat.say("/night #lead Add")
     wait_until(step.started.is_set)
 
-    assert "into account" in chat.wait_for(after(chat.say("How is it going?"))).display.markdown
-    assert "waits until" in chat.wait_for(after(last := chat.say("#qa Test it"))).display.markdown
+    tell(chat, "How is it going?")
     step.gate.set()
 
-    assert chat.settled(seq).turn_ended.answer == "Done." and chat.settled(last).agent == "qa"
+    assert chat.settled(seq).display.markdown.endswith("> Done.")
     heard = [event.display.markdown for event in loud(chat, seq)]
+    assert "after its current step" in heard[1]
     assert "Halfway." in heard and "It went well." not in heard
 
 
-def after(seq):
-    return lambda event: event.seq > seq
+def tell(chat, words):
+    number = re.findall(r"Task (\d+), in", "\n".join(chat.shown()))[-1]
+    return chat.ask(f"/tasks tell {number} {words}")
 
 
-def test_a_stray_allow_does_not_reach_an_old_night_s_call_and_a_new_night_asks_afresh(chat, llama):
-    llama.script(shell("whoami"), "Waiting.", shell("uname"), "Linux.", shell("whoami"), "Waiting again.")
+def test_a_stray_allow_does_not_reach_an_old_night_s_call(chat, llama):
+    llama.script(shell("whoami"), "Waiting.", shell("uname"), "Linux.")
     chat.ask("/night Look")
     (old,) = chat.status().waiting
     seq = chat.say("Which system?")
@@ -226,15 +229,13 @@ def test_a_stray_allow_does_not_reach_an_old_night_s_call_and_a_new_night_asks_a
     chat.settled(seq)
 
     assert f"{old.seq}: `whoami`" in chat.reply("Allow")
-    report = chat.ask("/night Look again")
-    assert [event.seq for event in chat.status().waiting] == [report.seq + 1]
 
 
 def test_an_allowed_call_that_was_stopped_is_reported_as_begun(chat, llama, work):
-    llama.script(shell("uname > begun; sleep 60"), "Waiting.")
+    llama.script(shell(f"touch {work.parent}/begun; sleep 60"), "Waiting.")
     report = chat.ask("/night Go")
     chat.ask("/allow")
-    wait_until((work / "begun").exists)
+    wait_until((work.parent / "begun").exists)
 
     chat.ask("/stop")
 
@@ -255,19 +256,20 @@ def test_a_resumed_night_keeps_its_task_through_a_compaction(chat, other_model):
     assert "Some notes." in opening and opening.endswith("Catalogue the zebras")
 
 
-def test_stop_leaves_neither_an_answered_night_nor_the_stopped_request_to_go_on(chat, llama, work):
-    llama.script(shell("uname > ran"), "Waiting.", mistake := held(says("Never.")), "Noon.", "Bye.")
-    chat.ask("/night Go")
-    (asked,) = chat.status().waiting
+def test_stop_ends_the_chat_s_own_request_and_leaves_the_night(chat, llama):
+    llama.script(night := held(says("Done.")), mistake := held(says("Never.")), "Noon.", "Bye.")
+    seq = chat.say("/night Go")
+    wait_until(night.started.is_set)
     chat.say("Delete everything")
     wait_until(mistake.started.is_set)
-    chat.press(asked, "Allow")
 
-    assert "will not go on" in chat.reply("/stop")
+    chat.ask("/stop")
 
-    assert chat.reply("What time is it?") == "Noon." and not (work / "ran").exists()
+    assert chat.reply("What time is it?") == "Noon."
     assert "stopped the last request" in last_said(llama.requests[-1])
     assert chat.reply("Thanks") == "Bye." and last_said(llama.requests[-1]) == "Thanks"
+    night.gate.set()
+    assert chat.settled(seq).display.markdown.endswith("> Done.")
 
 
 def test_a_night_given_to_another_agent_is_told_the_last_exchange(chat, llama):

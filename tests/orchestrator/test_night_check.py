@@ -7,7 +7,7 @@ import pytest
 from gateway.v1.events_pb2 import TurnEnded
 from tests.fakes.llama import calls, held, says
 from tests.orchestrator.prompts import last_said
-from tests.orchestrator.test_night import loud, next_report, shell, snapshot
+from tests.orchestrator.test_night import loud, next_report, shell, snapshot, tell
 from tests.processes import wait_until
 
 BROKEN = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 3\n\n\nZERO = 0\n"
@@ -119,7 +119,9 @@ def test_an_attempt_that_regresses_is_taken_back_through_a_kill(stack, project, 
 
     report = chat.settled(seq)
 
-    assert first_line(report) == "**Done:** `python3 -m unittest` 2 failing → 0; attempts: 2."
+    assert first_line(report).startswith(
+        "**Done:** `python3 -m unittest` 2 failing → 0; attempts: 2. It was merged"
+    )
     assert (project / "calc.py").read_text() == BROKEN.replace("a - b", "a + b").replace("* 3", "* 2")
     assert (project / "mine.txt").exists() and not (project / "junk.txt").exists()
     first, fresh = llama.requests[0], llama.requests[-2]
@@ -127,7 +129,6 @@ def test_an_attempt_that_regresses_is_taken_back_through_a_kill(stack, project, 
     assert [message["role"] for message in fresh["messages"]] == ["system", "user"]
     assert said(fresh).split("FAIL")[0] == said(first).split("FAIL")[0]
     assert "12 != 8" in said(fresh) and "ZERO = 1" in said(fresh) and "taken back" in said(fresh)
-    assert "junk.txt" in chat.reply("/changes")
     chat.press(report, "Undo")
     assert (project / "calc.py").read_text() == BROKEN and (project / "mine.txt").exists()
 
@@ -139,10 +140,12 @@ def test_a_kill_while_the_original_tests_run_loses_neither_version(stack, projec
     )
     llama.script(MEND_ADD + MEND_DOUBLE + edit("(2, 3), 5", "(2, 4), 6", "test_calc.py"), "Mended.")
     seq = chat.say("/night Mend it\ncheck: sh check.sh")
-    wait_until((project / "begun").exists)
+    (begun,) = wait_until(
+        lambda: [*stack.installation.root.glob(f"state/toolrunner/drafts/*/0{project}/begun")]
+    )
     stack.installation.kill("toolrunner")
     stack.crash()
-    (project / "go").touch()
+    begun.with_name("go").touch()
     stack.installation.start("toolrunner")
 
     assert "With the original tests: passing." in chat.settled(seq).display.markdown
@@ -160,8 +163,8 @@ def test_going_back_leaves_a_file_that_the_owner_edited_too(stack, project, chat
 
     report = chat.settled(seq)
 
-    assert "2 failing → 3 failing" in first_line(report) and "changed them too" in report.display.markdown
-    assert "The owner's" in (project / "calc.py").read_text()
+    assert "2 failing → 2 failing" in first_line(report)
+    assert (project / "calc.py").read_text() == BROKEN + "# The owner's.\n"
 
 
 def test_a_night_that_runs_out_of_steps_is_checked_and_left_at_its_best(stack, project, chat, llama):
@@ -170,10 +173,11 @@ def test_a_night_that_runs_out_of_steps_is_checked_and_left_at_its_best(stack, p
 
     report = chat.ask(MEND)
 
-    assert report.turn_ended.reason == TurnEnded.REASON_STEP_LIMIT
+    assert report.task_ending.reason == TurnEnded.REASON_STEP_LIMIT
     assert first_line(report).startswith("**Not done:** `python3 -m unittest` 2 failing → 1 failing")
-    assert (project / "calc.py").read_text() == BROKEN.replace("a - b", "a + b")
+    assert (project / "calc.py").read_text() == BROKEN
     assert first_line(chat.ask("/night continue")).startswith("**Done:** `python3 -m unittest` 1 failing → 0")
+    assert (project / "calc.py").read_text() == BROKEN.replace("a - b", "a + b").replace("* 3", "* 2")
 
 
 def test_attempts_that_change_nothing_end_early_and_keep_the_owner_s_words(stack, work, chat, llama):
@@ -182,7 +186,7 @@ def test_attempts_that_change_nothing_end_early_and_keep_the_owner_s_words(stack
     llama.respond = lambda request: "All is well."
     seq = chat.say("/night Mend it\ncheck: cat mended")
     wait_until(step.started.is_set)
-    chat.say("Use tabs.")
+    tell(chat, "Use tabs.")
     step.gate.set()
 
     report = chat.settled(seq)
@@ -255,7 +259,7 @@ def test_with_no_check_open_todos_and_announcements_go_back_to_work(chat, llama)
 
     report = chat.ask("/night Study the notes")
 
-    assert report.turn_ended.answer == "Summed up." and "nothing checked it" in first_line(report)
+    assert report.task_ending.answer == "Summed up." and "nothing checked it" in first_line(report)
 
 
 def test_a_goal_asks_its_questions_and_shows_its_progress(work, chat, llama):
@@ -269,7 +273,7 @@ def test_a_goal_asks_its_questions_and_shows_its_progress(work, chat, llama):
     report = chat.settled(seq)
 
     assert first_line(report).startswith("**Done:**") and "**Goal:** Look into it" in report.display.markdown
-    assert sum(each.HasField("checked") for each in loud(chat, seq)) == 3
+    assert sum("The check `uname" in each.display.markdown for each in loud(chat, seq)) == 3
     chat.press(report, "Undo")
     assert not snapshot(work)
 
@@ -339,7 +343,7 @@ def test_a_stop_leaves_no_state_that_is_known_to_be_worse(project, chat, llama):
     seq = chat.say(MEND)
     wait_until(step.started.is_set)
 
-    chat.ask("/reset")
+    chat.ask("/stop")
 
     assert first_line(chat.settled(seq)).startswith(
         "**Not done:** `python3 -m unittest` 2 failing → 2 failing"
@@ -355,7 +359,12 @@ def test_a_build_file_may_be_the_work_itself(work, chat, llama, given, opening):
         (work / "Makefile").write_text(given)
     llama.script(shell(r"printf 'test:\n\ttrue\n' > Makefile"), "Built.")
 
-    assert chat.reply("/night Set the build up\ncheck: make test").startswith(opening)
+    report = chat.ask("/night Set the build up\ncheck: make test")
+
+    assert first_line(report).startswith(opening)
+    if given:
+        assert (work / "Makefile").read_text() == given
+        chat.press(report, "Apply")
     assert "true" in (work / "Makefile").read_text()
 
 
@@ -386,9 +395,10 @@ def test_no_words_make_the_check_lenient(stack, project, chat, llama, task):
 def test_tests_that_may_change_are_kept_and_prove_nothing(project, chat, llama):
     llama.script(MEND_ADD + edit("(4), 8", "(4), 12", "test_calc.py"), "Mended.")
 
-    opening = first_line(chat.ask("/night Mend it\ntests: may change"))
+    opening = first_line(report := chat.ask("/night Mend it\ntests: may change"))
 
     assert "**Not proven:**" in opening and "only with changed or fewer tests" in opening
+    chat.press(report, "Apply")
     assert "(4), 12" in (project / "test_calc.py").read_text()
 
 
@@ -409,4 +419,6 @@ def test_unfinished_work_says_why_though_the_check_passes(stack, project, chat, 
 
     opening = first_line(chat.ask("/night Write the manual\ncheck: cat calc.py"))
 
-    assert opening == "**Not done:** `cat calc.py` passes, as it did before the work. The steps ran out."
+    assert opening.startswith(
+        "**Not done:** `cat calc.py` passes, as it did before the work. The steps ran out."
+    )

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from gateway.common.tool_schema import BadArgumentsError
-from gateway.orchestrator.schedule.times import read_timing
+from gateway.orchestrator.times import read_timing
 from tests.fakes.llama import calls, held, says
 from tests.orchestrator.jobs import job_numbers, run_now
 from tests.orchestrator.prompts import last_said
@@ -78,11 +78,11 @@ def test_runs_missed_while_off_happen_once_under_night_rules(stack, chat, llama)
     llama.script(calls("shell_execute", command="df -h /etc"), "I could not look.")
     stack.installation.start("orchestrator")
 
-    report = chat.wait_for(lambda event: event.HasField("turn_ended") and event.seq > scheduled.seq)
+    report = chat.next_report(scheduled.seq)
 
     assert "Scheduled job" in report.display.markdown and "put aside" in report.display.markdown
     assert len(llama.requests[2]["messages"]) == 2 and "Check the disk" in last_said(llama.requests[2])
-    assert "next 20" in chat.reply("/jobs") and len(chat.events("work_queued")) == 1
+    assert "next 20" in chat.reply("/jobs") and len(chat.tasks()) == 1
 
 
 def test_a_one_off_job_runs_and_is_gone(stack, chat, llama):
@@ -90,13 +90,12 @@ def test_a_one_off_job_runs_and_is_gone(stack, chat, llama):
     _, scheduled = schedule(chat, llama, "+5h")
     run_now(stack, chat)
 
-    report = chat.wait_for(lambda event: event.HasField("turn_ended") and event.seq > scheduled.seq)
+    report = chat.next_report(scheduled.seq)
 
     assert "The disk is fine." in report.display.markdown and "No jobs" in chat.reply("/jobs")
 
 
-@pytest.mark.parametrize("command", ["/stop", "/reset"])
-def test_a_job_held_up_by_an_open_request_outlives_it(stack, chat, llama, command):
+def test_a_job_runs_beside_an_open_request(stack, chat, llama):
     schedule(chat, llama, "+4h")
     llama.respond = lambda request: (
         "The disk is fine."
@@ -106,9 +105,6 @@ def test_a_job_held_up_by_an_open_request_outlives_it(stack, chat, llama, comman
     chat.say("Which system?")
     chat.wait_for("approval_asked")
     run_now(stack, chat)
-    chat.wait_for("work_queued")
-
-    chat.ask(command)
 
     chat.wait_for(lambda event: "The disk is fine." in event.display.markdown)
     assert "No jobs" in chat.reply("/jobs")
@@ -128,19 +124,17 @@ def test_jobs_that_fell_due_while_the_model_thought_run_and_share_one_slot(chat,
     for _ in range(2):
         chat.press(chat.wait_for("approval_asked"), "Allow")
     for _ in range(2):
-        chat.wait_for(lambda event: event.display.markdown == "Fine." and event.thread != "main")
+        chat.wait_for(lambda event: event.display.markdown == "Fine." and not event.thread)
 
     second_job = llama.timings[-1]
     assert second_job["cache_n"] > 10 * second_job["prompt_n"]
 
 
-def test_a_job_that_cannot_start_is_named(chat, llama, work):
-    llama.script(calls("schedule", task="Check the disk", when="+1s"), last := held(says("Scheduled.")))
-    chat.say("Schedule it")
-    chat.press(chat.wait_for("approval_asked"), "Allow")
-    wait_until(last.started.is_set)
+def test_a_job_that_cannot_start_is_named(stack, chat, llama, work):
+    schedule(chat, llama, "+4h")
     work.rmdir()
-    last.gate.set()
+
+    run_now(stack, chat)
 
     assert (
         "Check the disk"
@@ -152,7 +146,8 @@ def next_run(stack, chat, llama, *replies):
     llama.script(*replies)
     after = chat.status().last_seq
     run_now(stack, chat)
-    return chat.wait_for(lambda event: event.HasField("turn_ended") and event.seq > after)
+    wait_until(lambda: not chat.tasks("stage < 3"))
+    return next((each for each in chat.events("note_left") if each.seq > after), None)
 
 
 def test_a_job_says_its_answer_or_nothing_and_adds_the_record_only_for_trouble(stack, chat, llama, work):
@@ -163,7 +158,7 @@ def test_a_job_says_its_answer_or_nothing_and_adds_the_record_only_for_trouble(s
     changed = next_run(stack, chat, llama, calls("file_write", path="log", content="x"), "Nothing.")
 
     assert plain.display.markdown == "The disk is 70% full." and not plain.display.quiet
-    assert not silent.HasField("display") and "70% full" in last_said(llama.requests[4])
+    assert not silent and "70% full" in last_said(llama.requests[4])
     assert "`log`" in changed.display.markdown and changed.display.buttons
 
 
@@ -174,7 +169,7 @@ def test_what_is_allowed_for_a_job_stays_with_it_alone(stack, chat, llama, work,
     next_run(stack, chat, llama, touch, "I could not.")
     llama.script("Now I could.")
     chat.press(chat.wait_for(lambda event: event.approval_asked.job_id and event.display.buttons), label)
-    chat.wait_for("turn_ended")
+    chat.wait_for(lambda event: "Now I could." in event.display.markdown)
     assert "touch" not in chat.reply("/permissions")
     chat.ask("/reset")
     (work.parent / "outside").unlink()
@@ -196,7 +191,7 @@ def test_a_folder_granted_to_a_job_is_not_opened_to_the_chat(stack, chat, llama,
     next_run(stack, chat, llama, grant, "I could not.")
     llama.script("Now I could.")
     chat.press(chat.wait_for(lambda event: event.approval_asked.job_id and event.display.buttons), "Allow")
-    chat.wait_for("turn_ended")
+    chat.wait_for(lambda event: "Now I could." in event.display.markdown)
 
     report = next_run(stack, chat, llama, grant, write, "Written.").display.markdown
 
@@ -204,20 +199,34 @@ def test_a_folder_granted_to_a_job_is_not_opened_to_the_chat(stack, chat, llama,
     assert report.startswith("Written.\n\n") and "not checked" not in report
 
 
-def test_two_jobs_with_one_text_both_run_after_a_long_turn_and_each_only_once(stack, chat, llama):
+def test_two_jobs_with_one_text_both_run_and_neither_piles_up(stack, chat, llama):
     schedule(chat, llama, "0 8 * * *")
-    llama.script(calls("schedule", task="Check the disk", when="0 9 * * *"), long := held(says("Scheduled.")))
-    chat.say("And at nine")
+    llama.script(calls("schedule", task="Check the disk", when="0 9 * * *"), "Scheduled.")
+    seq = chat.say("And at nine")
     chat.press(chat.wait_for("approval_asked"), "Allow")
-    wait_until(long.started.is_set)
+    chat.settled(seq)
+    llama.script(first := held(says("First.")), second := held(says("Second.")))
 
     run_now(stack, chat)
     run_now(stack, chat)
-    llama.script("First.", "Second.")
-    long.gate.set()
+    first.gate.set()
+    second.gate.set()
 
     chat.wait_for(lambda event: event.display.markdown == "Second.")
-    assert len(chat.events("work_queued")) == 2
+    assert len(chat.tasks()) == 2
+
+
+def test_a_job_can_be_tried_now_so_that_it_asks_while_the_owner_is_awake(stack, chat, llama, work):
+    schedule(chat, llama, "0 8 * * *")
+    listing, touch = chat.reply("/jobs"), calls("bash", command=f"touch {work.parent / 'outside'}")
+    llama.script(touch, "I could not.", "Now I could.")
+
+    chat.say(f"/jobs run {job_numbers(stack, chat)[0]}")
+    chat.press(chat.wait_for(lambda event: event.approval_asked.job_id), "Allow")
+    chat.wait_for(lambda event: "Now I could." in event.display.markdown)
+
+    assert listing.split("next ")[1][:16] in chat.reply("/jobs")
+    assert "put aside" not in next_run(stack, chat, llama, touch, "Touched.").display.markdown
 
 
 def test_the_model_lists_changes_and_cancels_jobs(stack, chat, llama):
@@ -263,4 +272,4 @@ def test_a_job_s_background_command_is_reported_and_starts_no_turn_in_the_conver
     (work / "go").touch()
 
     assert "copied" in chat.wait_for(lambda event: "has ended" in event.display.markdown).display.verbatim
-    assert len(chat.events("work_queued")) == 1
+    assert len(chat.tasks()) == 1

@@ -8,7 +8,7 @@ import pytest
 
 from gateway.orchestrator.schedule.clock import DueTimes
 from gateway.orchestrator.schedule.jobs import Job
-from gateway.orchestrator.schedule.times import Timing, read_timing, split_timing
+from gateway.orchestrator.times import Timing, read_timing, split_timing
 
 ZONE = ZoneInfo("Europe/Moscow")
 MINUTE, HOUR, DAY = 60, 3600, 86400

@@ -109,7 +109,7 @@ def test_a_watch_can_wake_the_agent_with_the_change(stack, chat, llama, work):
 
     run_now(stack, chat)
 
-    assert chat.wait_for("turn_ended").display.markdown == "The disk filled up."
+    assert chat.next_report(0).display.markdown == "The disk filled up."
     assert "+ down" in last_said(llama.requests[0]) and "Find out why" in last_said(llama.requests[0])
 
 

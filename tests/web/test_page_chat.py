@@ -238,15 +238,15 @@ def test_the_page_speaks_russian_and_shows_a_workflows_citations(tmp_path, brows
         page.close()
 
 
-def test_new_chat_asks_before_it_ends_a_night_and_shows_the_report(site, visit):
-    site.llama.script(step := held(says("Never.")))
+def test_a_night_outlives_a_new_chat_and_its_report_comes(site, visit):
+    site.llama.script(step := held(says("Counted.")))
     page = visit()
     say(page, "/night Count the sheep")
     wait_until(step.started.is_set)
-    expect(page.get_by_text("Thinking")).to_be_visible()
+    expect(page.get_by_text("It starts now")).to_be_visible()
 
     press(page, "New Chat")
-    press(page, "End it")
+    expect(page.get_by_text("It starts now")).to_be_hidden()
+    step.gate.set()
 
-    expect(page.get_by_text("Night work is on")).to_be_hidden()
-    expect(page.get_by_text("Not done, and not checked.")).to_be_visible()
+    expect(page.get_by_text("Counted.")).to_be_visible()

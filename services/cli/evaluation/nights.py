@@ -18,7 +18,9 @@ WAYS = {"pass": "", "night": "/night "}
 class NightOutcome(Outcome):
     @property
     def headline(self) -> str:
-        return self.events[-1].display.markdown.partition("\n")[0]
+        return next(
+            each.turn_ended.outcome.headline for each in self.events[::-1] if each.HasField("turn_ended")
+        )
 
     @property
     def is_false_claim(self) -> bool:

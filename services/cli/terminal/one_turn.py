@@ -82,7 +82,8 @@ class OneTurn:
 
     async def _finish(self, event: Event) -> int:
         display = event.display
-        unfinished = event.HasField("turn_ended") and event.turn_ended.reason != TurnEnded.REASON_ANSWERED
+        reason = event.turn_ended.reason or event.task_ending.reason
+        unfinished = reason not in (TurnEnded.REASON_UNSPECIFIED, TurnEnded.REASON_ANSWERED)
         failed = unfinished or display.kind == Display.KIND_ERROR
         await self._screen.show(event, with_text=failed)
         if failed:

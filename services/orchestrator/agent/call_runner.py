@@ -22,7 +22,7 @@ from gateway.orchestrator.agent.approvals import (
     with_permissions,
 )
 from gateway.orchestrator.agent.given_addresses import given_addresses
-from gateway.orchestrator.agent.mode import TurnMode
+from gateway.orchestrator.agent.putting_aside import put_aside
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import Confirmation, LocalCall, LocalTool, denied, failed
 from gateway.orchestrator.blobs import Blobs
@@ -49,14 +49,14 @@ class CallRunner:
         toolrunner: ToolrunnerClient,
         local: Sequence[LocalTool],
         blobs: Blobs,
-        server: Callable[[], ModelServer],
+        server: Callable[[AgentRun], ModelServer],
     ) -> None:
         self._toolrunner = toolrunner
         self._local = local
         self._blobs = blobs
         self._server = server
 
-    async def advance(self, run: AgentRun, mode: TurnMode, call: ToolCall) -> Sequence[Event]:
+    async def advance(self, run: AgentRun, call: ToolCall) -> Sequence[Event]:
         """The call's result, or the question that must be answered before it has one."""
         approval, effects = run.log.state.approvals.get(call.id), list[Event]()
         if approval and not approval.choice:
@@ -69,7 +69,7 @@ class CallRunner:
                 answer = await self._attempt(run, call, answer.fingerprint, effects)
                 continue
             asking = approval_request(run, call, answer)
-            if not (aside := mode.put_aside(run, asking)):
+            if not (aside := put_aside(run, asking)):
                 await self._join_later_calls(run, asking.approval_asked)
                 return [await put_to_owner(run.settings, self._blobs, run.log, asking)]
             if not answer.hosts:
@@ -78,7 +78,7 @@ class CallRunner:
             answer = await self._refuse_host(run, call, answer)
         if answer is None:
             return effects
-        if refused and (aside := mode.put_aside(run, approval_request(run, call, _as_one(refused)))):
+        if refused and (aside := put_aside(run, approval_request(run, call, _as_one(refused)))):
             effects += aside[1]
             answer.content += _HOSTS_PUT_ASIDE if aside[0].outcome == ToolResult.OUTCOME_DEFERRED else ""
         return await self._finish(run, call, answer, effects)
@@ -198,40 +198,28 @@ class CallRunner:
         return response.ask if response.HasField("ask") else response.result
 
     def _request(self, run: AgentRun, call: ToolCall, approved: str = "") -> pb.RunToolRequest:
-        return pb.RunToolRequest(
-            call_id=call.id,
-            chat=run.log.chat,
-            turn_id=run.turn.id,
-            tool=call.name,
-            arguments_json=restore(call.arguments_json),
-            workdir=run.workdir,
-            policy=run.policy(),
-            approved_fingerprint=approved,
-            max_output_bytes=self._output_limit(),
-            checkpoint_id=run.turn.checkpoint_id,
-            stage=run.turn.stage,
-            aside=run.turn.is_job,
-            known_instructions=run.thread.instructed,
-            answers_midway=True,
-            given_addresses=given_addresses(call, run.turn.work.text, run.log.read_conversation()),
-        )
+        request = run.tool_request(call, approved)
+        request.max_output_bytes, request.answers_midway = self._output_limit(run), True
+        request.known_instructions.extend(run.thread.instructed)
+        request.given_addresses.extend(given_addresses(call, run.turn.work.text, run.log.read_conversation()))
+        return request
 
-    def _output_limit(self) -> int:
+    def _output_limit(self, run: AgentRun) -> int:
         """In bytes: about a fifth of the context, so that one result cannot crowd out the task."""
-        info = self._server().known_info
+        info = self._server(run).known_info
         return max(1000, (info.context if info else ASSUMED_CONTEXT) * 2 // 3)
 
     async def _finish(
         self, run: AgentRun, call: ToolCall, result: ToolResult, effects: list[Event]
     ) -> list[Event]:
         effects += await self._deliver_files(call, result)
-        picture = await self._picture(call, result) if result.picture_type else None
+        picture = await self._picture(run, call, result) if result.picture_type else None
         granted = [Permission(folder=folder) for folder in result.granted_dirs]
-        if run.turn.is_job:  # Or each run would open the folder to the whole chat again, unasked.
+        if run.turn.is_job or run.home != run.log.chat:  # A task opens no folder to its whole chat.
             run.turn.work.allowed.permissions.extend(granted)
         elif granted:
             effects.append(with_permissions(run.log.state, granted))
-        content, limit = result.content.encode(), self._output_limit()
+        content, limit = result.content.encode(), self._output_limit(run)
         if len(content) > limit + 500:  # The toolrunner's own results are already within it.
             result.content = content[:limit].decode(errors="ignore") + "\n[cut: too long]"
         result.content = neutralise(result.content) or "(no output)"
@@ -242,11 +230,11 @@ class CallRunner:
             Event(tool_finished=ToolFinished(call=call, result=result, picture=picture), trace=trace),
         ]
 
-    async def _picture(self, call: ToolCall, result: ToolResult) -> File | None:
-        info, path = self._server().known_info, result.files_read[0]
+    async def _picture(self, run: AgentRun, call: ToolCall, result: ToolResult) -> File | None:
+        info, path = self._server(run).known_info, result.files_read[0]
         content = self._toolrunner.get_file(pb.GetFileRequest(call_id=call.id, path=path))
         try:
-            if (info or await self._server().info()).vision:
+            if (info or await self._server(run).info()).vision:
                 return await self._blobs.save(PurePath(path).name, content, result.picture_type)
             cause = "this model has no vision"
         except (GatewayError, ModelError) as error:
@@ -276,11 +264,10 @@ class ThreadTools:
     """The loop's `Tools`."""
 
     agent_run: AgentRun
-    mode: TurnMode
     calls: CallRunner
 
     async def run(self, call: ToolCall) -> Sequence[Event]:
-        return await self.calls.advance(self.agent_run, self.mode, call)
+        return await self.calls.advance(self.agent_run, call)
 
 
 async def _attempt_local(

@@ -7,8 +7,10 @@ from gateway.common.errors import GatewayError
 from gateway.common.rules import pattern_rules, policy_action
 from gateway.common.tool_names import SHELL
 from gateway.common.tool_schema import terse_schema
+from gateway.orchestrator.agent.mcp_room import that_fit
 from gateway.orchestrator.agent.memory import MAX_MEMORY_CHARS, Memory
 from gateway.orchestrator.agent.policy import may_use_mcp_server
+from gateway.orchestrator.agent.requests import Requests
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import LocalTool
 from gateway.orchestrator.displays import failure
@@ -24,11 +26,21 @@ _SECRETS = (
 
 
 async def prompt_start(
-    toolrunner: ToolrunnerClient, memory: Memory, local: Sequence[LocalTool], run: AgentRun
+    requests: Requests,
+    toolrunner: ToolrunnerClient,
+    memory: Memory,
+    local: Sequence[LocalTool],
+    run: AgentRun,
 ) -> ThreadStarted:
     """Each optional part appears only for an owner who uses it."""
     workdir = await toolrunner.open_workdir(run.workdir)
-    tools = _tools(run, workdir, await toolrunner.list_tools(), local)
+    policy = run.policy()
+    allowed = [
+        each
+        for each in await toolrunner.list_tools()
+        if _suits(run, policy, each) and _may_run(policy, each.name)
+    ]
+    tools = _tools(run, workdir, await that_fit(requests, run, allowed), local)
     skills = [f"{skill.name}: {skill.description}" for skill in workdir.skills]
     sections = {
         "Project instructions": workdir.instructions,
@@ -49,7 +61,7 @@ async def prompt_start(
 
 def _memory(memory: Memory, run: AgentRun) -> str:
     try:
-        return "\n".join(memory.lines(run.log.chat))[: 2 * MAX_MEMORY_CHARS]
+        return "\n".join(memory.lines(run.home))[: 2 * MAX_MEMORY_CHARS]
     except GatewayError as error:
         run.notify(failure(str(error)))
         return ""
@@ -60,11 +72,7 @@ def _tools(
 ) -> dict[str, dict[str, object]]:
     policy, tools = run.policy(), dict[str, dict[str, object]]()
     for spec in remote:
-        if (
-            _suits(run, policy, spec)
-            and _may_run(policy, spec.name)
-            and (spec.name != "skill" or workdir.skills)
-        ):
+        if spec.name != "skill" or workdir.skills:
             tools[spec.name] = {
                 "description": spec.description,
                 "parameters": json.loads(spec.parameters_json),

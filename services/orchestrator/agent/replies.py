@@ -9,18 +9,19 @@ from gateway.common.errors import GatewayError
 from gateway.orchestrator import texts
 from gateway.orchestrator.agent.adapter import NATIVE, Adapter
 from gateway.orchestrator.agent.compaction import Compactor, PromptStart
-from gateway.orchestrator.agent.mode import TurnMode
-from gateway.orchestrator.agent.requests import ModelFailedError, Requests
+from gateway.orchestrator.agent.requests import ModelFailedError, OtherModelError, Requests
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.displays import shorten
 from gateway.orchestrator.log.thread import Entry
+from gateway.orchestrator.model.control_tokens import restore
 from gateway.orchestrator.model.errors import ContextOverflowError
 from gateway.orchestrator.model.server import ModelInfo, ModelRequest
 from gateway.orchestrator.wire import encode
-from gateway.v1.events_pb2 import Event, ModelReplied
+from gateway.v1.events_pb2 import Display, Event, ModelReplied
 
 _OVERFLOW_TRIES = 3
+_MODEL_CHANGES = 3
 _TRACED_REASONING_CHARS = 3000
 
 
@@ -37,14 +38,13 @@ class Responder:
 @dataclass(frozen=True)
 class ThreadModel:
     run: AgentRun
-    mode: TurnMode
     responder: Responder
 
     async def reply(self) -> AsyncIterator[Event]:
         async for event in self.responder.reply(self.run):
             if event.HasField("model_replied"):
                 event.trace = _trace(event.model_replied)
-                self.mode.replied(self.run, event)
+                _mind_an_aside(self.run, event)
             yield event
 
 
@@ -65,8 +65,9 @@ class Replies:
         """A thread with no tools has no calls to adapt."""
         return self.requests.adapter_for(run.config, info) if run.thread.tools else NATIVE
 
-    async def ask(self, run: AgentRun) -> AsyncIterator[Event]:
+    async def ask(self, run: AgentRun, changes_left: int = _MODEL_CHANGES) -> AsyncIterator[Event]:
         info = await self.requests.info(run)
+        made_for = self.requests.server(run) if changes_left else None
         adapter = self._adapter(run, info)
         for event in adapter.before_reply(run, info):
             yield event
@@ -76,7 +77,11 @@ class Replies:
         for overflows in range(1, _OVERFLOW_TRIES + 1):
             try:
                 request = thread_request(run, info, adapter, self._blobs)
-                raw = await self.requests.complete(run, request, shown=adapter.shown)
+                raw = await self.requests.complete(run, request, shown=adapter.shown, made_for=made_for)
+            except OtherModelError:
+                async for event in self.ask(run, changes_left - 1):
+                    yield event
+                return
             except ContextOverflowError as overflow:
                 compactor, has_shrunk = await self.compactor(run), False
                 async for event in compactor.after_overflow(overflow.prompt_tokens, overflows):
@@ -105,7 +110,12 @@ def thread_request(run: AgentRun, info: ModelInfo, adapter: Adapter, blobs: Blob
     ]
     # Delegations to one agent share a cache, as do its jobs: their threads are brief, and start alike.
     own = f"job {run.agent.name}" if run.turn.is_job else run.thread_id
-    return ModelRequest(f"{run.log.chat} {run.label if run.is_delegated else own}", messages, tools, options)
+    return ModelRequest(
+        f"{run.home if run.turn.is_job else run.log.chat} {run.label if run.is_delegated else own}",
+        messages,
+        tools,
+        options,
+    )
 
 
 def sampling_options(config: Config) -> dict[str, object]:
@@ -123,6 +133,17 @@ def _with_images(entry: Entry, blobs: Blobs) -> bytes:
                 {"type": "image_url", "image_url": {"url": f"data:{image.media_type};base64,{data}"}}
             )
     return encode(message | {"content": parts})
+
+
+def _mind_an_aside(run: AgentRun, event: Event) -> None:
+    """A reply to "How is it going?" is shown at once, and does not end a night."""
+    reply = event.model_replied
+    if run.unattended and run.thread.is_interrupted and not reply.tool_calls and not reply.fault:
+        reply.fault = "aside"
+        # A subagent's caller hears the same message, maybe hours later, when the owner is asleep.
+        is_answered = run.turn.aside_seq > run.thread.heard_seq
+        event.display.kind = Display.KIND_NOTICE if is_answered else Display.KIND_ANSWER
+        event.display.markdown = restore(reply.content)
 
 
 def _trace(reply: ModelReplied) -> str:

@@ -13,6 +13,7 @@ from gateway.common.errors import GatewayError
 from gateway.common.language import Text, escape_markdown, inline_code
 from gateway.orchestrator import texts
 from gateway.orchestrator.agent.adapter import Adapter
+from gateway.orchestrator.agent.model_choice import ModelChoice
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.model.errors import (
     BrokenStreamError,
@@ -23,8 +24,10 @@ from gateway.orchestrator.model.errors import (
     ModelKeyError,
     ModelTlsError,
     NoSuchModelError,
+    NotServedError,
     SharedContextError,
 )
+from gateway.orchestrator.model.models import Models
 from gateway.orchestrator.model.server import ModelInfo, ModelRequest, ModelServer
 from gateway.orchestrator.model.stream import RawReply
 from gateway.orchestrator.wire import encode
@@ -57,16 +60,21 @@ class ModelFailedError(GatewayError):
     may_be_the_request = True
 
 
+class OtherModelError(Exception):
+    """Another model serves the run now, whose context, sight and way of calling may differ."""
+
+
 class Requests:
-    def __init__(
-        self, server: Callable[[], ModelServer], adapter_for: Callable[[Config, ModelInfo], Adapter]
-    ) -> None:
+    def __init__(self, models: Models, adapter_for: Callable[[Config, ModelInfo], Adapter]) -> None:
         self.adapter_for = adapter_for
-        self.server = server
-        """The one in use, which the owner may switch between two tries."""
+        self._choice = ModelChoice(models)
+
+    def server(self, run: AgentRun) -> ModelServer:
+        """It may change between two tries, by the owner's switch or a fallback."""
+        return self._choice.server(run)
 
     async def info(self, run: AgentRun) -> ModelInfo:
-        return await _persist(run, lambda: self.server().info(), FAULT_PAUSES, self.server)
+        return await _persist(run, lambda server: server.info(), FAULT_PAUSES, self._choice)
 
     async def complete(
         self,
@@ -76,20 +84,24 @@ class Requests:
         activity: Text | None = None,
         pauses: tuple[float, ...] | None = None,
         shown: Callable[[str], str] | None = None,
+        made_for: ModelServer | None = None,
     ) -> RawReply:
         """Waits for a server that is down. With `activity`, the owner sees that in place of the tokens.
 
         With `shown`, they see only the part of the text so far that it picks.
 
         Raises `ContextOverflowError`, or `ModelFailedError` once a fault has outlasted the `pauses`.
+        Raises `OtherModelError` rather than send the request to another server than it was `made_for`.
         """
 
         request.unattended, failures = run.unattended, 0
 
-        async def attempt() -> RawReply:
+        async def attempt(server: ModelServer) -> RawReply:
             nonlocal failures
-            server = self.server()
             await server.info()
+            if made_for and server is not made_for:
+                raise OtherModelError
+            self._choice.tell_of_fallback(run)
             try:
                 reply = await server.complete(_varied(request, failures), _Onlooker(run, activity, shown))
             except SharedContextError:
@@ -105,7 +117,7 @@ class Requests:
             return reply
 
         usual = _UNATTENDED_FAULT_PAUSES if run.unattended else FAULT_PAUSES
-        return await _persist(run, attempt, pauses or usual, self.server)
+        return await _persist(run, attempt, pauses or usual, self._choice)
 
 
 def _varied(request: ModelRequest, failures: int) -> ModelRequest:
@@ -118,32 +130,39 @@ def _varied(request: ModelRequest, failures: int) -> ModelRequest:
 
 async def _persist(
     run: AgentRun,
-    attempt: Callable[[], Awaitable[ResultT]],
+    attempt: Callable[[ModelServer], Awaitable[ResultT]],
     pauses: tuple[float, ...],
-    server: Callable[[], ModelServer],
+    choice: ModelChoice,
 ) -> ResultT:
     faults = outages = crashes = 0
     last: ModelError | None = None
     while True:
+        server = choice.server(run)
         try:
-            return await attempt()
+            return await attempt(server)
         except ContextOverflowError:
             raise
         except ModelAwayError as error:
+            if not error.loading:
+                if choice.pass_over(run, server):
+                    continue
+                choice.start_over(run)
             crashes, last = crashes + isinstance(last, BrokenStreamError), error
             if crashes == _MOST_CRASHES:
-                raise _failure(run, server(), error, texts.MODEL_CRASHES) from None
+                raise _failure(run, server, error, texts.MODEL_CRASHES) from None
             if not outages:
                 log.warning("waiting for the model server", state=str(error))
                 text = texts.MODEL_LOADING if error.loading else texts.MODEL_DOWN
-                run.notify(text, address=server().address)
+                run.notify(text, address=choice.server(run).address)
             run.show(texts.WAITING_FOR_MODEL)
             outages += 1
             await asyncio.sleep(min(0.25 * outages, _LONGEST_OUTAGE_PAUSE))
         except ModelError as error:
             log.warning("a model request failed", cause=str(error), tries=faults + 1)
+            if isinstance(error, NotServedError) and choice.pass_over(run, server):
+                continue
             if not isinstance(error, ModelFaultError) or faults == len(pauses):
-                raise _failure(run, server(), error, _WORDINGS.get(type(error), texts.MODEL_FAILED)) from None
+                raise _failure(run, server, error, _WORDINGS.get(type(error), texts.MODEL_FAILED)) from None
             run.show(texts.RETRYING)
             await asyncio.sleep(pauses[faults])
             faults, last = faults + 1, error

@@ -6,14 +6,17 @@ from gateway.common.config import Config
 from gateway.common.language import Text
 from gateway.orchestrator.agent.agents import Agent, Agents
 from gateway.orchestrator.agent.policy import build_policy
+from gateway.orchestrator.agent.terms import Terms, terms_of
 from gateway.orchestrator.displays import notice
 from gateway.orchestrator.log.chat_log import ChatLog
+from gateway.orchestrator.log.names import chat_of
 from gateway.orchestrator.log.state import MAIN, Turn
 from gateway.orchestrator.log.thread import Thread
+from gateway.orchestrator.model.control_tokens import restore
 from gateway.orchestrator.settings import Settings
-from gateway.v1.events_pb2 import Display, Event, WorkQueued
+from gateway.v1.events_pb2 import Display, Event, ToolCall
 from gateway.v1.orchestrator_pb2 import Delta, Progress
-from gateway.v1.toolrunner_pb2 import Policy
+from gateway.v1.toolrunner_pb2 import GetChangesRequest, Policy, RunToolRequest
 
 TODO_MARKS = {"pending": "☐", "in_progress": "▶", "completed": "✓", "failed": "✗"}
 _TODOS_SHOWN = 12
@@ -28,14 +31,39 @@ class AgentRun:
     thread_id: str
     lineage: tuple[Agent, ...]
     """From the turn's own agent down to this one."""
-    unattended: bool = False
-    """Nobody is watching, or there to be asked."""
     assignment: str = ""
     """For a subagent: the start of its task, for people."""
 
     @property
     def config(self) -> Config:
         return self.settings.config
+
+    @property
+    def terms(self) -> Terms:
+        return terms_of(self.turn.kind)
+
+    @property
+    def unattended(self) -> bool:
+        """Nobody is watching, or there to be asked."""
+        return self.terms.unattended
+
+    @property
+    def home(self) -> str:
+        """The chat that the work is for. A task's log is not that chat's."""
+        return chat_of(self.log.chat)
+
+    @property
+    def room(self) -> str:
+        """Whose processes, /tmp and network its commands share."""
+        return self.log.chat if self.terms.is_private else self.home
+
+    @property
+    def checkpoint_id(self) -> str:
+        return self.turn.work.checkpoint_id or self.turn.checkpoint_id
+
+    @property
+    def draft(self) -> str:
+        return self.turn.work.checkpoint_id if self.terms.in_a_draft else ""
 
     @property
     def agent(self) -> Agent:
@@ -64,8 +92,30 @@ class AgentRun:
         live = [self.agents.find(agent.name) or agent for agent in self.lineage]
         permissions = [*self.log.state.permissions, *self.turn.work.allowed.permissions]
         policy = build_policy(self.config, live, permissions, unattended=self.unattended)
-        policy.read_only |= self.turn.kind == WorkQueued.KIND_ASIDE
+        policy.read_only |= self.terms.read_only
         return policy
+
+    def tool_request(self, call: ToolCall, approved: str) -> RunToolRequest:
+        return RunToolRequest(
+            call_id=call.id,
+            chat=self.room,
+            for_chat=self.home,
+            turn_id=self.turn.id,
+            tool=call.name,
+            arguments_json=restore(call.arguments_json),
+            workdir=self.workdir,
+            draft=self.draft,
+            policy=self.policy(),
+            approved_fingerprint=approved,
+            checkpoint_id=self.checkpoint_id,
+            stage=self.turn.stage,
+            aside=self.turn.is_job,
+        )
+
+    def changes_request(self, *, brief: bool = False) -> GetChangesRequest:
+        return GetChangesRequest(
+            chat=self.home, checkpoint_id=self.checkpoint_id, draft=self.draft, brief=brief
+        )
 
     def stamped(self, *events: Event) -> tuple[Event, ...]:
         """Mark events as this run's. Unattended, only a reply to the owner makes a noise."""

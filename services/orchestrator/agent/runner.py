@@ -7,8 +7,8 @@ from gateway.orchestrator import texts
 from gateway.orchestrator.agent.agents import Agent
 from gateway.orchestrator.agent.call_runner import CallRunner, ThreadTools
 from gateway.orchestrator.agent.compaction import tokens_in
+from gateway.orchestrator.agent.handling import Handling, Handlings
 from gateway.orchestrator.agent.loop import run_loop
-from gateway.orchestrator.agent.mode import Modes
 from gateway.orchestrator.agent.owner_messages import OwnerMessages
 from gateway.orchestrator.agent.replies import Replies, Responder, ThreadModel
 from gateway.orchestrator.agent.run import AgentRun
@@ -19,11 +19,11 @@ _STUCK = (TurnEnded.REASON_LOOPING, TurnEnded.REASON_NO_ANSWER)
 
 
 class Runner:
-    def __init__(self, replies: Replies, calls: CallRunner, wording: Wording, modes: Modes) -> None:
+    def __init__(self, replies: Replies, calls: CallRunner, wording: Wording, handlings: Handlings) -> None:
         self._replies = replies
         self._calls = calls
         self._wording = wording
-        self._modes = modes
+        self._handlings = handlings
         self.responders: list[Callable[[Agent], Responder | None]] = []
         """Each may name something to reply for an agent in the model's place."""
 
@@ -39,20 +39,21 @@ class Runner:
 
     async def work(self, run: AgentRun) -> TurnEnded:
         """Store the loop's events until it ends. The ending is the caller's to record."""
-        mode = self._modes[run.turn.kind]
+        handling = self._handlings.get(run.turn.kind, Handling())
         offers = (offer(run.agent) for offer in self.responders)
         responder = next(filter(None, offers), Responder(self._replies.ask, takes_nudges=True))
-        if mode.script:
-            responder = Responder(mode.script, needs_model=False)
-        model = ThreadModel(run, mode, responder)
-        tools = ThreadTools(run, mode, self._calls)
-        owner = OwnerMessages(run, mode, self._wording, self._calls, responder)
+        if handling.script:
+            responder = Responder(handling.script, needs_model=False)
+        model = ThreadModel(run, responder)
+        tools = ThreadTools(run, self._calls)
+        owner = OwnerMessages(run, handling.check, self._wording, self._calls, responder)
         while True:
             async with aclosing(run_loop(run.thread, model, tools, owner)) as steps:
                 while not (events := await anext(steps))[-1].HasField("turn_ended"):
                     _store(run, events)
             ending = events[-1].turn_ended
-            if ending.reason not in _STUCK or not (events := await mode.when_stuck(run)):
+            check = handling.check if ending.reason in _STUCK else None
+            if not check or not (events := await check.when_stuck(run)):
                 return ending
             _store(run, events)
 

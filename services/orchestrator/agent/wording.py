@@ -12,7 +12,6 @@ from gateway.orchestrator import texts
 from gateway.orchestrator.agent.adapter import NATIVE, Adapter
 from gateway.orchestrator.agent.agents import split_address
 from gateway.orchestrator.agent.call_runner import CallRunner
-from gateway.orchestrator.agent.mode import TurnMode
 from gateway.orchestrator.agent.requests import ModelFailedError, Requests
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.blobs import Blobs
@@ -41,7 +40,7 @@ class Wording:
         self._toolrunner = toolrunner
         self._blobs = blobs
 
-    async def deliver(self, run: AgentRun, mode: TurnMode, event: Event, *, needs_model: bool) -> list[Event]:
+    async def deliver(self, run: AgentRun, event: Event, *, needs_model: bool) -> list[Event]:
         message = event.work_queued if event.HasField("work_queued") else event.message_received
         text = event.work_queued.text or run.agents.split_address(message.text)[1]
         info = _UNKNOWN_MODEL
@@ -61,7 +60,7 @@ class Wording:
         opening = await adapter.opening(self._calls, run, words, whole)
         lines = [
             _time_stamp(run, event, adapter),
-            *_surroundings(run, mode, event, text, limit),
+            *_surroundings(run, event, text, limit),
             *opening.background,
             *lines,
             opening.words,
@@ -100,7 +99,7 @@ class Wording:
     async def _save(self, run: AgentRun, key: str, file: File) -> str:
         request_id = f"{run.log.chat} {run.turn.id} {key}"
         return await self._toolrunner.put_file(
-            request_id, run.workdir, file.name, lambda: self._blobs.read(file.id)
+            request_id, run.workdir, file.name, lambda: self._blobs.read(file.id), run.draft
         )
 
 
@@ -111,7 +110,7 @@ def _time_stamp(run: AgentRun, event: Event, adapter: Adapter) -> str:
     return f"[{now}]" if event.time_ms - run.thread.dated_ms > _TIME_STAMP_AFTER_MS else ""
 
 
-def _surroundings(run: AgentRun, mode: TurnMode, event: Event, text: str, limit: int) -> Iterator[str]:
+def _surroundings(run: AgentRun, event: Event, text: str, limit: int) -> Iterator[str]:
     """What changes between messages goes here, never into the system prompt."""
     state, last = run.log.state, run.log.state.last_turn
     if run.thread.was_stopped:
@@ -119,12 +118,12 @@ def _surroundings(run: AgentRun, mode: TurnMode, event: Event, text: str, limit:
     if run.thread_id == state.own_thread:
         yield from (shorten(note, limit // 2 // len(state.notes)) for note in state.notes)
     if event is run.turn.undelivered:
-        is_guest = run.thread_id != state.own_thread and not mode.stands_alone
+        is_guest = run.thread_id != state.own_thread and not run.terms.stands_alone
         if is_guest and last and last.started.thread != run.thread_id:
             yield shorten(quote_exchange(last.started.agent, last.request, state.last_answer), limit // 2)
         yield shorten(event.work_queued.briefing, limit // 2)
-        yield mode.rules
-    if run.log.chat.startswith("vk:") and as_typed(text) != text:
+        yield run.terms.rules
+    if run.home.startswith("vk:") and as_typed(text) != text:
         yield "[VK may have turned -- into —, >> into » and << into «.]"
 
 

@@ -13,6 +13,7 @@ from gateway.orchestrator import texts
 from gateway.orchestrator.agent.agents import Agents, split_address
 from gateway.orchestrator.agent.approvals import refusal_in_words
 from gateway.orchestrator.agent.owner_messages import steering
+from gateway.orchestrator.agent.terms import terms_of
 from gateway.orchestrator.agent.tools.question import answer_question
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.chat.commands.dispatch import command_line, is_command, run_command
@@ -73,9 +74,7 @@ class Chat:
         async with self._door:
             await self._finish_command()
             if not self._store.seq_of_request(self.log.chat, request_id):
-                is_held_up = work.kind == WorkQueued.KIND_JOB and self.log.state.waits_for_owner
-                held_up = [notice(self._settings.say(texts.JOB_WAITS))] if is_held_up else []
-                self.log.append(Event(work_queued=work), *held_up, request_id=request_id)
+                self.log.append(Event(work_queued=work), request_id=request_id)
             self._wake()
 
     async def resume(self) -> None:
@@ -129,14 +128,15 @@ class Chat:
 
     def _acknowledge(self, turn: Turn, arrived: Event) -> list[Event]:
         """Messages that come in a burst, and share their fate, get one acknowledgement."""
-        mode, waiting = self._turns.modes[turn.kind], [*self.log.state.inbox.values()]
-        joining = {each.seq for each in steering(self._agents, mode, turn, [*waiting, arrived])}
+        waiting = [*self.log.state.inbox.values()]
+        joining = {each.seq for each in steering(self._agents, turn, [*waiting, arrived])}
         joins = arrived.seq in joining
         for last in waiting[-1:]:
             is_recent = time.time() - last.time_ms / 1000 < _BURST_SECONDS and last.seq > turn.started.seq
             if is_recent and last.HasField("message_received") and (last.seq in joining) == joins:
                 return []
-        return [notice(self._settings.say(mode.acknowledgements[not joins]))]
+        told = texts.TOLD_TO_TASK if terms_of(turn.kind).is_long else texts.TOLD_TO_TURN
+        return [notice(self._settings.say(told if joins else texts.AFTER_TURN))]
 
     async def _finish_command(self) -> None:
         if message := self.log.state.command:

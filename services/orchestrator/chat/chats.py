@@ -9,11 +9,11 @@ from prometheus_client import Gauge
 from gateway.common.errors import GatewayError
 from gateway.orchestrator import metrics
 from gateway.orchestrator.chat.chat import Chat
-from gateway.orchestrator.log.history import SIDE_CHAT
+from gateway.orchestrator.log.names import chat_of
 from gateway.orchestrator.log.state import ChatState
 from gateway.orchestrator.log.store import EventStore
 
-_NAME = re.compile(rf"(?:{SIDE_CHAT})?[a-z]{{2,10}}:[^\x00-\x1f]{{1,200}}")
+_NAME = re.compile(r"[a-z]{2,10}:[^\x00-\x1f]{1,200}")
 _KEPT_IN_MEMORY = 50
 
 
@@ -24,7 +24,10 @@ class Chats:
         self._loaded: dict[str, Chat] = {}
         self._measure(metrics.RUNNING_TURNS, lambda state: bool(state.turn))
         self._measure(metrics.INBOX, lambda state: len(state.inbox))
-        self._measure(metrics.WAITING_APPROVALS, lambda state: len(state.waiting_approvals))
+        self._measure(
+            metrics.WAITING_APPROVALS,
+            lambda state: sum(not each.task_log for each in state.waiting_approvals),
+        )
 
     def _measure(self, gauge: Gauge, count: Callable[[ChatState], int]) -> None:
         # Scraped from another thread, hence the copy.
@@ -36,7 +39,7 @@ class Chats:
         return list(self._loaded.values())
 
     def get(self, name: str) -> Chat:
-        if not _NAME.fullmatch(name):
+        if not _NAME.fullmatch(chat_of(name)):
             raise GatewayError("Name the chat as vk:PEER, web:SESSION or cli:NAME.")
         chat = self._loaded.pop(name, None) or self._load(name)
         for old_name, old in list(self._loaded.items())[:-_KEPT_IN_MEMORY]:

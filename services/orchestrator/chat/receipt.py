@@ -1,15 +1,13 @@
 """The line under an answer that says, from the records and not from the model's word, what the turn changed."""
 
-from gateway.common.config import Config
 from gateway.common.errors import GatewayError
 from gateway.common.language import Text, escape_markdown
 from gateway.orchestrator.agent.nudges import claims_a_change, has_failed
+from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.chat.change_words import in_a_line, kept_for_undo
-from gateway.orchestrator.log.chat_log import ChatLog
-from gateway.orchestrator.log.state import Turn
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event
-from gateway.v1.toolrunner_pb2 import Changes, GetChangesRequest, ToolResult
+from gateway.v1.toolrunner_pb2 import Changes, ToolResult
 
 _IN_THE_BACKGROUND = Text("In the background: {changes}", "В фоне: {changes}")
 _UNKNOWN = Text("/changes tells what changed.", "Что изменилось, покажет /changes.")
@@ -18,17 +16,17 @@ _REFUSED = Text("The last step was not allowed.", "Последний шаг н�
 _FAILED = Text("The last step failed.", "Последний шаг не удался.")
 
 
-async def add_receipt(
-    config: Config, toolrunner: ToolrunnerClient, log: ChatLog, turn: Turn, ended: Event
-) -> None:
+async def add_receipt(toolrunner: ToolrunnerClient, run: AgentRun, ended: Event) -> None:
     """Small talk and plain questions get none. A turn that was cut short gets one too."""
+    config, log, turn = run.config, run.log, run.turn
     language, changes, parts = config.language, Changes(), []
     events = log.read(turn.started.seq)
     results = [each.tool_finished.result for each in events if each.HasField("tool_finished")]
     if turn.has_called:
         try:
-            request = GetChangesRequest(chat=log.chat, checkpoint_id=turn.checkpoint_id, brief=True)
-            changes = await toolrunner.changes(request, seconds=_patience(ended)) or changes
+            changes = (
+                await toolrunner.changes(run.changes_request(brief=True), seconds=_patience(ended)) or changes
+            )
         except GatewayError:
             parts.append(_UNKNOWN(language))
     if turn.work.changed:

@@ -24,7 +24,11 @@ _GIVE_UP_SECONDS = 1800
 
 
 async def warm_up(settings: Settings, agents: Agents, store: EventStore, replies: Replies) -> None:
-    server = replies.requests.server()
+    # A run that never starts, only to be asked what its prompt would be.
+    run = AgentRun(
+        settings, agents, ChatLog("cli:warm-up", store), Turn(Event(), None), MAIN, (agents.fixed[MAIN],)
+    )
+    server = replies.requests.server(run)
     with suppress(ModelError, GatewayError, TimeoutError):
         async with asyncio.timeout(_GIVE_UP_SECONDS):
             await _wait_for_server(server)
@@ -32,10 +36,6 @@ async def warm_up(settings: Settings, agents: Agents, store: EventStore, replies
             return
         if store.busy_chats() or max((await server.llama.last_tasks()).values(), default=-1) >= 0:
             return  # A real request is coming, or the slots still hold conversations.
-        # A run that never starts, only to be asked what its prompt would be.
-        run = AgentRun(
-            settings, agents, ChatLog("cli:warm-up", store), Turn(Event(), None), MAIN, (agents.fixed[MAIN],)
-        )
         greeting = Entry.of(0, "user", "Hello")
         run.log.state.threads[MAIN] = Thread(MAIN, await replies.prompt_start(run), [greeting])
         request = await replies.request(run)

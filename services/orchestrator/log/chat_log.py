@@ -49,6 +49,10 @@ class ChatLog:
         if not self._store.seq_of_request(self.chat, request_id):
             self.append(*events, request_id=request_id)
 
+    def seq_of(self, request_id: str) -> int:
+        """Of the event that was stored with that key; 0 if none was."""
+        return self._store.seq_of_request(self.chat, request_id)
+
     def read_spans(self, spans: Iterable[ConversationReset.Span]) -> Iterator[Event]:
         return self._replay.read_spans(spans)
 

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gateway.common.words import fold, stem, words
+from gateway.orchestrator.log.names import chat_of
 from gateway.v1.events_pb2 import Event
 
-SIDE_CHAT = "btw:"
-"""Before a chat's name, it names the chat in which that one's side questions are answered."""
 _EXCERPT_CHARS = 400
 _MAX_HITS = 4
 
@@ -23,7 +22,7 @@ class Hit:
 
 def owner_of(chat: str) -> str:
     """Whose memory and history a chat uses. The page has one token, so its sessions have one owner."""
-    chat = chat.removeprefix(SIDE_CHAT)
+    chat = chat_of(chat)
     return "web" if chat.startswith("web:") else chat
 
 

@@ -6,7 +6,6 @@ from itertools import takewhile
 import structlog
 
 from gateway.orchestrator.log import saved_state
-from gateway.orchestrator.log.silent_runs import find_silent_runs
 from gateway.orchestrator.log.state import ChatState
 from gateway.orchestrator.log.store import EventStore
 from gateway.v1.events_pb2 import ConversationReset, Event
@@ -14,8 +13,6 @@ from gateway.v1.events_pb2 import ConversationReset, Event
 log = structlog.get_logger()
 
 SAVE_EVERY = 500
-UNTOUCHED = 200
-"""So many of the latest events stay as they are: channels may still be reading them, and seqs go on from them."""
 _LONGEST_STRETCH = 50_000
 
 
@@ -27,7 +24,7 @@ class Replay:
 
     def load(self) -> ChatState:
         last_seq = self._store.last_seq(self._chat)
-        self._tidied_seq = (self._saved() or ChatState()).last_seq + UNTOUCHED
+        self._tidied_seq = (self._saved() or ChatState()).last_seq
         self.tidy(last_seq)
         return self._state_at(last_seq)
 
@@ -44,22 +41,18 @@ class Replay:
             yield from self._read(span.after_seq, span.before_seq - 1)
 
     def tidy(self, last_seq: int) -> None:
-        """Every so often, drop the silent runs since the saved state, and save a later one.
+        """Every so often, save a later state.
 
-        That one is worked out from what is stored, so nothing that lives only in memory gets into it.
+        It is worked out from what is stored, so nothing that lives only in memory gets into it.
         """
         if last_seq - self._tidied_seq < SAVE_EVERY:
             return
         self._tidied_seq = last_seq
         chat, store = self._chat, self._store
-        after_seq = store.saved_state(chat)[0] or store.last_reset_seq(chat)
         try:
-            silent, final_seq = find_silent_runs(self._read(after_seq, last_seq - UNTOUCHED))
-            store.drop(chat, silent)
-            final_seq = max(final_seq, after_seq)
             # In stretches, so that a first start which the watchdog cuts short is not made in vain.
             first_seq = max(store.last_reset_seq(chat), (self._saved() or ChatState()).last_seq)
-            for seq in [*range(first_seq + _LONGEST_STRETCH, final_seq, _LONGEST_STRETCH), final_seq]:
+            for seq in [*range(first_seq + _LONGEST_STRETCH, last_seq, _LONGEST_STRETCH), last_seq]:
                 store.save_state(chat, seq, saved_state.pack(self._state_at(seq)))
         except Exception:  # Such as a full disk. The log is whole without this, and the turn must go on.
             log.exception("the chat's log was not tidied", chat=chat)

@@ -16,12 +16,12 @@ from gateway.orchestrator.log.state import Approval, ChatState, Question, Turn
 from gateway.orchestrator.log.thread import Entry, Thread
 
 # All that the layer contract lets this package import.
-_SOURCES = ("orchestrator/log", "orchestrator/shared", "common", "v1")
+_SOURCES = ("orchestrator/log/*.py", "orchestrator/*.py", "common/*.py", "v1/*.py")
 
 
 def _code_digest() -> bytes:
     root = Path(__file__).parents[2]
-    files = sorted(path for folder in _SOURCES for path in (root / folder).rglob("*.py"))
+    files = sorted(path for pattern in _SOURCES for path in root.glob(pattern))
     return hashlib.sha256(b"\0".join([sys.version.encode(), *map(Path.read_bytes, files)])).digest()
 
 

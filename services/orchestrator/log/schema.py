@@ -54,4 +54,22 @@ MIGRATIONS = (
         DELETE FROM saved_states WHERE chat = old.chat AND seq >= old.seq;
     END
     """,
+    """
+    CREATE TABLE tasks (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        key TEXT NOT NULL UNIQUE,
+        chat TEXT NOT NULL,
+        number INTEGER UNIQUE,
+        checkpoint TEXT NOT NULL UNIQUE,
+        work BLOB NOT NULL,
+        setting BLOB NOT NULL,
+        reset_seq INTEGER NOT NULL,
+        message_seq INTEGER NOT NULL,
+        starts_at REAL NOT NULL,
+        stage INTEGER NOT NULL DEFAULT 0,
+        relayed_seq INTEGER NOT NULL DEFAULT 0,
+        draft_waits INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX tasks_by_stage ON tasks (stage)
+    """,
 )

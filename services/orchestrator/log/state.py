@@ -58,7 +58,7 @@ class Turn:
     aside_seq: int = 0
     """The latest reply to a message that the owner sent in the night."""
     kind: WorkQueued.Kind.ValueType = WorkQueued.KIND_UNSPECIFIED
-    """Chooses its `TurnMode`. Unspecified for an ordinary message."""
+    """Chooses its terms. Unspecified for an ordinary message."""
     stage: int = 0
     """In a night or a goal: its start or its latest check. Its work can be taken back to any such event."""
     sampling: dict[str, object] = field(default_factory=dict)
@@ -98,6 +98,11 @@ class Approval:
     @property
     def night_id(self) -> str:
         return self.asked.approval_asked.night_id
+
+    @property
+    def task_log(self) -> str:
+        """Set if this only stands for a question in that log."""
+        return self.asked.approval_asked.task_log
 
     @property
     def is_put_aside(self) -> bool:
@@ -177,7 +182,7 @@ class ChatState:
     def resumable(self) -> Approval | None:
         """An answer that lets a night go on: any Allow, or a Deny once nothing else of that night waits."""
         undecided = {each.night_id for each in self.waiting_approvals}
-        answered = (each for each in self.approvals.values() if each.night_id and each.choice)
+        answered = (each for each in self.approvals.values() if each.night_id in self.nights and each.choice)
         return next((each for each in answered if each.allowed or each.night_id not in undecided), None)
 
     @property
@@ -314,7 +319,7 @@ class ChatState:
                 approval.words = answered.words
                 if answered.choice == ApprovalAnswered.CHOICE_WITHDRAWN:
                     del self.approvals[call_id]
-                else:
+                elif not approval.task_log:
                     self._answer_others(approval.asked, event)
 
     def _answer_others(self, asked: Event, event: Event) -> None:
@@ -331,7 +336,9 @@ class ChatState:
         self.question = Question(event)
 
     def _on_question_answered(self, event: Event) -> None:
-        if self.question:
+        if event.question_answered.is_over:
+            self.question = None
+        elif self.question:
             self.question.answer = event.question_answered.answer
 
     def _on_turn_ended(self, event: Event) -> None:

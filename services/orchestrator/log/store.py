@@ -2,11 +2,13 @@
 
 import sqlite3
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from itertools import takewhile
 
 from gateway.common.database import transaction
 from gateway.orchestrator.log.history import History
+from gateway.orchestrator.log.names import chat_of
 from gateway.v1.events_pb2 import Event
 
 _PAGE = 200
@@ -17,6 +19,8 @@ class EventStore:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self.history = History(database)
+        self.listeners: list[Callable[[Sequence[Event]], None]] = []
+        """Told of whatever is stored."""
 
     def add(self, events: Sequence[Event], request_id: str | None = None) -> None:
         """Store all of the events or none. `request_id` is the first one's idempotency key."""
@@ -28,11 +32,14 @@ class EventStore:
                     "INSERT INTO events (chat, seq, request_id, kind, data) VALUES (?, ?, ?, ?, ?)", row
                 )
                 request_id = None
-                if kind in ("message_received", "work_queued"):
+                # Tasks take up their own logs, whose names a release that is rolled back to would refuse.
+                if kind in ("message_received", "work_queued") and event.chat == chat_of(event.chat):
                     self._database.execute(
                         "INSERT OR IGNORE INTO busy_chats (chat) VALUES (?)", (event.chat,)
                     )
                 self.history.index(event)
+        for listener in self.listeners:
+            listener(events)
 
     def read(self, chat: str, after_seq: int) -> Iterator[Event]:
         """Page by page, so that a slow reader holds neither memory nor a transaction."""
@@ -64,10 +71,12 @@ class EventStore:
     def save_state(self, chat: str, seq: int, data: bytes) -> None:
         self._database.execute("REPLACE INTO saved_states VALUES (?, ?, ?)", (chat, seq, data))
 
-    def drop(self, chat: str, seqs: Sequence[int]) -> None:
-        with transaction(self._database):
-            rows = ((chat, seq) for seq in seqs)
-            self._database.executemany("DELETE FROM events WHERE chat = ? AND seq = ?", rows)
+    def forget_log(self, name: str) -> None:
+        self.forget_before(name, sys.maxsize)
+
+    def together(self) -> AbstractContextManager[None]:
+        """All that is stored in the block, in any table, or nothing."""
+        return transaction(self._database)
 
     def forget_before(self, chat: str, seq: int) -> None:
         """Deletes the events, and what search knows of them."""

@@ -19,7 +19,8 @@ class Models:
     def __init__(self, store: SettingStore) -> None:
         self._store = store
         self._chosen = store.setting("model")
-        self._in_use: tuple[Config, ModelServer] | None = None
+        self._config: Config | None = None
+        self._by_alias: dict[str, ModelServer] = {}
         self._servers: dict[tuple[str, ...], ModelServer] = {}
         self._queues: dict[str, SlotQueue] = defaultdict(SlotQueue)
         self._files: dict[str, dict[str, int]] = {}
@@ -29,16 +30,17 @@ class Models:
 
     def choose(self, alias: str) -> None:
         self._store.save_setting("model", alias)
-        self._chosen, self._in_use = alias, None
+        self._chosen = alias
 
-    def server(self, config: Config) -> ModelServer:
-        """Asked for several times a step, so the answer is kept until a reload or a switch."""
-        if not self._in_use or self._in_use[0] is not config:
-            self._in_use = (config, self._server_for(config))
-        return self._in_use[1]
+    def server(self, config: Config, alias: str = "") -> ModelServer:
+        """By default the one in use. Asked for several times a step, so the answer is kept until a reload."""
+        if self._config is not config:
+            self._config, self._by_alias = config, {}
+        if (alias := alias or self.alias(config)) not in self._by_alias:
+            self._by_alias[alias] = self._server_for(config, config.models[alias])
+        return self._by_alias[alias]
 
-    def _server_for(self, config: Config) -> ModelServer:
-        settings = config.models[self.alias(config)]
+    def _server_for(self, config: Config, settings: ModelConfig) -> ModelServer:
         api_key, spare_hosts = config.api_key_for(settings), config.spare_model_hosts
         key = (settings.model_dump_json(), api_key, *spare_hosts)
         if key not in self._servers:

@@ -1,24 +1,18 @@
-"""Plugs nights into the orchestrator."""
+"""Plugs nights and goals into the orchestrator."""
 
-from gateway.orchestrator.agent.agents import Agents
-from gateway.orchestrator.blobs import Blobs
+from gateway.orchestrator.agent.handling import Handling
 from gateway.orchestrator.chat.feature import Feature
-from gateway.orchestrator.night.check.pursuit import Pursuit
-from gateway.orchestrator.night.checked_modes import CheckedNightMode, GoalMode
-from gateway.orchestrator.night.commands import after_undo, commands
-from gateway.orchestrator.settings import Settings
-from gateway.orchestrator.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.night import commands, tool
+from gateway.orchestrator.night.orders import Orders
+from gateway.orchestrator.night.reports import Reports
 from gateway.v1.events_pb2 import WorkQueued
 
 
-def feature(
-    settings: Settings, agents: Agents, toolrunner: ToolrunnerClient, blobs: Blobs, pursuit: Pursuit
-) -> Feature:
+def feature(orders: Orders, reports: Reports) -> Feature:
+    handling = Handling(check=reports.pursuit, report=reports.of_checked_work)
     return Feature(
-        commands=commands(agents, toolrunner),
-        modes={
-            WorkQueued.KIND_NIGHT: CheckedNightMode(settings, toolrunner, blobs, pursuit),
-            WorkQueued.KIND_GOAL: GoalMode(settings, toolrunner, blobs, pursuit),
-        },
-        after_undo=[after_undo],
+        commands=[commands.KEEP, *orders.commands()],
+        tools=[tool.night(orders)],
+        handlings={WorkQueued.KIND_NIGHT: handling, WorkQueued.KIND_GOAL: handling},
+        after_undo=[commands.after_undo],
     )

@@ -19,45 +19,36 @@ class NightRecord:
     calls: dict[str, ToolFinished] = field(default_factory=dict)
     """By id, in the order in which they ended; a late result replaces "put aside"."""
     files_sent: list[File] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
     reports: list[int] = field(default_factory=list)
     """Earlier reports of this night, by seq."""
-    working_ms: int = 0
-    steps: int = 0
-    tokens_read: int = 0
-    tokens_written: int = 0
+    reported: set[str] = field(default_factory=set)
+    """The calls whose results those have shown."""
     delegates: set[str] = field(default_factory=set)
     is_approved: bool | None = None
     """By the latest review; None if there was none."""
     _reviews: set[str] = field(default_factory=set)
 
     @classmethod
-    def of(cls, log: ChatLog, night_id: str, now_ms: int = 0) -> "NightRecord":
-        record, started_ms = cls(), 0
+    def of(cls, log: ChatLog, night_id: str) -> "NightRecord":
+        record = cls()
         for event in log.read_work(night_id):
             if event.HasField("work_queued"):
                 record.task = record.task or event.work_queued.text
-            elif event.HasField("turn_started"):
-                started_ms = event.time_ms
             elif event.HasField("turn_ended"):
-                record.working_ms += event.time_ms - started_ms
                 record.reports.append(event.seq)
+                record.reported.update(record.calls)
                 record.files_sent.clear()
-            elif event.display.buttons and not event.WhichOneof("body"):
-                record.reports.append(event.seq)  # Shown again, after a reset.
+                record.notices.clear()
             else:
                 record._add(event)
-        record.working_ms += now_ms - started_ms
         return record
 
     def _add(self, event: Event) -> None:
         if event.display.quiet:
             self.files_sent += event.display.files
-        if event.HasField("model_replied"):
-            usage = event.model_replied.usage
-            self.steps += 1
-            self.tokens_read += usage.computed_tokens
-            self.tokens_written += usage.generated_tokens
-        elif event.thread_started.parent_thread:
+            self.notices += [event.display.markdown] * event.display.for_report
+        if event.thread_started.parent_thread:
             self.delegates.add(event.agent)
             if '"review_approve"' in event.thread_started.tools_json:
                 self._reviews.add(event.thread)
@@ -68,6 +59,7 @@ class NightRecord:
             finished.result.content = finished.result.content[-400:]
             finished.result.ClearField("diff")
             self.calls.pop(finished.call.id, None)
+            self.reported.discard(finished.call.id)
             self.calls[finished.call.id] = finished
 
     @property

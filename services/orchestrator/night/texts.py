@@ -2,6 +2,7 @@
 
 from gateway.common.language import Text
 from gateway.v1.events_pb2 import TurnEnded
+from gateway.v1.toolrunner_pb2 import DraftState
 
 TITLE = Text("**Night report:** {task}", "**Отчёт за ночь:** {task}")
 JOB_TITLE = Text("**Scheduled job:** {task}", "**Задание по расписанию:** {task}")
@@ -16,10 +17,6 @@ IRREVERSIBLE = Text("Undo cannot reverse", "Откат это не отмени�
 NOT_COVERED = Text("No undo", "Без отката")
 NOT_RUN = Text("Refused or put aside", "Отклонено или отложено")
 SUMMARY = Text("The model's own summary (not checked)", "Итог со слов модели (не проверен)")
-COST = Text(
-    "Time {time}, steps {steps}, tokens: {read} read, {written} written.",
-    "Время {time}, шагов {steps}, токенов: прочитано {read}, написано {written}.",
-)
 
 NO_TESTS = Text("**Tests:** none were run.", "**Тесты:** не запускались.")
 TESTS_PASSED = Text(
@@ -45,8 +42,6 @@ PUT_ASIDE = Text("put aside", "отложено")
 STALE = Text("not run, because its target had changed", "не выполнено: файл успел измениться")
 
 KEEP = Text("Keep", "Оставить")
-UNDO = Text("Undo", "Откатить")
-DIFF = Text("Diff", "Изменения")
 SUPERSEDED = Text("See the newer report", "Есть отчёт новее")
 
 CONFIRM_ONCE = Text(
@@ -62,12 +57,62 @@ HELP_GOAL = Text(
 )
 GOAL_TITLE = Text("**Goal:** {task}", "**Цель:** {task}")
 GOAL_STARTED = Text(
-    "Working on it, for up to {steps} steps. /stop ends it.",
-    "Работаю, не больше {steps} шагов. /stop завершит работу.",
+    "Task {number}, in {folder}. {start} It has up to {steps} steps. /stop ends it.",
+    "Задача {number}, папка {folder}. {start} На неё до {steps} шагов. /stop завершит работу.",
 )
-GOAL_QUEUED = Text(
-    "This starts when the work in hand ends. /stop drops both.",
-    "Начну после текущей работы. /stop отменит обе.",
+NIGHT_QUEUED = Text(
+    "Task {number}, in {folder}. {start} It has up to {hours:g} h and {steps} steps, and you will hear nothing until "
+    "its report. /tasks lists and cancels tasks.",
+    "Задача {number}, папка {folder}. {start} На неё до {hours:g} ч и {steps} шагов; до отчёта сообщений не будет. "
+    "Список и отмена: /tasks.",
+)
+STARTS_NOW = Text("It starts now.", "Начинаю сейчас.")
+IN_A_DRAFT = Text(
+    "It works in a copy, so your folder stays as it is until the work is done.",
+    "Работа идёт в копии: ваша папка не изменится, пока задача не будет готова.",
+)
+IN_PLACE = {
+    DraftState.IN_PLACE_TOO_LARGE: Text(
+        "The folder is too large to copy, so the work is in the folder itself, with undo.",
+        "Папка слишком велика для копии, поэтому работа идёт в ней самой, с возможностью отката.",
+    ),
+    DraftState.IN_PLACE_PROTECTED: Text(
+        "The folder holds credentials or the gateway's own files, so the work is in the folder itself, with undo.",
+        "В папке есть ключи или файлы самого шлюза, поэтому работа идёт в ней самой, с возможностью отката.",
+    ),
+    DraftState.IN_PLACE_NO_SANDBOX: Text(
+        "A copy needs the sandbox (see `gateway doctor`), so the work is in the folder itself.",
+        "Для копии нужна песочница (см. `gateway doctor`), поэтому работа идёт в самой папке.",
+    ),
+    DraftState.IN_PLACE_UNREADABLE: Text(
+        "The folder could not be copied whole, so the work is in the folder itself, with undo.",
+        "Папку не удалось скопировать целиком, поэтому работа идёт в ней самой, с возможностью отката.",
+    ),
+}
+MERGED = Text(
+    "It was merged with what you changed meanwhile, and checked again.",
+    "Правки слиты с вашими, и проверка запущена заново.",
+)
+FAILS_MERGED = Text(
+    "**Not applied:** the work passed alone, but not together with what you changed meanwhile.",
+    "**Не применено:** отдельно работа прошла проверку, а вместе с вашими правками — нет.",
+)
+NOT_APPLIED = Text("**Not applied:** {cause}", "**Не применено:** {cause}")
+BAD_START = Text(
+    "After `at:` give one time that is still to come, such as `at: 23:00`. For work that repeats, ask for a schedule.",
+    "После `at:` укажите одно время в будущем, например `at: 23:00`. Для повторов попросите расписание.",
+)
+NO_SUCH_MODEL = Text(
+    "There is no model {name}. The config has: {names}.", "Модели {name} нет. В настройках есть: {names}."
+)
+TWICE = Text("The order has two lines `{key}:`. Leave one.", "В задаче две строки `{key}:`. Оставьте одну.")
+NOTHING_TO_CONTINUE = Text(
+    "No such task has ended in this chat. Write the task out.",
+    "В этом чате нет такой законченной задачи. Напишите задачу целиком.",
+)
+CONFIRM_NIGHT = Text(
+    "Queue this task for unattended work in {folder}? {start}",
+    "Поставить эту задачу на работу без вопросов в {folder}? {start}",
 )
 BAD_CHECK = Text(
     "After `check:`, on the same line, give a command of up to {limit} characters, such as `check: make test`.",

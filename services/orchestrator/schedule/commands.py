@@ -6,21 +6,21 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
 
+from gateway.common.errors import GatewayError
 from gateway.common.language import escape_markdown
 from gateway.orchestrator.agent.agents import Agents
-from gateway.orchestrator.agent.mode import TurnMode
+from gateway.orchestrator.agent.handling import Handling
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.chat.commands import texts as command_texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.displays import bullets, failure, notice
-from gateway.orchestrator.log.chat_log import ChatLog
-from gateway.orchestrator.log.state import MAIN, Turn
+from gateway.orchestrator.log.state import MAIN
 from gateway.orchestrator.model.repair import new_call
 from gateway.orchestrator.schedule import planner, texts
+from gateway.orchestrator.schedule.job_runs import JobRuns
 from gateway.orchestrator.schedule.jobs import Job, Jobs
-from gateway.orchestrator.schedule.times import format_period, split_timing
 from gateway.orchestrator.schedule.watches import Watches
-from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.times import format_period, split_timing
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Allowance, Event, ModelReplied, WorkQueued
 from gateway.v1.toolrunner_pb2 import ToolResult
@@ -79,53 +79,51 @@ async def _call_watch(run: AgentRun) -> AsyncIterator[Event]:
         )
 
 
-class WatchMode(TurnMode):
-    """Only a turn can wait for an approval, so a `/watch` that needs one makes the call that a model would."""
-
-    stands_alone = True
-
-    def __init__(self, settings: Settings) -> None:
-        self.script = _call_watch
-        self._settings = settings
-
-    async def tell_end(self, log: ChatLog, turn: Turn, ended: Event) -> list[Event]:
-        if ended.turn_ended.answer:
-            result = log.state.threads[turn.started.thread].steps[-1].result
-            ended.turn_ended.answer = ""
-            ended.ClearField("display")  # A watch that was set has announced itself.
-            if result.outcome == ToolResult.OUTCOME_DENIED:
-                ended.display.CopyFrom(notice(self._settings.say(texts.WATCH_NOT_SET)).display)
-            elif result.outcome != ToolResult.OUTCOME_OK:
-                ended.display.CopyFrom(failure(result.content).display)
-        return [ended]
+async def _report_watch(run: AgentRun, ended: Event) -> list[Event]:
+    if ended.turn_ended.answer:
+        result = run.thread.steps[-1].result
+        ended.turn_ended.answer = ""
+        ended.ClearField("display")  # A watch that was set has announced itself.
+        if result.outcome == ToolResult.OUTCOME_DENIED:
+            ended.display.CopyFrom(notice(run.settings.say(texts.WATCH_NOT_SET)).display)
+        elif result.outcome != ToolResult.OUTCOME_OK:
+            ended.display.CopyFrom(failure(result.content).display)
+    return [ended]
 
 
-async def _jobs(jobs: Jobs, call: Invocation) -> list[Event]:
+ASKING_ABOUT_A_WATCH = Handling(report=_report_watch, script=_call_watch)
+"""Only a turn can wait for an approval, so a `/watch` that needs one makes the call that a model would."""
+
+
+async def _jobs(jobs: Jobs, runs: JobRuns, call: Invocation) -> list[Event]:
     settings, chat = call.settings, call.log.chat
     numbered = {str(job.id): job for job in jobs.seen_from(chat)}
     match call.argument.lower().split():
         case []:
             pass
+        case ["run", number] if number in numbered:
+            if (job := numbered[number]).kind == "reminder" or not job.task:
+                raise GatewayError(call.say(texts.NOTHING_TO_RUN, number=number))
+            runs.start(job, _key(call), is_trial=True)
+            return [notice(call.say(texts.TRIAL_STARTED, number=number))]
         case [verb, number] if number in numbered and planner.manage(settings, jobs, numbered[number], verb):
             pass
         case ["delete" | "cancel", number] if number.isdigit():
             pass  # It has run already, or this command is repeated after a crash.
         case _:
-            raise call.misuse(f"/jobs [pause | resume | delete | revoke] {' | '.join(numbered) or 'N'}")
+            raise call.misuse(f"/jobs [run | pause | resume | delete | revoke] {' | '.join(numbered) or 'N'}")
     lines = bullets((planner.describe(settings, job, chat) for job in jobs.seen_from(chat)), _LISTED)
     listing = call.say(command_texts.JOBS, zone=escape_markdown(str(settings.config.zone)), lines=lines)
     return [notice(listing if lines else call.say(command_texts.NO_JOBS))]
 
 
-def jobs_command(jobs: Jobs) -> Command:
-    return Command(("jobs",), partial(_jobs, jobs), command_texts.HELP_JOBS)
-
-
-def commands(agents: Agents, jobs: Jobs, watches: Watches, toolrunner: ToolrunnerClient) -> list[Command]:
+def commands(
+    agents: Agents, jobs: Jobs, watches: Watches, runs: JobRuns, toolrunner: ToolrunnerClient
+) -> list[Command]:
     return [
         Command(("remind",), partial(_remind, jobs), texts.HELP_REMIND, "20m TEXT"),
         Command(
             ("watch",), partial(_watch, agents, jobs, watches, toolrunner), texts.HELP_WATCH, "5m COMMAND"
         ),
-        jobs_command(jobs),
+        Command(("jobs",), partial(_jobs, jobs, runs), command_texts.HELP_JOBS),
     ]

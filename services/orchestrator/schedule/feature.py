@@ -3,12 +3,12 @@
 from functools import partial
 
 from gateway.orchestrator.agent.agents import Agents
-from gateway.orchestrator.blobs import Blobs
+from gateway.orchestrator.agent.handling import Handling
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.chat.feature import Feature
-from gateway.orchestrator.schedule.commands import WatchMode, commands
+from gateway.orchestrator.schedule.commands import ASKING_ABOUT_A_WATCH, commands
+from gateway.orchestrator.schedule.job_runs import JobRuns
 from gateway.orchestrator.schedule.jobs import Jobs
-from gateway.orchestrator.schedule.mode import JobMode
 from gateway.orchestrator.schedule.scheduler import run_scheduler
 from gateway.orchestrator.schedule.tool import tools
 from gateway.orchestrator.schedule.watches import Watches
@@ -18,15 +18,15 @@ from gateway.v1.events_pb2 import WorkQueued
 
 
 def feature(
-    settings: Settings, agents: Agents, chats: Chats, jobs: Jobs, toolrunner: ToolrunnerClient, blobs: Blobs
+    settings: Settings, agents: Agents, chats: Chats, jobs: Jobs, toolrunner: ToolrunnerClient, runs: JobRuns
 ) -> Feature:
-    watches = Watches(settings, agents, chats, jobs, toolrunner)
+    watches = Watches(settings, agents, chats, jobs, toolrunner, runs)
     return Feature(
-        commands=commands(agents, jobs, watches, toolrunner),
+        commands=commands(agents, jobs, watches, runs, toolrunner),
         tools=tools(jobs, watches),
-        modes={
-            WorkQueued.KIND_JOB: JobMode(settings, toolrunner, blobs, jobs),
-            WorkQueued.KIND_WATCH: WatchMode(settings),
+        handlings={
+            WorkQueued.KIND_JOB: Handling(report=runs.report),
+            WorkQueued.KIND_WATCH: ASKING_ABOUT_A_WATCH,
         },
-        background=[partial(run_scheduler, settings, jobs, chats, watches.check)],
+        background=[partial(run_scheduler, settings, jobs, chats, runs, watches.check)],
     )

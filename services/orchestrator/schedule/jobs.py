@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from gateway.orchestrator.schedule.times import Timing
+from gateway.orchestrator.times import Timing
 from gateway.v1.events_pb2 import Allowance
 
 MAX_JOBS_PER_CHAT = 50

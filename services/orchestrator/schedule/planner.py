@@ -11,9 +11,9 @@ from gateway.orchestrator.chat.commands import texts as command_texts
 from gateway.orchestrator.displays import notice, one_line, shorten
 from gateway.orchestrator.schedule import texts
 from gateway.orchestrator.schedule.jobs import MAX_JOBS_PER_CHAT, Job, Jobs, Kind
-from gateway.orchestrator.schedule.times import Timing, format_period, format_time
 from gateway.orchestrator.schedule.watches import REFILL_SECONDS, Watches, reading_of
 from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.times import Timing, format_period, format_time
 from gateway.v1.events_pb2 import Button, Event
 from gateway.v1.toolrunner_pb2 import ApprovalRequest, ToolResult
 

@@ -13,10 +13,10 @@ from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.displays import notice
 from gateway.orchestrator.schedule import texts
 from gateway.orchestrator.schedule.clock import DueTimes
+from gateway.orchestrator.schedule.job_runs import JobRuns
 from gateway.orchestrator.schedule.jobs import Job, Jobs
-from gateway.orchestrator.schedule.mode import is_in_hand, work_of
-from gateway.orchestrator.schedule.times import format_time
 from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.times import format_time
 
 log = structlog.get_logger()
 
@@ -25,17 +25,17 @@ _LATE_SECONDS = 300
 
 
 async def run_scheduler(
-    settings: Settings, jobs: Jobs, chats: Chats, check: Callable[[Job], Awaitable[None]] | None = None
+    settings: Settings, jobs: Jobs, chats: Chats, runs: JobRuns, check: Callable[[Job], Awaitable[None]]
 ) -> None:
     """`check` runs a watch once. Each job has a task of its own, so that a slow one makes no other late."""
     due_times, busy = DueTimes(), set[int]()
 
     async def run(job: Job) -> None:
         try:
-            if check and job.kind == "watch":
+            if job.kind == "watch":
                 await check(job)
             else:
-                await _send(settings, jobs, chats, job)
+                await _send(settings, jobs, chats, runs, job)
         except sqlite3.OperationalError as error:
             log.error("cannot run a job; is the disk full?", job=job.id, cause=str(error))
             await asyncio.sleep(_LONGEST_SLEEP)
@@ -47,7 +47,7 @@ async def run_scheduler(
             jobs.changed.clear()
             now, uptime, waits = time.time(), time.clock_gettime(time.CLOCK_BOOTTIME), []
             for job in jobs.running():
-                if job.id in busy or (job.kind == "watch" and not check):
+                if job.id in busy:
                     continue
                 if (wait := due_times.of(job, now, uptime, settings.config.zone) - now) > 0:
                     waits.append(min(wait, _LONGEST_SLEEP))
@@ -58,7 +58,7 @@ async def run_scheduler(
                 await asyncio.wait_for(jobs.changed.wait(), min(waits, default=None))
 
 
-async def _send(settings: Settings, jobs: Jobs, chats: Chats, job: Job) -> None:
+async def _send(settings: Settings, jobs: Jobs, chats: Chats, runs: JobRuns, job: Job) -> None:
     # The key makes a crash between sending and planning harmless.
     chat, key, zone = chats.get(job.chat), job.run_key, settings.config.zone
     if job.kind == "reminder":
@@ -67,9 +67,7 @@ async def _send(settings: Settings, jobs: Jobs, chats: Chats, job: Job) -> None:
             event.display.markdown += "\n\n" + settings.say(texts.LATE, time=format_time(job.due, zone))
         event.note_left.content = f"[The owner was reminded: {job.task}]"
         chat.log.append_once(key, event)
-    elif not is_in_hand(chat.log.state, job):
-        await chat.queue(
-            work_of(job, f"[Your last run of this job ended: {job.result}]" * bool(job.result)), key
-        )
+    elif not runs.is_in_hand(job):
+        runs.start(job, key)
     if current := jobs.get(job.id):
         jobs.plan_next(current, zone, runs=job.runs + 1)

@@ -57,3 +57,15 @@ VK_CALLS = Text(
     "Задания этого чата могут отправить {count} сообщений в месяц, а VK может дать лишь {limit} запросов. "
     "Меньше потратит более редкое задание или такое, что пишет только о неполадках.",
 )
+TRIAL_STARTED = Text(
+    "Job {number} runs now, beside its schedule. What you allow it holds for its later runs.",
+    "Задание {number} запущено вне расписания. Что вы ему разрешите, будет действовать и дальше.",
+)
+TRIAL_WAS_SILENT = Text(
+    "The job ran, and had nothing to tell. On its schedule it would have stayed silent.",
+    "Задание выполнено, сообщить нечего. По расписанию оно бы промолчало.",
+)
+NOTHING_TO_RUN = Text(
+    "{number} has no task for the agent, so there is nothing to try.",
+    "У {number} нет задачи для агента, пробовать нечего.",
+)

@@ -16,9 +16,9 @@ from gateway.orchestrator.displays import notice
 from gateway.orchestrator.night import texts as night_texts
 from gateway.orchestrator.schedule import planner, texts
 from gateway.orchestrator.schedule.jobs import Job, Jobs, Kind
-from gateway.orchestrator.schedule.times import format_period, format_time, read_timing
 from gateway.orchestrator.schedule.watches import Watches
-from gateway.v1.events_pb2 import Allowance, WorkQueued
+from gateway.orchestrator.times import format_period, format_time, read_timing
+from gateway.v1.events_pb2 import Allowance
 from gateway.v1.toolrunner_pb2 import ACTION_DENY, ApprovalRequest, ToolResult
 
 
@@ -55,7 +55,7 @@ def _timed(run: AgentRun, job: Job, when: str) -> Job:
 
 
 def _draft(run: AgentRun, kind: Kind, task: str, when: str) -> Job:
-    return _timed(run, planner.draft(kind, run.log.chat, run.agent.name, run.workdir, task.strip()), when)
+    return _timed(run, planner.draft(kind, run.home, run.agent.name, run.workdir, task.strip()), when)
 
 
 def _done(content: str) -> ToolResult:
@@ -73,7 +73,7 @@ def _confirmation(jobs: Jobs, run: AgentRun, job: Job) -> Confirmation:
 
 
 def _confirm_schedule(jobs: Jobs, run: AgentRun, params: ScheduleParams) -> Confirmation:
-    planner.check_room(run.settings, jobs, run.log.chat)
+    planner.check_room(run.settings, jobs, run.home)
     return _confirmation(jobs, run, _draft(run, "task", params.task, params.when))
 
 
@@ -95,7 +95,7 @@ async def _watch(
 ) -> ToolResult | ApprovalRequest:
     run, settings = call.run, call.run.settings
     allowed = Allowance(for_command=run.log.state.permissions, fingerprints=filter(None, [call.approved]))
-    job = planner.draft("watch", run.log.chat, run.agent.name, run.workdir, params.on_change.strip())
+    job = planner.draft("watch", run.home, run.agent.name, run.workdir, params.on_change.strip())
     job = _timed(run, replace(job, command=params.command, allowed=allowed.SerializeToString()), params.every)
     planner.check_room(settings, jobs, job.chat)
     tried = await planner.try_watch(settings, watches, job, f"watch {call.id}")
@@ -121,13 +121,13 @@ async def _watch(
 
 
 def _listing(jobs: Jobs, run: AgentRun) -> str:
-    lines = (planner.describe(run.settings, job, run.log.chat) for job in jobs.seen_from(run.log.chat))
+    lines = (planner.describe(run.settings, job, run.home) for job in jobs.seen_from(run.home))
     return "\n".join(lines) or "There are no jobs."
 
 
 def _chosen(jobs: Jobs, run: AgentRun, params: JobsParams) -> Job:
     """With the change that is asked for, if any."""
-    if not (job := next((each for each in jobs.seen_from(run.log.chat) if each.id == params.id), None)):
+    if not (job := next((each for each in jobs.seen_from(run.home) if each.id == params.id), None)):
         raise BadArgumentsError(f"Give the id of one of these:\n{_listing(jobs, run)}")
     if params.do != "change":
         return job
@@ -159,7 +159,7 @@ async def _manage(jobs: Jobs, call: LocalCall, params: JobsParams) -> ToolResult
         }
         jobs.update(job, planned_at=time.time(), **changed)
     now = jobs.get(job.id)
-    described = planner.describe(run.settings, now or job, run.log.chat)
+    described = planner.describe(run.settings, now or job, run.home)
     said = [run.settings.say(texts.CHANGED if now else texts.CANCELLED, job=described)]
     if params.when and not call.approved:
         said.append(planner.vk_warning(run.settings, jobs, job))
@@ -169,7 +169,7 @@ async def _manage(jobs: Jobs, call: LocalCall, params: JobsParams) -> ToolResult
 
 def _may_schedule(run: AgentRun) -> bool:
     """A job runs as a turn's own agent, so a subagent's job would shed its callers' limits."""
-    return not run.is_delegated and not run.agent.read_only and run.turn.kind != WorkQueued.KIND_ASIDE
+    return not run.is_delegated and not run.agent.read_only and not run.terms.read_only
 
 
 def _may_plan(run: AgentRun) -> bool:

@@ -12,10 +12,10 @@ from gateway.orchestrator.agent.policy import build_policy
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.displays import failure, notice, one_line, shorten
 from gateway.orchestrator.schedule import texts
+from gateway.orchestrator.schedule.job_runs import JobRuns
 from gateway.orchestrator.schedule.jobs import Job, Jobs
-from gateway.orchestrator.schedule.mode import is_in_hand, work_of
-from gateway.orchestrator.schedule.times import format_time
 from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.times import format_time
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.toolrunner_pb2 import RunToolRequest, RunToolResponse, ToolResult
 
@@ -46,12 +46,18 @@ def next_message_at(calm_at: float) -> float:
 
 class Watches:
     def __init__(
-        self, settings: Settings, agents: Agents, chats: Chats, jobs: Jobs, toolrunner: ToolrunnerClient
+        self,
+        settings: Settings,
+        agents: Agents,
+        chats: Chats,
+        jobs: Jobs,
+        toolrunner: ToolrunnerClient,
+        runs: JobRuns,
     ) -> None:
         self._settings = settings
         self._agents = agents
         self._chats = chats
-        self._jobs = jobs
+        self._jobs, self._runs = jobs, runs
         self._toolrunner = toolrunner
 
     async def run_command(self, job: Job, call_id: str) -> RunToolResponse:
@@ -60,6 +66,7 @@ class Watches:
         request = RunToolRequest(
             call_id=call_id,
             chat=f"watch:{job.chat}",  # Out of reach of the chat's /stop and /reset.
+            for_chat=job.chat,
             tool=SHELL,
             arguments_json=json.dumps({"command": job.command, "timeout": COMMAND_SECONDS}),
             workdir=job.workdir,
@@ -104,7 +111,7 @@ class Watches:
             self._jobs.update(job, result=reading, untold=change, calm_at=max(calm_at, now) + REFILL_SECONDS)
 
     def _is_being_handled(self, job: Job) -> bool:
-        return bool(job.task) and is_in_hand(self._chats.get(job.chat).log.state, job)
+        return bool(job.task) and self._runs.is_in_hand(job)
 
     async def _tell(self, job: Job) -> None:
         chat, key, say = self._chats.get(job.chat), job.run_key, self._settings.say
@@ -112,7 +119,7 @@ class Watches:
             f"[Watch {job.id} saw this change in the output of: {one_line(job.command, 200)}]\n{job.untold}"
         )
         if job.task:
-            await chat.queue(work_of(job, briefing), key)
+            self._runs.start(job, key, briefing)
             return
         said = [say(texts.WATCH_CHANGED, number=job.id, command=inline_code(one_line(job.command, 100)))]
         if (until := next_message_at(job.calm_at)) > time.time():

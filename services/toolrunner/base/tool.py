@@ -16,6 +16,7 @@ from pydantic import BeforeValidator
 from gateway.common.config import Config
 from gateway.common.tool_schema import ParamsT, parse_arguments, terse_schema
 from gateway.toolrunner.base import texts
+from gateway.toolrunner.base.draft import Draft
 from gateway.toolrunner.base.masks import Masks
 from gateway.toolrunner.base.midway import Midway
 from gateway.toolrunner.base.output import Cap
@@ -68,6 +69,8 @@ class Context:
     routine: bool = False
     """One of a watch's many runs."""
     recording: Recording = field(kw_only=True)
+    draft: Draft | None = field(default=None, kw_only=True)
+    """Stands in for the working folder. A file tool gets its copy as `workdir`; a command has it mounted."""
     temp: ChatTemp | None = field(default=None, kw_only=True)
     masks: Masks = field(default_factory=Masks, kw_only=True)
     midway: Midway = field(default_factory=Midway, kw_only=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gateway.common.config import Config
 from gateway.common.disk_use import size_in_words
+from gateway.toolrunner.base.draft import Draft
 from gateway.toolrunner.base.output import CHANGES_LINE_BYTES, Cap, first_bytes
 from gateway.toolrunner.base.protected import Protected
 from gateway.toolrunner.base.recording import Recording
@@ -26,13 +27,14 @@ _HOW_TO_ASK = 'If it is needed, run a command for it with access="no_undo" to as
 _KEPT = "[{size} of it stays on the disk for undo, until the owner frees it. Remove nothing more for that.]"
 
 
-def recording_for(call: RunToolRequest, config: Config, checkpoints: Checkpoints) -> Recording:
+def recording_for(
+    call: RunToolRequest, config: Config, checkpoints: Checkpoints, draft: Draft | None = None
+) -> Recording:
     # A watch may run thousands of times a day, and a day's runs are one checkpoint.
     unnamed = f"watch-{time.strftime('%F')}" if call.routine else f"call-{call.call_id}"
     is_aside = call.aside or not call.checkpoint_id
-    stretch = Stretch(
-        call.chat, call.checkpoint_id or unnamed, os.fsencode(call.workdir), call.stage, is_aside
-    )
+    chat, folder = (draft.chat, draft.copy) if draft else (call.for_chat or call.chat, call.workdir)
+    stretch = Stretch(chat, call.checkpoint_id or unnamed, os.fsencode(folder), call.stage, is_aside)
     return Recording(
         checkpoints.journal, stretch, partial(_add_effects, checkpoints, config, output_cap(call, config))
     )

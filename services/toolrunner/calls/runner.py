@@ -21,10 +21,12 @@ from gateway.toolrunner.base.tool import Context, DeniedError, Plan, StaleError,
 from gateway.toolrunner.base.undecodable import spell_strays
 from gateway.toolrunner.calls.decision import approval_request, call_context, decide, fingerprint, output_cap
 from gateway.toolrunner.calls.effects import recording_for
+from gateway.toolrunner.calls.in_draft import in_draft
 from gateway.toolrunner.calls.instructions import new_instructions
 from gateway.toolrunner.calls.records import INTERRUPTED, Records
 from gateway.toolrunner.calls.registry import ToolRegistry
 from gateway.toolrunner.calls.temp_files import minding_temp, with_temp
+from gateway.toolrunner.drafts import Drafts
 from gateway.toolrunner.undo.checkpoints import Checkpoints
 from gateway.v1.toolrunner_pb2 import ApprovalRequest, RunToolRequest, RunToolResponse, ToolResult
 
@@ -45,11 +47,11 @@ class _Call:
 
 class Runner:
     def __init__(
-        self, config: Config, tools: ToolRegistry, records: Records, checkpoints: Checkpoints
+        self, config: Config, tools: ToolRegistry, records: Records, checkpoints: Checkpoints, drafts: Drafts
     ) -> None:
         self._tools = tools
         self._records = records
-        self._checkpoints = checkpoints
+        self._checkpoints, self._drafts = checkpoints, drafts
         self._running: dict[str, _Call] = {}
         self._started: set[str] = set()
         """The running calls that may have changed something."""
@@ -85,11 +87,12 @@ class Runner:
             return None
         return self.masks.hide_in(approval_request(request, plan, plan.question)) if plan.question else None
 
-    def tasks(self, chat: str = "") -> list[asyncio.Task[RunToolResponse]]:
-        return [call.task for call in self._running.values() if chat in ("", call.request.chat)]
+    def tasks(self, chat: str = "", turn_id: str = "") -> list[asyncio.Task[RunToolResponse]]:
+        calls = (call for call in self._running.values() if chat in ("", call.request.chat))
+        return [call.task for call in calls if turn_id in ("", call.request.turn_id)]
 
-    async def cancel(self, chat: str = "") -> None:
-        if tasks := self.tasks(chat):
+    async def cancel(self, chat: str = "", turn_id: str = "") -> None:
+        if tasks := self.tasks(chat, turn_id):
             for task in tasks:
                 if not task.cancelling():  # A second cancellation would cut its clean-up short.
                     task.cancel()
@@ -132,7 +135,10 @@ class Runner:
 
     async def _judging(self, request: RunToolRequest) -> tuple[Tool, str, Context]:
         log_dirs = self._tools.shell.log_folders(request.chat)
-        recording = recording_for(request, self.config, self._checkpoints)
+        tool, draft = await self._tools.find(request.tool), self._drafts.find(request.draft)
+        # An MCP server has no view of a draft, so what it changes is the chat's own.
+        draft = None if tool.spec.mcp_server else draft
+        recording = recording_for(request, self.config, self._checkpoints, draft)
         context = call_context(request, self.config, self.protected, recording, log_dirs)
         context = with_temp(context, self._tools.shell.temp(request.chat, request.policy.read_only))
         await self.masks.learn(self.config, context.allowed_dirs)
@@ -142,9 +148,9 @@ class Runner:
                 f"Not run: {mask} only stands for a secret. Use its variable, or change the file with edit."
             )
         return (
-            await self._tools.find(request.tool),
+            tool,
             request.arguments_json or "{}",
-            replace(context, masks=self.masks),
+            in_draft(replace(context, masks=self.masks), draft, tool.spec),
         )
 
     async def _attempt(self, request: RunToolRequest) -> ToolResult | ApprovalRequest:
@@ -167,6 +173,8 @@ class Runner:
         self._decided(request, "approved" if context.approved else "allow", plan.subject, reason)
         with nullcontext() if plan.repeatable else await self._tools.network.agent_at_work(context):
             result = await self._carry_out(request, minding_temp(plan, request.arguments_json, context))
+        if context.draft:
+            result.content = result.content.replace(str(context.draft.root), "")
         changed = (str(context.workdir / each.path) for each in result.changed)
         self.masks.learn_files([*result.files_read, *changed])
         result.instructions.extend(new_instructions(plan, result, request.known_instructions, context))

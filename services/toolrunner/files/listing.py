@@ -31,7 +31,7 @@ class GlobParams(ToolParams):
 
 @tool("file_list", ToolSpec.EFFECT_READ, ListParams, "List a folder, with file sizes.")
 async def file_list(params: ListParams, context: Context) -> Plan:
-    folder = resolve(params.path, context.workdir, context.temp)
+    folder = resolve(params.path, context)
 
     def work(_: Deadline) -> str:
         with explaining(folder, context.workdir):
@@ -53,7 +53,7 @@ async def file_list(params: ListParams, context: Context) -> Plan:
 async def glob(params: GlobParams, context: Context) -> Plan:
     # Folders at the start of a pattern may lead anywhere (`../*`, `/etc/*`), so they are judged as the root.
     start, rest = _PLAIN_FOLDERS.findall(params.pattern.strip())[0]
-    root = resolve(start, resolve(params.path, context.workdir, context.temp), context.temp)
+    root = resolve(start, context, resolve(params.path, context))
     patterns = parse_glob(f"./{rest or '*'}" if start else rest)
 
     def work(deadline: Deadline) -> str:

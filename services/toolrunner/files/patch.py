@@ -10,6 +10,7 @@ from pydantic import AliasChoices, Field
 from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner.base.tool import Context, Plan, ToolError, tool
 from gateway.toolrunner.files.changes import Change, current_bytes, plan_changes
+from gateway.toolrunner.files.documents.writing import needs_making
 from gateway.toolrunner.files.guards import refuse_stand_ins
 from gateway.toolrunner.files.nearest import nearest_text
 from gateway.toolrunner.files.patch_format import FilePatch, Hunk, parse_patch
@@ -39,7 +40,7 @@ async def apply_patch(params: PatchParams, context: Context) -> Plan:
     names = dict.fromkeys(name for patch in patches for name in (patch.old, patch.new) if name)
     if len(patches) > _MAX_FILES:
         raise ToolError(f"The patch touches over {_MAX_FILES} files. Split it.")
-    paths = {name: resolve(name, context.workdir, context.temp) for name in names}
+    paths = {name: resolve(name, context) for name in names}
 
     def prepare() -> tuple[list[Change], str]:
         before: dict[Path, bytes | None] = {}
@@ -56,6 +57,12 @@ async def apply_patch(params: PatchParams, context: Context) -> Plan:
                 if patch.old and (new is None or patch.moves) and (context.workdir / patch.old).is_symlink():
                     raise ToolError(f"{patch.old} is a symlink. Remove or move it with the shell.")
                 _apply_to_files(patch, old, new, after, is_guarded=context.config.write_guards)
+                if (
+                    new
+                    and not patch.moves
+                    and needs_making(new, (after[new] or b"").decode(errors="replace"))
+                ):
+                    raise ToolError(f"{patch.new} is not a text file. Make it with file_write.")
                 if patch.moves and old and new:
                     origins[new] = old
         except ToolError as error:

@@ -6,7 +6,7 @@ import io
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -16,8 +16,8 @@ from pydantic import AliasChoices, Field
 
 from gateway.common.tool_names import PATH_ARGUMENTS
 from gateway.common.words import as_seen, fold
-from gateway.toolrunner.base.temp import ChatTemp, as_named
-from gateway.toolrunner.base.tool import ToolError
+from gateway.toolrunner.base.temp import as_named
+from gateway.toolrunner.base.tool import Context, ToolError
 from gateway.toolrunner.base.undecodable import spell_name, unspell_name
 
 _MAX_PATH_CHARS = 4096
@@ -28,13 +28,25 @@ _SPELLINGS = AliasChoices(*PATH_ARGUMENTS)
 PathArgument = Annotated[str, Field(validation_alias=_SPELLINGS, max_length=_MAX_PATH_CHARS)]
 
 
-def resolve(text: str, base: Path, temp: ChatTemp | None = None) -> Path:
-    """Where a path really leads, after `~`, `..` and symlinks. It need not exist."""
+def resolve(text: str, context: Context, base: Path | None = None) -> Path:
+    """Where a call's path lies on the disk: in the chat's own /tmp and in its draft, too."""
+    draft, temp, base = context.draft, context.temp, base or context.workdir
+
+    def on_disk(path: str) -> str:
+        path = str(draft.locate(path)) if draft else path
+        return temp.locate(path) if temp else path
+
+    chosen = spelt_on_disk(text, draft.as_named(base) if draft else base, on_disk)
+    return draft.resolve(chosen) if draft else Path(os.path.realpath(chosen))
+
+
+def spelt_on_disk(text: str, base: Path, on_disk: Callable[[str], str] = str) -> str:
+    """The absolute path that is meant, after `~`. It need not exist."""
     if "\0" in text or len(text) > _MAX_PATH_CHARS:
         raise ToolError("That is not a usable path. Give a file name such as notes.txt.")
-    paths = [os.path.join(base, os.path.expanduser(name)) for name in (text.strip(), text)]
-    found = [existing_spelling(temp.locate(path) if temp else path) for path in paths]
-    return Path(os.path.realpath(next(filter(os.path.lexists, found), found[0])))
+    paths = (os.path.join(base, os.path.expanduser(name)) for name in (text.strip(), text))
+    found = [existing_spelling(on_disk(path)) for path in paths]
+    return next(filter(os.path.lexists, found), found[0])
 
 
 def existing_spelling(path: str) -> str:

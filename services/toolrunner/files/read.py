@@ -36,7 +36,7 @@ class ReadParams(ToolParams):
 
 @tool("file_read", ToolSpec.EFFECT_READ, ReadParams, "Read text, document or image.")
 async def file_read(params: ReadParams, context: Context) -> Plan:
-    path = resolve(params.path, context.workdir, context.temp)
+    path = resolve(params.path, context)
 
     async def run() -> ToolResult:
         if picture := read_picture(path, context.workdir):

@@ -66,7 +66,7 @@ class SearchParams(ToolParams):
 
 @tool("search_code", ToolSpec.EFFECT_READ, SearchParams, "Find lines by regex.")
 async def search_code(params: SearchParams, context: Context) -> Plan:
-    root = resolve(params.path, context.workdir, context.temp)
+    root = resolve(params.path, context)
     unsearched, texts = Unsearched(), Texts(context)
 
     def lines(deadline: Deadline) -> Iterator[str]:

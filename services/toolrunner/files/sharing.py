@@ -18,7 +18,7 @@ class PathParams(ToolParams):
 
 @tool("grant_access", ToolSpec.EFFECT_WRITE, PathParams, "Ask the user for access to another folder.")
 async def grant_access(params: PathParams, context: Context) -> Plan:
-    folder = resolve(params.path, context.workdir)
+    folder = resolve(params.path, context)
     refuse_protected(folder, context)
     name = shown(folder, context.workdir)
     if not os.path.isdir(folder):
@@ -34,7 +34,7 @@ async def grant_access(params: PathParams, context: Context) -> Plan:
 
 @tool("send_file", ToolSpec.EFFECT_READ, PathParams, "Send a file or picture to the user.")
 async def send_file(params: PathParams, context: Context) -> Plan:
-    path = resolve(params.path, context.workdir, context.temp)
+    path = resolve(params.path, context)
     name = shown(path, context.workdir)
 
     async def run() -> ToolResult:

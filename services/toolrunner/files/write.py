@@ -52,7 +52,7 @@ class EditParams(ToolParams):
     "Write a file. Markdown or CSV becomes docx, xlsx, pdf or png chart.",
 )
 async def file_write(params: WriteParams, context: Context) -> Plan:
-    path = resolve(params.path, context.workdir, context.temp)
+    path = resolve(params.path, context)
     name = shown(path, context.workdir)
 
     def prepare() -> tuple[list[Change], str]:
@@ -100,7 +100,7 @@ def _what_was_replaced(old: str, new: str) -> str:
     "edit", ToolSpec.EFFECT_WRITE, EditParams, "Replace text in a file. old_string must match exactly, once."
 )
 async def edit(params: EditParams, context: Context) -> Plan:
-    path = resolve(params.path, context.workdir, context.temp)
+    path = resolve(params.path, context)
     name = shown(path, context.workdir)
 
     def prepare() -> tuple[list[Change], str]:

@@ -82,10 +82,10 @@ def fail_if_doomed(thread: int, intent: Intent) -> None:
         raise DoomedError(errno.EEXIST)
 
 
-def is_on_the_machine(thread: int, path: bytes) -> bool:
-    """Whether the caller's path is ours too, and writable. Its /tmp, for one, is another folder."""
+def is_on_the_machine(thread: int, path: bytes, on_disk: bytes) -> bool:
+    """Whether the caller's path is our `on_disk`, and writable. Its /tmp, for one, is another folder."""
     folder = parent_of(path)
-    theirs, ours = look(seen := b"/proc/%d/root%s/." % (thread, folder)), look(folder)
+    theirs, ours = look(seen := b"/proc/%d/root%s/." % (thread, folder)), look(parent_of(on_disk))
     if not theirs or not ours or theirs.identity != ours.identity:
         return False
     # A folder that is writable may be mounted on one that is not.

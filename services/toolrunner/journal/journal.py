@@ -18,8 +18,9 @@ log = structlog.get_logger()
 class Journal:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder = folder.resolve()
         self.ledger = Ledger(folder / "journal.db")
-        self.stores = Stores(self.ledger, os.fsencode(folder.resolve()))
+        self.stores = Stores(self.ledger, os.fsencode(self.folder))
         self._recorders: WeakSet[Recorder] = WeakSet()
         settle_after_a_crash(self.ledger)
         self.problem = why_unwatchable()

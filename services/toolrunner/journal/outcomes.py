@@ -53,6 +53,8 @@ class OpenWrite:
     since: float = 0
     seen: State | None = None
     """What was at `place` before the latest of them."""
+    settled: State | None = None
+    """What was at `place` when it was settled."""
     followers: "list[tuple[OpenWrite, bytes]]" = field(default_factory=list)
     """In a move: the writes to open files that move with it, each with its path should the move fail."""
 
@@ -113,6 +115,7 @@ def settle(ledger: Ledger, write: OpenWrite, not_after: float = 0) -> bool:
     What was written after the time `not_after` is somebody else's.
     """
     now, before = look(write.place), write.before
+    write.settled = now
     is_same_thing = bool(now and before and now.identity == before.identity)
     if write.takes_away:
         has_happened, after = not is_same_thing, before if write.target else None

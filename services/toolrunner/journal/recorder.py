@@ -28,6 +28,10 @@ _MAX_REFUSALS = 3
 _SWEEP_SECONDS, _SYNC_SECONDS = 0.02, 1
 
 
+Held = dict[bytes, State]
+"""Files that a process has open for writing, as the journal last saw them. They may have changed since."""
+
+
 class RefusedError(Exception):
     """The change was not made. The recorder's `refusals` say why."""
 
@@ -38,6 +42,8 @@ class Rules:
 
     folders: tuple[bytes, ...] = ()
     """The allowed ones."""
+    stand_in: tuple[bytes, bytes] = (b"", b"")
+    """A folder as its processes name it, and the copy that they really see there."""
     means_to_write: bool = False
     names_each_file: bool = False
     """As a file tool does, so that even a write to a cache is news."""
@@ -54,7 +60,7 @@ class Recorder:
         self._ledger, self._stores = ledger, stores
         self._lock = threading.RLock()
         self._open: list[OpenWrite] = []
-        self._held: list[bytes] = []
+        self._held: Held = {}
         """While a call is recorded: the files on its paths that a process has open for writing."""
         self._swept = self._synced = 0.0
         self.watchers = 0
@@ -114,7 +120,7 @@ class Recorder:
                     self._settle_those_of(caller.thread)
                     if time.monotonic() - self._swept > _SWEEP_SECONDS:
                         self.settle_finished()
-                if intent and (not caller or self._is_recorded(intent)):
+                if intent and (not caller or self._is_recorded(self._on_disk(intent))):
                     self._record(intent, caller)
             except sqlite3.Error as error:
                 if intent and self.cannot_keep(intent.path, error):
@@ -133,8 +139,9 @@ class Recorder:
         """The sooner a file is looked at, the less of somebody else's writing can pass for the agent's."""
         with self._lock, suppress(sqlite3.Error):  # They stay open, and are tried again.
             self._swept = time.monotonic()
-            done = [each for each in self._open if each.is_over() and not each.is_written()]
-            self._close([*done, *(each for each in self._open[:-_MAX_OPEN_WRITES] if each not in done)])
+            oldest = set(self._open[:-_MAX_OPEN_WRITES])
+            done = {each for each in self._open if each.is_over() and not each.is_written()}
+            self._close([each for each in self._open if each in done or each in oldest])
             if self.stretch_id and self._swept - self._synced > _SYNC_SECONDS:
                 self._sync()
 
@@ -173,14 +180,24 @@ class Recorder:
         is_real = any(is_under(intent.path, each) for each in (*self.rules.folders, _USB_DISKS))
         return is_real or not any(is_under(intent.path, each) for each in _NOT_FILES)
 
-    def _record(self, intent: Intent, caller: Caller | None) -> None:
+    def _on_disk(self, intent: Intent) -> Intent:
+        folder, copy = self.rules.stand_in
+        if not folder:
+            return intent
+        path, target = (
+            copy + each[len(folder) :] if is_under(each, folder) else each for each in intent[1:3]
+        )
+        return intent._replace(path=path, target=target)
+
+    def _record(self, as_seen: Intent, caller: Caller | None) -> None:
+        intent = self._on_disk(as_seen)
         act, path = intent.act, intent.path
         earlier = [each for each in self._open if _bears_on(each, intent)]
         for each in earlier:
             each.wait_until_done()
         if caller and any(is_under(path, folder) for folder in self.rules.folders):
-            fail_if_doomed(caller.thread, intent)
-        if caller and not is_on_the_machine(caller.thread, path):
+            fail_if_doomed(caller.thread, as_seen)
+        if caller and not is_on_the_machine(caller.thread, as_seen.path, path):
             self.has_written_elsewhere |= is_under(path, b"/tmp") and act is not Act.MAKE
             return
         if _goes_on(earlier, act, path):
@@ -188,12 +205,12 @@ class Recorder:
         else:
             self._held = self._close(earlier)
             try:
-                writes = self._writes_for(intent, look(path))
+                writes = self._writes_for(intent, self._held.get(path) or look(path))
                 writes += self._following(writes, intent)
                 self._store(writes, is_wanted=self.rules.means_to_write and act is Act.REMOVE)
             finally:
                 self._reopen(self._held)
-                self._held = []
+                self._held = {}
         for each in writes:
             each.callers |= {caller} if caller else set()
             each.is_retimed |= intent.sets_time
@@ -204,10 +221,10 @@ class Recorder:
         if not writes or not writes[-1].takes_away:
             return []
         ways = [(intent.path, intent.target), (intent.target, intent.path if intent.act is Act.SWAP else b"")]
-        for file in list(self._held):
+        for file, found in list(self._held.items()):
             for old, new in ways:
-                if old and is_under(file, old) and (found := look(file)):
-                    self._held.remove(file)
+                if old and is_under(file, old):
+                    del self._held[file]
                     with suppress(RefusedError):
                         if new:
                             follower = self._write(file, file, found, Act.WRITE)
@@ -228,7 +245,7 @@ class Recorder:
         self._note_folder(parent_of(path))
         if act is Act.REMOVE:
             return [self._write(path, None, found, act)]
-        if not (other := look(target)):
+        if not (other := self._held.get(target) or look(target)):
             return [self._write(path, target, found, act)] if act is Act.MOVE else []
         if other.identity == found.identity or not intent.may_replace:
             return []
@@ -318,27 +335,27 @@ class Recorder:
             each.callers = {caller for caller in each.callers if caller.thread != thread}
         self._close([each for each in own if not each.callers and not each.is_written()], are_done=True)
 
-    def _close(self, writes: list[OpenWrite], *, are_done: bool = False) -> list[bytes]:
-        """Settle them. Returns the files among them that a process still has open for writing."""
-        held = []
+    def _close(self, writes: list[OpenWrite], *, are_done: bool = False) -> Held:
+        """Settle them. Returns the files among them that are still being written."""
+        held = {}
         for write in writes:
             if not are_done:
                 write.wait_until_done()
-                held += [write.place] if write.is_written() else []
+            is_held = not are_done and write.is_written()
             for follower, old_path in () if settle(self._ledger, write) else write.followers:
                 follower.source = follower.target = old_path
-                self._ledger.rows(
-                    "UPDATE writes SET source = ?1, target = ?1 WHERE id = ?2", old_path, follower.id
-                )
+                query = "UPDATE writes SET source = ?1, target = ?1 WHERE id = ?2"
+                self._ledger.rows(query, old_path, follower.id)
             self._open.remove(write)
+            if is_held and write.settled:
+                held[write.place] = write.settled
         return held
 
-    def _reopen(self, files: list[bytes]) -> None:
+    def _reopen(self, files: Held) -> None:
         """A process that has a file open can write to it with no further call that is stopped."""
-        for file in files:
-            if found := look(file):
-                with suppress(RefusedError):
-                    self._store([self._write(file, file, found, Act.WRITE)])
+        for file, found in files.items():
+            with suppress(RefusedError):
+                self._store([self._write(file, file, found, Act.WRITE)])
 
     def _sync(self) -> None:
         self._synced = time.monotonic()

@@ -17,6 +17,7 @@ import structlog
 from gateway.common.config import Config
 from gateway.common.errors import ConfigError
 from gateway.toolrunner.base.clients import Service, paths_of, sockets_of
+from gateway.toolrunner.base.draft import Draft
 from gateway.toolrunner.base.metrics import SANDBOXED
 from gateway.toolrunner.base.protected import protected_paths
 from gateway.toolrunner.base.temp import TMP, ChatTemp
@@ -80,6 +81,8 @@ class Access:
     start: Starter = call
     visit: Visit | None = None
     """Its way out of the chat's network. With none, it has only the loopback."""
+    draft: Draft | None = None
+    """It sees this copy in the place of the folder."""
 
 
 @dataclass
@@ -273,6 +276,7 @@ class Sandbox:
         if TMP in readable and TMP not in writable:  # Its own /tmp stays, to write to.
             readable = [*(path for path in readable if path != TMP), *room.temp.machines_files()]
         room.temp.prepare(())
+        hooks = access.guard.hook_folders() if access.runs_code else []
         return View(
             cwd=access.cwd,
             writable=writable,
@@ -280,10 +284,11 @@ class Sandbox:
             readable=readable,
             caches=caches,
             unlocked=[*access.unlocked, *reached],
-            locked=access.guard.hook_folders() if access.runs_code else (),
+            locked=[*map(access.draft.as_named, hooks)] if access.draft else hooks,
             routes=access.routes,
             sockets=room.foreign(sockets, _RANK_WITH_SSH),
             network=not self.offline,
+            draft=access.draft,
             extra=shim,
         )
 

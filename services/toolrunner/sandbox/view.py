@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 
+from gateway.toolrunner.base.draft import Draft
 from gateway.toolrunner.base.protected import Protected, home_folders, is_within
 from gateway.toolrunner.sandbox.guards import Watch, hold_place, make_mount_point
 from gateway.toolrunner.sandbox.toolchains import SYSTEM
@@ -41,6 +42,7 @@ class View:
     sockets: Collection[Path] = ()
     """To be put out of reach."""
     network: bool = True
+    draft: Draft | None = None
     extra: Sequence[str] = ()
     """Further mounts, under /run or over a file of the system."""
 
@@ -75,6 +77,8 @@ class Mounts:
         self._open(readable, writable)
         self._routes = [*named, *view.writable, *view.routes, *view.caches, Path.home(), Path("/var/run")]
         self.watch = self._protect(protected, resources)
+        if view.draft and (layer := self._layer(view.draft.folder)) in _VISIBLE:
+            self._layers[str(view.draft.folder)] = layer
         self.made_in_temp = self._make_mount_points()
 
     def _layer(self, path: Path | str) -> _Layer:
@@ -190,7 +194,10 @@ class Mounts:
                 is_device = name.startswith("/dev/") and (
                     layer is _Layer.WRITE or Path(name) in view.unlocked
                 )
-                arguments += ["--dev-bind" if is_device else option, name, name]
+                source = view.draft.locate(name) if view.draft else Path(name)
+                # The draft may lack it, or have a symlink there.
+                if source == Path(name) or _resolved([source]) == [source]:
+                    arguments += ["--dev-bind" if is_device else option, str(source), name]
                 arguments += _dev_bind(_STREAMS if name == "/dev" else ())
             elif layer is _Layer.OURS:
                 arguments += ["--bind", str(self._sources[name]), name]

@@ -47,11 +47,12 @@ async def run_check(
 def _results(context: Context, running: Running, report: Path) -> TestResults:
     output = running.text(_MAX_REPORT_BYTES // 2)
     results = runner_reports.read(output, _head(report, _MAX_REPORT_BYTES))
-    workdir, protected = context.workdir, context.protected
+    workdir, protected, draft = context.workdir, context.protected, context.draft
     for name in dict.fromkeys(_LOCATION.findall(output.replace("file://", " ").replace(f"{workdir}/", ""))):
-        path = Path(os.path.realpath(workdir / name))
+        on_disk = draft.resolve(workdir / name) if draft else Path(os.path.realpath(workdir / name))
+        path = draft.as_named(on_disk) if draft else on_disk
         is_open = path.is_relative_to(workdir) and not protected.is_own(path)
-        if is_open and not protected.is_credential(path) and (data := _head(path, _MAX_FILE_BYTES)):
+        if is_open and not protected.is_credential(path) and (data := _head(on_disk, _MAX_FILE_BYTES)):
             results.files[str(path.relative_to(workdir))] = data.decode(errors="replace")
         if len(results.files) >= _MAX_FILES:
             break

@@ -183,7 +183,8 @@ def _access(level: Level, verdict: Verdict, context: Context, readable: list[Pat
     opened = verdict.openings
     written = [each.root for each in opened if each.writes and not context.offline]
     folders, unlocked = [*context.allowed_dirs, *written], [each.path for each in opened if each.guarded]
-    guarded = folders if verdict.may_write and level is Level.CONFINED else ()
+    on_disk = context.draft.locate if context.draft else Path
+    guarded = [*map(on_disk, folders)] if verdict.may_write and level is Level.CONFINED else []
     code = [path for path in context.protected.code if not any(is_within(each, [path]) for each in unlocked)]
     return Access(
         level=level,
@@ -194,7 +195,8 @@ def _access(level: Level, verdict: Verdict, context: Context, readable: list[Pat
         routes=verdict.routes,
         services=frozenset() if context.offline else verdict.services,
         is_opened=bool(opened or verdict.services),
-        guard=Guard(guarded, unlocked, code, checks_out=verdict.checks_out),
+        guard=Guard(guarded, [*map(on_disk, unlocked)], code, checks_out=verdict.checks_out),
+        draft=context.draft,
         runs_code=verdict.runs_code,
         read_only=context.policy.read_only,
         ssh=verdict.needs_ssh,

@@ -9,7 +9,7 @@ from gateway.toolrunner.base.recording import as_bytes
 from gateway.toolrunner.base.tool import Context, Question
 from gateway.toolrunner.base.undecodable import spell_name
 from gateway.toolrunner.journal import Rules, start_watched
-from gateway.toolrunner.sandbox import Access
+from gateway.toolrunner.sandbox import Access, Level
 from gateway.toolrunner.shell_policy import Verdict
 from gateway.v1.toolrunner_pb2 import ToolResult
 
@@ -23,6 +23,9 @@ _NO_JOURNAL = Text(
     "может изменить файлы, а откатить это будет нельзя: см. `gateway doctor`",
 )
 _RAN = Text("Ran with no undo: {command}", "Выполнено без возможности отката: {command}")
+_BESIDE_THE_DRAFT = (
+    "[With full access it ran in the owner's own folder, which does not have your changes yet.]"
+)
 _QUOTED_CHARACTERS = 100
 
 
@@ -57,11 +60,13 @@ class Undoing:
     async def run(self, access: Access, execute: Callable[[Access], Awaitable[ToolResult]]) -> ToolResult:
         context, verdict = self.context, self.verdict
         recording, is_beyond = context.recording, verdict.irreversible or not self._is_watched
+        draft = context.draft
         if is_beyond and verdict.may_write and not (context.routine or context.policy.read_only):
             command = spell_name(self.command[:_QUOTED_CHARACTERS])
             recording.note_unwatched(_RAN(context.config.language, command=command))
         rules = Rules(
-            folders=as_bytes(access.folders),
+            folders=as_bytes(map(draft.locate, access.folders) if draft else access.folders),
+            stand_in=(bytes(draft.folder), bytes(draft.copy)) if draft else (b"", b""),
             means_to_write=verdict.means_to_write,
             is_command=True,
             is_routine=context.routine,
@@ -75,4 +80,5 @@ class Undoing:
         if context.routine:
             return result
         result.irreversible |= is_beyond
+        result.content += f"\n{_BESIDE_THE_DRAFT}" if draft and access.level is Level.FULL else ""
         return await recording.report(recorder, result)

@@ -119,7 +119,7 @@ async def skill(params: SkillParams, context: Context) -> Plan:
     if len(named) != 1:
         raise ToolError(f"No such skill. The skills: {', '.join(each.name for each in skills) or 'none'}.")
     folder = named[0].folder
-    path = resolve(params.file or "SKILL.md", folder)
+    path = resolve(params.file or "SKILL.md", context, folder)
     if not _is_open(path, folder, context.protected):
         raise DeniedError("That file is not part of the skill.")
 

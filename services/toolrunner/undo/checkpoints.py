@@ -5,6 +5,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from gateway.common.errors import GatewayError
@@ -40,7 +41,8 @@ class Checkpoints:
         self.configure(protected, language)
 
     def configure(self, protected: Protected, language: Language) -> None:
-        self.protected, self._language = protected, language
+        self.language = language
+        self.protected = replace(protected, opened=(self.journal.folder.with_name("drafts"),))
 
     @contextmanager
     def news_of_call(self, recorder: Recorder) -> Iterator[News]:
@@ -63,7 +65,7 @@ class Checkpoints:
             for stretches in self._candidates(request.chat, request.checkpoint_id, request.since_ms):
                 if changes := self._described(stretches, request.only, is_brief=request.brief):
                     return changes
-        raise NoChangesError(texts.NO_CHANGES(self._language))
+        raise NoChangesError(texts.NO_CHANGES(self.language))
 
     def latest(self, chat: str) -> CheckpointList:
         """Oldest first, without diffs."""
@@ -93,7 +95,18 @@ class Checkpoints:
                 chosen = [each for each in stretches if each["stage"] >= request.from_stage]
                 if chosen and self._is_worth_undoing(chosen, request, is_named=bool(wanted)):
                     return self._undo(chosen, request)
-        raise NoChangesError(texts.NO_CHANGES(self._language))
+        raise NoChangesError(texts.NO_CHANGES(self.language))
+
+    def take_back(self, stretch: int) -> None:
+        """Undo a change that was left half made, and forget it."""
+        ledger = self.journal.ledger
+        with self._undoing:
+            (row,) = rows = ledger.rows("SELECT * FROM stretches WHERE id = ?", stretch)
+            own = Stretch(row["chat"], row["checkpoint"], row["workdir"], request=row["request"])
+            with self._net_of(rows) as net:
+                plan.Plan(net, own.workdir, (), row["started"], force=False)
+                PuttingBack(net, self.journal.recorder(own, Rules((own.workdir,))), force=False).run()
+            space.forget(self.journal, [stretch])
 
     def free(self, chat: str, checkpoint: str) -> int:
         """Give up what one checkpoint keeps or, with no name, what all of the chat's do. Returns its size."""
@@ -131,7 +144,7 @@ class Checkpoints:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            raise GatewayError(texts.FAILED(self._language, cause=error)) from error
+            raise GatewayError(texts.FAILED(self.language, cause=error)) from error
 
     def _by_checkpoint(self, chat: str) -> list[list[sqlite3.Row]]:
         """Newest first. Each has its own stretches, and those of the undos that count as its work."""
@@ -161,8 +174,8 @@ class Checkpoints:
             changes = described(news, self.protected, limit, with_diff=not is_brief)
             if not only:
                 changes.not_covered.extend(_unreached(stretches))
-            if names := some_of(net.things("is_lost"), news.naming, self._language):
-                changes.unreached.append(texts.NOT_KEPT(self._language, names=names))
+            if names := some_of(net.things("is_lost"), news.naming, self.language):
+                changes.unreached.append(texts.NOT_KEPT(self.language, names=names))
         if not (changes.groups or changes.unreached or changes.not_covered):
             return None
         changes.checkpoint_id, changes.number = first["checkpoint"], first["number"]
@@ -219,7 +232,7 @@ class Checkpoints:
                 )
                 PuttingBack(net, recorder, force=force).run()
                 if force == request.force:
-                    tell_what_is_left(net, decided, self._naming(workdir), self._language, response)
+                    tell_what_is_left(net, decided, self._naming(workdir), self.language, response)
         with self.news_of_call(recorder):
             pass
         if changes := self._described(
@@ -236,7 +249,7 @@ class Checkpoints:
             each.stretch.checkpoint == target and each.rules.is_command
             for each in self.journal.watching(chat)
         ):
-            response.unreached.append(texts.STILL_RUNS(self._language))
+            response.unreached.append(texts.STILL_RUNS(self.language))
         ledger.rows("UPDATE stretches SET response = ? WHERE id = ?", response.SerializeToString(), own_id)
         ledger.sync()
         return response

@@ -63,10 +63,10 @@ class Thing:
 
 
 class Net:
-    def __init__(self, db: sqlite3.Connection, condition: str) -> None:
+    def __init__(self, db: sqlite3.Connection, condition: str, *, has_moved_folders: bool = False) -> None:
         """Of the writes that meet an SQL condition. Closing it closes the connection."""
         self.db = db
-        self._has_moved_folders = False
+        self._has_moved_folders = has_moved_folders
         db.executescript(_TABLE)
         db.execute("BEGIN")  # The temporary table is never committed, and the journal is read as of now.
         for write in db.execute(f"SELECT * FROM writes WHERE {condition} AND NOT is_open ORDER BY id"):

@@ -45,6 +45,14 @@ def free(journal: Journal, stretches: Sequence[int]) -> int:
     return int(size)
 
 
+def forget(journal: Journal, stretches: Sequence[int]) -> None:
+    for stretch in stretches:
+        free(journal, [stretch])
+        with journal.ledger.together():
+            journal.ledger.rows("DELETE FROM writes WHERE stretch = ?", stretch)
+            journal.ledger.rows("DELETE FROM stretches WHERE id = ?", stretch)
+
+
 def prune(journal: Journal) -> None:
     ledger, now = journal.ledger, time.time()
     expired = ledger.rows(
@@ -55,11 +63,7 @@ def prune(journal: Journal) -> None:
         ") WHERE latest < ? OR (is_aside AND place > ?))",
         *(now - KEPT_SECONDS, MAX_ASIDE_CHECKPOINTS),
     )
-    for (stretch,) in expired:
-        free(journal, [stretch])
-        with ledger.together():
-            ledger.rows("DELETE FROM writes WHERE stretch = ?", stretch)
-            ledger.rows("DELETE FROM stretches WHERE id = ?", stretch)
+    forget(journal, [row[0] for row in expired])
     for store in journal.stores.all:
         with suppress(OSError):  # Its disk is not mounted.
             _make_room(journal, store, now)

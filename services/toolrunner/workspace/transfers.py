@@ -22,6 +22,7 @@ from gateway.toolrunner.base.output import first_bytes
 from gateway.toolrunner.base.protected import Protected
 from gateway.toolrunner.base.undecodable import spell_name
 from gateway.toolrunner.calls.records import Records
+from gateway.toolrunner.drafts import Drafts
 from gateway.toolrunner.files.paths import existing_spelling, open_file, pinned
 from gateway.toolrunner.undo.checkpoints import Checkpoints
 from gateway.toolrunner.workspace.workdir import usable_folder
@@ -34,9 +35,9 @@ _EXTENSION = re.compile(r"(\.tar)?\.\w{1,10}$")
 class Transfers:
     """Failures are `GatewayError`s, with a message for the owner."""
 
-    def __init__(self, records: Records, checkpoints: Checkpoints) -> None:
+    def __init__(self, records: Records, checkpoints: Checkpoints, drafts: Drafts) -> None:
         self._records = records
-        self._checkpoints = checkpoints
+        self._checkpoints, self._drafts = checkpoints, drafts
         self._saving = asyncio.Lock()
 
     async def receive(
@@ -55,6 +56,10 @@ class Transfers:
                 async with self._saving:
                     if (saved := self._records.upload(header.request_id)) is None:
                         saved = await asyncio.to_thread(_save, content, header.name, folder, protected)
+                        if (draft := self._drafts.find(header.draft)) and not os.path.lexists(
+                            draft.copy / saved
+                        ):
+                            await asyncio.to_thread(shutil.copy2, folder / saved, draft.copy / saved)
                         self._records.add_upload(header.request_id, saved)
             return saved
 

@@ -11,7 +11,7 @@ from gateway.toolrunner.base import texts
 from gateway.toolrunner.base.protected import Protected
 from gateway.toolrunner.base.tool import ToolError
 from gateway.toolrunner.calls.instructions import fitted, instructions_in
-from gateway.toolrunner.files.paths import resolve
+from gateway.toolrunner.files.paths import spelt_on_disk
 from gateway.toolrunner.small_tools.skills import find_skills
 from gateway.toolrunner.workspace.project_tests import plain_test_command
 from gateway.v1.toolrunner_pb2 import Workdir
@@ -33,7 +33,9 @@ def usable_folder(path: str, base: str, config: Config, protected: Protected) ->
     """Raises `GatewayError`, with a message for the owner."""
     language = config.language
     try:
-        folder = resolve(path or str(config.workdir), Path(base or config.workdir))
+        folder = Path(
+            os.path.realpath(spelt_on_disk(path or str(config.workdir), Path(base or config.workdir)))
+        )
     except ToolError:
         raise GatewayError(texts.NO_FOLDER(language, path=inline_code(path[:200]))) from None
     name = inline_code(str(folder))

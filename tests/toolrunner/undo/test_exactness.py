@@ -43,7 +43,7 @@ COMMANDS = [
     "( exec 3>>{p} && rm {p} && echo {n} >&3 )",
     "( exec 3<{p} && echo {n} >/proc/self/fd/3 )",
     "( cd {name} && echo {n} > ../{q} )",
-    "echo 1 > racer; ( echo {n} > raced & rm -f raced & mv -fT racer raced & mv -fT raced {p} & wait )",
+    "echo 1 | tee racer raced; ( rm -f raced & mv -fT racer raced & mv -fT raced {p} & wait )",
     SWAP + " {p} {q}",
 ]
 

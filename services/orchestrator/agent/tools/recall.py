@@ -28,7 +28,7 @@ class RememberParams(ToolParams):
 
 
 async def _remember(memory: Memory, call: LocalCall, params: RememberParams) -> ToolResult:
-    chat, fact = call.run.log.chat, params.fact.strip()
+    chat, fact = call.run.home, params.fact.strip()
     if not fact and not params.forget.strip():
         return failed("Give a fact to save, or in forget the words of one to drop.")
     # The new fact may name the old one, as "bun, not pnpm" does.

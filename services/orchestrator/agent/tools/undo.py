@@ -39,7 +39,7 @@ def _some(names: Sequence[str]) -> str:
 
 def _is_available(run: AgentRun) -> bool:
     return not (
-        run.is_delegated or run.unattended or run.policy().read_only or run.agent.settings.coordinator
+        run.is_delegated or run.terms.is_long or run.policy().read_only or run.agent.settings.coordinator
     )
 
 

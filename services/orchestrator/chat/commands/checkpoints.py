@@ -16,7 +16,7 @@ from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.displays import bullets, changed_files, notice, one_line
 from gateway.orchestrator.log.state import first_seq_of
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
-from gateway.v1.events_pb2 import Button, Event, NoteLeft
+from gateway.v1.events_pb2 import Button, ClosedDisplay, Event, NoteLeft
 from gateway.v1.toolrunner_pb2 import Changes, GetChangesRequest, UndoRequest, UndoResponse
 
 _INLINE_DIFF_CHARS = 3000
@@ -51,6 +51,18 @@ def chosen(words: str) -> Choice:
 def _first_word(words: str) -> tuple[str, str]:
     first, rest = [*words.split(maxsplit=1), "", ""][:2]
     return first, rest.strip()
+
+
+def closing_buttons(call: Invocation, checkpoint_id: str, outcome: Text) -> list[ClosedDisplay]:
+    """For the reports whose buttons offer to keep, undo, apply or discard that work."""
+    offers = {f"/{verb} {checkpoint_id}" for verb in ("undo", "tasks discard")} | {
+        f"/tasks apply {checkpoint_id} force"
+    }
+    shown: set[int] = set()
+    for event in call.log.read(first_seq_of(checkpoint_id)) if _ID.fullmatch(checkpoint_id) else ():
+        shown -= {each.seq for each in event.closes}
+        shown |= {event.seq for each in event.display.buttons if each.command in offers}
+    return [ClosedDisplay(seq=seq, outcome=call.say(outcome)) for seq in sorted(shown)]
 
 
 def _listed(call: Invocation, heading: Text, lines: Sequence[str]) -> list[str]:
@@ -91,6 +103,8 @@ def _cause(call: Invocation, changes: Changes) -> str:
         return call.say(undo_texts.BY_GOING_BACK if changes.is_aside else undo_texts.BY_UNDO)
     if not _ID.fullmatch(changes.checkpoint_id):
         return call.say(undo_texts.BY_A_COMMAND)
+    if "-j" in changes.checkpoint_id:
+        return call.say(undo_texts.BY_A_JOB)
     seq = first_seq_of(changes.checkpoint_id)
     source = next(call.log.read(seq - 1), Event())
     if source.seq != seq:  # It has been dropped from the log.
@@ -104,6 +118,10 @@ async def _diff(toolrunner: ToolrunnerClient, blobs: Blobs, call: Invocation) ->
     request.since_ms = call.state.started_ms
     if not (changes := await toolrunner.changes(request)):
         return [await _nothing(toolrunner, call, choice)]
+    return [await shown_diff(call, blobs, changes)]
+
+
+async def shown_diff(call: Invocation, blobs: Blobs, changes: Changes) -> Event:
     language = call.settings.config.language
     files = changed_files(language, changes)
     heading = call.say(undo_texts.CHANGES, folder=inline_code(changes.workdir))
@@ -112,8 +130,8 @@ async def _diff(toolrunner: ToolrunnerClient, blobs: Blobs, call: Invocation) ->
     parts += _listed(call, undo_texts.COMMITS, [*map(escape_markdown, changes.commits)])
     markdown = "\n\n".join([*parts, *map(escape_markdown, [*changes.unreached, *changes.not_covered])])
     if len(changes.diff) <= _INLINE_DIFF_CHARS:
-        return [notice(markdown, verbatim=changes.diff)]
-    return [notice(markdown, files=[await blobs.save_text("changes.diff", changes.diff)])]
+        return notice(markdown, verbatim=changes.diff)
+    return notice(markdown, files=[await blobs.save_text("changes.diff", changes.diff)])
 
 
 async def _undo(toolrunner: ToolrunnerClient, hooks: Sequence[UndoHook], call: Invocation) -> list[Event]:

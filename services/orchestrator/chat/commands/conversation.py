@@ -29,7 +29,7 @@ def _drop_answered(call: Invocation) -> list[Event]:
     """A night that was answered during the stopped turn would otherwise start the moment after."""
     if not call.state.resumable:
         return []
-    answered = [each for each in call.state.approvals.values() if each.choice]
+    answered = [each for each in call.state.approvals.values() if each.choice and not each.task_log]
     return [*approvals.withdraw(call.settings, answered), notice(call.say(texts.NIGHT_NOT_RESUMED))]
 
 
@@ -41,19 +41,9 @@ async def _stop(call: Invocation) -> list[Event]:
     return [*_drop_answered(call), *_drop_inbox(call)]
 
 
-async def _stop_for_good(call: Invocation) -> list[Event]:
-    """The report of a night that this ends, for the page to show again once it has cleared its feed."""
-    turn, seq = call.state.turn, call.state.last_seq
-    await call.stop(background=True)
-    if not turn or not turn.stage or not call.log.chat.startswith("web:"):
-        return []
-    ended = (each for each in call.log.read(seq) if each.HasField("turn_ended"))
-    return [Event(turn_id=turn.id, display=each.display) for each in ended]
-
-
 async def start_over(toolrunner: ToolrunnerClient, call: Invocation, workdir: str) -> list[Event]:
     activity = await toolrunner.activity(call.log.chat)
-    reports = await _stop_for_good(call)
+    await call.stop(background=True)
     state = call.state
     events = approvals.withdraw(call.settings, state.approvals.values())
     reset = notice(call.say(texts.RESET, folder=inline_code(workdir or str(call.settings.config.workdir))))
@@ -63,7 +53,7 @@ async def start_over(toolrunner: ToolrunnerClient, call: Invocation, workdir: st
     kept = [each for each in state.permissions if each.kept]
     reset.conversation_reset.CopyFrom(ConversationReset(workdir=workdir, kept=kept, pins=state.pins))
     jobs = [Event(work_queued=each.work_queued) for each in state.inbox.values() if _is_job(each)]
-    return [*events, *_drop_inbox(call), reset, *reports, *jobs]
+    return [*events, *_drop_inbox(call), reset, *jobs]
 
 
 async def _reset(toolrunner: ToolrunnerClient, call: Invocation) -> list[Event]:

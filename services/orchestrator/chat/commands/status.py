@@ -1,7 +1,7 @@
 """Commands that say how things stand."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from gateway.common.errors import GatewayError
@@ -25,6 +25,9 @@ from gateway.v1.toolrunner_pb2 import Activity
 
 _MODEL_SECONDS = 2
 
+More = Sequence[Callable[[str], list[str]]]
+"""What features add to a chat's status."""
+
 
 def help_markdown(settings: Settings, commands: Sequence[Command]) -> str:
     lines = (
@@ -37,7 +40,7 @@ def help_markdown(settings: Settings, commands: Sequence[Command]) -> str:
 
 
 async def status_of(
-    settings: Settings, models: Models, toolrunner: ToolrunnerClient, log: ChatLog | None
+    settings: Settings, models: Models, toolrunner: ToolrunnerClient, log: ChatLog | None, more: More = ()
 ) -> Status:
     (info, model_lines), activity = await asyncio.gather(
         _model(settings, models), toolrunner.activity(log.chat if log else "")
@@ -50,7 +53,12 @@ async def status_of(
         status.last_seq, status.reset_seq = state.last_seq, state.reset_seq
         status.waiting.extend(state.open_prompts)
         status.news.extend(state.news)
-        model_lines = [*_chat(settings, log), *model_lines, *_usage(settings, state, info)]
+        model_lines = [
+            *_chat(settings, log),
+            *(line for each in more for line in each(log.chat)),
+            *model_lines,
+            *_usage(settings, state, info),
+        ]
     status.markdown = bullets([*model_lines, *_processes(settings, activity)])
     return status
 
@@ -114,8 +122,8 @@ def _processes(settings: Settings, activity: Activity | None) -> list[str]:
     return [sandbox, *(settings.say(texts.STATUS_BACKGROUND, command=command) for command in commands)]
 
 
-async def _status(models: Models, toolrunner: ToolrunnerClient, call: Invocation) -> list[Event]:
-    return [notice((await status_of(call.settings, models, toolrunner, call.log)).markdown)]
+async def _status(models: Models, toolrunner: ToolrunnerClient, more: More, call: Invocation) -> list[Event]:
+    return [notice((await status_of(call.settings, models, toolrunner, call.log, more)).markdown)]
 
 
 async def _help(every: Sequence[Command], call: Invocation) -> list[Event]:
@@ -159,12 +167,12 @@ async def _for_the_restarter(call: Invocation) -> list[Event]:
 
 
 def commands(
-    agents: Agents, models: Models, toolrunner: ToolrunnerClient, every: Sequence[Command]
+    agents: Agents, models: Models, toolrunner: ToolrunnerClient, every: Sequence[Command], more: More
 ) -> list[Command]:
     return [
         Command(
             ("status", "test-llama", "sessions"),
-            partial(_status, models, toolrunner),
+            partial(_status, models, toolrunner, more),
             Text("folder, model, context and speed", "папка, модель, контекст и скорость"),
         ),
         Command(("agents", "agent"), partial(_agents, agents), Text("list the agents", "список агентов")),

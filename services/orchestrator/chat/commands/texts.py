@@ -112,10 +112,6 @@ KEPT_MARK = Text(" (kept across resets)", " (сохраняется после �
 KEPT = Text("Kept", "Оставлено")
 UNDONE = Text("Undone", "Откачено")
 
-NIGHT_STARTED = Text(
-    "Night work is on: up to {hours:g} h and {steps} steps. You will hear nothing until the report. /stop ends it.",
-    "Ночная работа началась: до {hours:g} ч и {steps} шагов. До отчёта сообщений не будет. /stop завершит её.",
-)
 COMPACT_QUEUED = Text(
     "The conversation will be compacted when the work in hand ends.",
     "Разговор будет сокращён, когда закончится текущая работа.",
@@ -124,21 +120,14 @@ NIGHT_NOT_RESUMED = Text(
     "The night work that you answered will not go on, and its allowed calls were not run.",
     "Ночная работа, на запросы которой вы ответили, не продолжится; разрешённые вызовы не выполнены.",
 )
-NIGHT_QUEUED = Text(
-    "Night work starts when the work in hand ends, which may still have questions for you. /stop drops both.",
-    "Ночная работа начнётся после текущей, а у той ещё могут быть вопросы к вам. /stop отменит обе.",
-)
-ANSWER_FIRST = Text(
-    "The agent waits for your answer, so night work would never start. Answer it or /stop, then send this again.",
-    "Агент ждёт вашего ответа, поэтому ночная работа не начнётся. Ответьте или /stop, затем повторите команду.",
-)
 NO_JOBS = Text(
     "No jobs. Use /remind or /watch, or ask in plain words: “Every weekday at 8, check the disk and tell me”.",
     "Заданий нет. Есть /remind и /watch, а можно попросить словами: «По будням в 8 проверяй диск и сообщай мне».",
 )
 JOBS = Text(
-    "Jobs ({zone}):\n{lines}\n\n`/jobs pause N`, `/jobs resume N`, `/jobs delete N`, `/jobs revoke N`",
-    "Задания ({zone}):\n{lines}\n\n`/jobs pause N`, `/jobs resume N`, `/jobs delete N`, `/jobs revoke N`",
+    "Jobs ({zone}):\n{lines}\n\n`/jobs run N`, `/jobs pause N`, `/jobs resume N`, `/jobs delete N`, `/jobs revoke N`",
+    "Задания ({zone}):\n{lines}\n\n"
+    "`/jobs run N`, `/jobs pause N`, `/jobs resume N`, `/jobs delete N`, `/jobs revoke N`",
 )
 JOB_NEXT = Text("next {time}", "следующий запуск {time}")
 JOB_PAUSED = Text("paused", "на паузе")

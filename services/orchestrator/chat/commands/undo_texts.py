@@ -28,6 +28,7 @@ ONLY_OTHER_CHANGES = Text(
 PICK_A_CHANGE = Text(
     "`/diff N` shows one, and `/undo N` takes it back.", "`/diff N` покажет изменение, `/undo N` откатит его."
 )
+BY_A_JOB = Text("a scheduled job", "задание по расписанию")
 BY_UNDO = Text("an undo", "откат")
 BY_GOING_BACK = Text("the gateway changed to another state", "шлюз перешёл к другому состоянию")
 BY_A_COMMAND = Text("a check, a watch or an MCP server", "проверка, наблюдение или MCP-сервер")

@@ -28,7 +28,7 @@ _TEMPERATURES = (0.7, 1.0, 0.85)
 
 
 class Pursuit:
-    """Its public methods are those of `TurnMode`."""
+    """The `Check` of a night and of a goal."""
 
     def __init__(
         self, toolrunner: ToolrunnerClient, blobs: Blobs, calls: CallRunner, requests: Requests
@@ -88,6 +88,13 @@ class Pursuit:
                 await runs.go_back(and_check=not is_stopped)
         except GatewayError as error:  # The report must still come, and it says what was not checked.
             log.warning("the last check failed to run", cause=str(error))
+
+    async def check_again(self, run: AgentRun, merges: int) -> bool:
+        """After the owner's changes were merged into the draft. Returns whether there is a check."""
+        runs = self._runs(run)
+        if has_check := bool(runs.course.command and runs.course.start):
+            await runs.check_merged(merges)
+        return has_check
 
     def _runs(self, run: AgentRun) -> Runs:
         return Runs(self._toolrunner, self._blobs, run, Course.of(run.log, run.turn))

@@ -16,7 +16,7 @@ from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import denied
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.displays import one_line
-from gateway.orchestrator.log.state import MAIN
+from gateway.orchestrator.log.state import MAIN, first_seq_of
 from gateway.orchestrator.night import texts
 from gateway.orchestrator.night.check import choice, reading, special_cases
 from gateway.orchestrator.night.check.course import CHECK_CALL, Course
@@ -24,14 +24,7 @@ from gateway.orchestrator.night.check.headline import standing
 from gateway.orchestrator.texts import WAITING_FOR_APPROVAL
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Checked, Display, Event, ToolCall, ToolFinished
-from gateway.v1.toolrunner_pb2 import (
-    ApprovalRequest,
-    GetChangesRequest,
-    RunToolRequest,
-    ToolResult,
-    UndoRequest,
-    UndoResponse,
-)
+from gateway.v1.toolrunner_pb2 import ApprovalRequest, ToolResult, UndoRequest, UndoResponse
 
 CHECK_SECONDS = 1800
 _SHORTEST_LIMIT_SECONDS = 60
@@ -52,7 +45,9 @@ class Runs:
         """For a check that became known in mid-work, the work is set aside meanwhile."""
         course = self.course
         while (command := course.command) and not (course.start and course.start.command == command):
-            is_set_aside = course.changed and await self._undo("start", self.run.turn.checkpoint_id)
+            is_set_aside = course.changed and await self._undo(
+                "start", self.run.checkpoint_id, from_stage=self._first_stage
+            )
             checked = await self._check(command, "start")
             if is_set_aside:
                 await self._undo("restart", self._id("start"))
@@ -69,12 +64,14 @@ class Runs:
         if self.course.command and not self.course.is_current:
             self._record(await self._check_honestly("work"), Checked.SUBJECT_WORK)
 
+    async def check_merged(self, merges: int) -> None:
+        self._record(await self._check_honestly(f"merged{merges}"), Checked.SUBJECT_WORK)
+
     async def go_back(self, *, and_check: bool = True) -> None:
         """To the best state. Files that the owner has changed stay, so the check runs again."""
         course = self.course
-        undone = await self._undo(
-            "back", self.run.turn.checkpoint_id, from_stage=course.best_stage, within=True
-        )
+        stage = max(course.best_stage, self._first_stage)
+        undone = await self._undo("back", self.run.checkpoint_id, from_stage=stage, within=True)
         spared = [*undone.repositories, *undone.conflicts, *undone.kept] if undone else []
         checked = Checked()
         if and_check:
@@ -92,15 +89,14 @@ class Runs:
     async def _check_honestly(self, name: str) -> Checked:
         run, command = self.run, self.course.command
         checked = await self._check(command, name)
-        request = GetChangesRequest(chat=run.log.chat, checkpoint_id=run.turn.checkpoint_id)
-        changes = await self.toolrunner.changes(request, seconds=None)
+        changes = await self.toolrunner.changes(run.changes_request(), seconds=None)
         checked.edited_tests.extend(choice.edited_tests(command, changes.files if changes else []))
         checked.special_cases.extend(
             special_cases.find(changes.diff if changes else "", self.course.examples)
         )
         swap = f"{name}tests"
         if checked.edited_tests and (
-            undone := await self._undo(swap, run.turn.checkpoint_id, checked.edited_tests)
+            undone := await self._undo(swap, run.checkpoint_id, checked.edited_tests)
         ):
             if undone.restored and not (undone.conflicts or undone.kept or undone.unreached):
                 checked.with_original_tests.CopyFrom(await self._check(command, swap))
@@ -132,6 +128,11 @@ class Runs:
                 return checked
 
     @property
+    def _first_stage(self) -> int:
+        """A task that was told to go on builds on what it did before."""
+        return first_seq_of(self.run.turn.checkpoint_id)
+
+    @property
     def _as_agent(self) -> AgentRun:
         """A coordinator has no shell, so its check runs under the default agent's rules."""
         run = self.run
@@ -142,21 +143,10 @@ class Runs:
         )
 
     async def _send(self, call: ToolCall, approved: str) -> ToolResult | ApprovalRequest:
-        run = self.run
-        request = RunToolRequest(
-            call_id=call.id,
-            chat=run.log.chat,
-            turn_id=run.turn.id,
-            tool=call.name,
-            arguments_json=call.arguments_json,
-            workdir=run.workdir,
-            policy=self._as_agent.policy(),
-            approved_fingerprint=approved,
-            # One of its own, or going back would revert what the owner did while a long check ran.
-            checkpoint_id=f"{CHECK_CALL}{run.turn.checkpoint_id}",
-            stage=1,
-            aside=True,
-        )
+        request = self.run.tool_request(call, approved)
+        request.policy.CopyFrom(self._as_agent.policy())
+        # One of its own, or what the check leaves would count as the work's.
+        request.checkpoint_id, request.stage, request.aside = f"{CHECK_CALL}{self.run.checkpoint_id}", 1, True
         response = await self.toolrunner.run_tool(request)
         return response.ask if response.HasField("ask") else response.result
 
@@ -197,8 +187,9 @@ class Runs:
         within: bool = False,
         patient: bool = True,
     ) -> UndoResponse | None:
-        request = UndoRequest(request_id=self._id(name), chat=self.run.log.chat, checkpoint_id=checkpoint_id)
+        request = UndoRequest(request_id=self._id(name), chat=self.run.home, checkpoint_id=checkpoint_id)
         request.MergeFrom(UndoRequest(only=only, from_stage=from_stage, within=within, aside=True))
+        request.draft = self.run.draft
         return await self.toolrunner.undo(request, patient=patient)
 
     def _record(self, checked: Checked, subject: Checked.Subject.ValueType) -> None:

@@ -25,9 +25,7 @@ _UNLISTED = "[Not all folders were listed in time. Search again, or give a folde
 def search_notes(index: Index) -> Tool:
     @tool("search_notes", ToolSpec.EFFECT_READ, SearchQuery, "Search files and past chats.")
     async def judge(query: SearchQuery, context: Context) -> Plan:
-        roots = (
-            [resolve(query.path, context.workdir, context.temp)] if query.path else list(context.allowed_dirs)
-        )
+        roots = [resolve(query.path, context)] if query.path else list(context.allowed_dirs)
 
         async def run() -> ToolResult:
             # A passage is a file's content, so it is kept from whoever may not read one unasked.

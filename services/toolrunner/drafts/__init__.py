@@ -1,0 +1,5 @@
+"""Private copies of folders, in which work harms nothing until it is applied."""
+
+from gateway.toolrunner.drafts.drafts import Drafts
+
+__all__ = ["Drafts"]
