@@ -1,4 +1,4 @@
-"""Kills while a background command, a watch, a side question and a night's attempts are all under way."""
+"""Kills while a background command, a watch, a side question and two nights are all under way."""
 
 import random
 import time
@@ -21,7 +21,7 @@ def respond(request):
     time.sleep(0.1)
     messages = request["messages"]
     last, said = messages[-1], str(messages[1:])
-    if "Mend the answer" in said:
+    if "Mend the answer" in said and "Side question" not in said:
         # Only the second attempt, which has a seed, gets it right.
         wanted = "right" if "seed" in request else "wrong"
         results = [each["content"] for each in messages if each["role"] == "tool"]
@@ -53,12 +53,16 @@ def play(home, number, victims, pause):
     vk.ask("Start the build", "Build started.", peer=BUILDER)
     wait_until((folders[BUILDER] / "runs").exists)
     vk.say("/night Mend the answer\ncheck: sh check.sh", peer=SLEEPER)
+    (second := folders[SLEEPER].with_suffix(".second")).mkdir()
+    (second / "check.sh").write_text((folders[SLEEPER] / "check.sh").read_text())
+    vk.say(f"/night Mend the answer\ncheck: sh check.sh\nin: {second}", peer=ASKER)
     for count, victim in enumerate(victims, 1):
         (folders[WATCHER] / "next").write_text(f"state{count}")
         (folders[WATCHER] / "next").replace(folders[WATCHER] / "state")
         sql(home, "UPDATE jobs SET due = 1, calm_at = 0")
         vk.say("/remind 9d wake the scheduler", peer=WATCHER)
         vk.say("/btw Side question", peer=ASKER)
+        (second / f"mine{count}").touch()
         if count == len(victims):
             (folders[BUILDER] / "go").touch()
         time.sleep(pause())
@@ -72,15 +76,17 @@ def play(home, number, victims, pause):
             "side answers": told(ASKER, "Side answer."),
             "changes": told(WATCHER, "+ state"),
             "the night's report": told(SLEEPER, "Done:"),
+            "the second night's report": told(ASKER, "Done:"),
         }
 
-    expected = dict(zip(outcome(), (1, len(victims), len(victims), 1), strict=True))
+    expected = dict(zip(outcome(), (1, len(victims), len(victims), 1, 1), strict=True))
     vk.wait_until(lambda: all(outcome()[name] >= count for name, count in expected.items()), "all to end")
     for user in USERS:
         home.settle(peer=user)
     assert outcome() == expected and told(SLEEPER, "attempts: 2")
     assert (folders[BUILDER] / "runs").read_text() == "ran\n"
-    assert (folders[SLEEPER] / "answer").read_text() == "right"
+    assert (folders[SLEEPER] / "answer").read_text() == (second / "answer").read_text() == "right"
+    assert len([*second.glob("mine*")]) == len(victims)
     sql(home, "DELETE FROM jobs")
 
 

@@ -1,5 +1,6 @@
 """Lets the agent queue a night that the owner asks for in plain words."""
 
+import os
 from functools import partial
 
 from pydantic import Field
@@ -29,7 +30,9 @@ def _order(run: AgentRun, params: NightParams) -> Order:
         starts_at = start_time(run.settings, params.at.strip(), run.turn.asked_ms / 1000)
     except GatewayError as error:
         raise BadArgumentsError("Give at as one time, such as 23:00, or leave it out.") from error
-    return Order(params.task.strip(), params.folder.strip() or run.workdir, starts_at)
+    named = os.path.expanduser(params.folder.replace("\0", "").strip())
+    folder = os.path.realpath(os.path.join(run.workdir, named))
+    return Order(params.task.strip(), folder, starts_at)
 
 
 def _confirm(run: AgentRun, params: NightParams) -> Confirmation:

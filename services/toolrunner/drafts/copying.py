@@ -22,7 +22,7 @@ def is_too_large(folder: Path, place: Path) -> bool:
     disk, size = os.statvfs(place), 0
     room = min(MAX_BYTES, (disk.f_bavail * disk.f_frsize - reserve_of(disk)) / 2)
     for count, (_, status) in enumerate(_entries(os.fsencode(folder))):
-        if count >= MAX_FILES or (size := size + status.st_blocks * 512) > room:
+        if count >= MAX_FILES or (size := size + max(status.st_size, status.st_blocks * 512)) > room:
             return True
     return False
 
