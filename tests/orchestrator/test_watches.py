@@ -120,7 +120,7 @@ def test_a_watch_can_wake_the_agent_with_the_change(stack, chat, llama, work):
         ("/watch 5m", "/watch 5m COMMAND"),
         ("/watch ls", "/watch 5m COMMAND"),
         ("/remind soon tea", "/remind 20m TEXT"),
-        ("/remind 2020-01-01 tea", "has passed"),
+        ("/remind 2020-01-01 9:00 tea", "has passed"),
         ("/remind 5m " + "x" * 5000, "4000"),
     ],
     ids=lambda text: text[:22],
