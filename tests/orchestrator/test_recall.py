@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+from gateway.orchestrator.agent.memory import Memory
 from tests.fakes.llama import calls
 from tests.orchestrator.prompts import last_said
 
@@ -26,6 +27,29 @@ def test_a_fact_is_corrected_or_forgotten_and_a_guess_drops_nothing(chat, llama)
     llama.script(calls("remember", forget="cat eats"), "Ok.")
     chat.ask("Forget the fish")
     assert remembered(chat) == ["The cat is Barsik", "Uses bun, not pnpm"]
+
+
+def test_a_fact_in_several_spellings_is_one_fact(stack, chat, llama):
+    path = Memory(stack.installation.root / "state/orchestrator/memory").path(chat.name)
+    facts = ["Ann owes Bob", "Bob owes Ann", "It is -5", "It is 5", "ann owes Bob."]
+    llama.script(*(calls("remember", fact=fact) for fact in facts), "Ok.")
+    chat.ask("Remember these")
+    assert remembered(chat) == facts[1:]
+    path.write_text("- Likes tea\n- Likes tea.\nlikes  TEA!\n- Пьёт чай\n- пьет чай.\n- Has a cat\n")
+
+    llama.script(calls("remember", forget="Likes tea") + calls("remember", forget="чай"), "Ok.")
+    chat.ask("Forget the tea")
+
+    assert remembered(chat) == ["Has a cat"]
+
+
+def test_the_owner_is_told_of_a_full_memory_whatever_the_model_says(chat, llama):
+    llama.script(*(calls("remember", fact=f"{number} " + "tea " * 240) for number in range(9)), "All saved.")
+
+    chat.ask("Remember these")
+
+    (told,) = (each.display for each in chat.events() if "memory is full" in each.display.markdown)
+    assert told.verbatim.startswith("8 tea") and len(remembered(chat)) == 8
 
 
 def test_a_model_that_only_saves_a_correction_is_shown_the_older_facts(chat, llama):

@@ -1,10 +1,11 @@
 """What each owner asked to have remembered: one Markdown file, theirs to edit."""
 
-import re
 from pathlib import Path
 from urllib.parse import quote
 
 from gateway.common.files import read_owner_text, write_atomically
+from gateway.common.words import fold
+from gateway.common.words import words as words_of
 from gateway.orchestrator.log.history import owner_of
 
 MAX_MEMORY_CHARS = 8000
@@ -25,32 +26,28 @@ class Memory:
         self._folder.mkdir(exist_ok=True)
         write_atomically(self.path(chat), "".join(f"{line}\n" for line in lines).encode())
 
-    def add(self, chat: str, fact: str) -> bool:
-        """False if the memory is full."""
-        return self.replace(chat, None, fact)
-
     def find(self, chat: str, words: str) -> list[str]:
-        """The line that says just this, or else all that have each of the words."""
-        wanted, lines = _words(words), self.lines(chat)
-        same = [line for line in lines if _words(line) == wanted]
-        return (
-            list(dict.fromkeys(same or (line for line in lines if wanted <= _words(line)))) if wanted else []
-        )
+        """The fact that says just this, or else all that have each of the words. One line stands for each."""
+        facts = {gist(line): line for line in self.lines(chat)}
+        if not (wanted := set(words_of(words))):
+            return []
+        if gist(words) in facts:
+            return [facts[gist(words)]]
+        return [line for line in facts.values() if wanted <= set(words_of(line))]
 
     def replace(self, chat: str, old: str | None, fact: str) -> bool:
-        """Drop a line, and add the fact if there is one. False, with nothing changed, if it does not fit."""
-        lines = [line for line in self.lines(chat) if line != old]
-        if fact.strip() and as_line(fact) not in lines:
-            lines.append(as_line(fact))
+        """Drop each spelling of a fact, and add the new one. False, with nothing changed, if it does not fit."""
+        dropped = {gist(old or ""), gist(fact)} - {()}
+        lines = [line for line in self.lines(chat) if gist(line) not in dropped]
+        if fact.strip():
+            lines.append("- " + " ".join(fact.split()))
             if sum(map(len, lines)) > MAX_MEMORY_CHARS:
                 return False
         self.save(chat, lines)
         return True
 
 
-def as_line(fact: str) -> str:
-    return "- " + " ".join(fact.split())
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.casefold().replace("ё", "е")))
+def gist(fact: str) -> tuple[str, ...]:
+    """Equal for facts that differ only in case, spacing or the punctuation around words."""
+    bare = (word.lstrip("\"'«(").rstrip("\"'»).,;:!?") for word in fold(fact).split())
+    return tuple(word for word in bare if word.strip("-—*"))

@@ -6,15 +6,23 @@ from functools import partial
 
 from pydantic import AliasChoices, Field
 
+from gateway.common.language import Text
 from gateway.common.rules import policy_action
 from gateway.common.search_query import NOTHING, SearchQuery
 from gateway.common.tool_schema import ToolParams
-from gateway.orchestrator.agent.memory import Memory, as_line
+from gateway.orchestrator.agent.memory import MAX_MEMORY_CHARS, Memory, gist
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import LocalCall, LocalTool, failed, ok
+from gateway.orchestrator.displays import notice
 from gateway.orchestrator.log.history import History, owner_of
 from gateway.v1.toolrunner_pb2 import ACTION_ALLOW, ApprovalRequest, ToolResult
 
+_FULL = Text(
+    "The memory is full ({limit} characters), so this was not saved. `/memory` shows it, and "
+    "`/memory forget N` makes room.",
+    "Память заполнена ({limit} знаков), и это не сохранено. `/memory` покажет её, а `/memory forget N` "
+    "освободит место.",
+)
 _CORRECTS = re.compile(
     r"\b(?:forget|no longer|any ?more|instead|забудь(?:те)?|больше не|вместо)\b", re.IGNORECASE
 )
@@ -32,13 +40,17 @@ async def _remember(memory: Memory, call: LocalCall, params: RememberParams) -> 
     if not fact and not params.forget.strip():
         return failed("Give a fact to save, or in forget the words of one to drop.")
     # The new fact may name the old one, as "bun, not pnpm" does.
-    old = [line for line in memory.find(chat, params.forget) if line != as_line(fact)]
+    old = [line for line in memory.find(chat, params.forget) if gist(line) != gist(fact)]
     if not memory.replace(chat, old[0] if len(old) == 1 else None, fact):
-        return failed("The memory is full. Ask the owner to trim it with /memory.")
+        told = notice(call.run.settings.say(_FULL, limit=MAX_MEMORY_CHARS), verbatim=fact)
+        call.effects.append(told)
+        return failed("Not saved: the memory is full. The owner has been told.")
     saved = "Remembered. " if fact else ""
     if len(old) == 1:
         return ok(f"{saved}Forgotten, so it no longer holds: {old[0].removeprefix('- ')}")
-    others = "\n".join(old or (line for line in memory.lines(chat) if line.strip() and line != as_line(fact)))
+    others = "\n".join(
+        old or (line for line in memory.lines(chat) if line.strip() and gist(line) != gist(fact))
+    )
     # A small model saves the correction and leaves what it corrects.
     may_correct = params.forget.strip() or (
         _CORRECTS.search(call.run.turn.request) and not _was_called(call.run)
