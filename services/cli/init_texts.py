@@ -89,6 +89,15 @@ SKIP_ASKING = Text(
     "Файловые команды в этой папке выполняются без вопросов. Не спрашивать и о других командах, где нет\n"
     "файлов вне её (curl, pip, adb, ssh)? Это удобно ночью, но требует больше доверия к модели.",
 )
+TIME = Text("5. Time", "5. Время")
+ZONE = Text(
+    "By the gateway's clock it is {now}. Your time zone, for reminders",
+    "По часам шлюза сейчас {now}. Ваш часовой пояс, для напоминаний",
+)
+NO_ZONE = Text(
+    "That is not a time zone. Write one such as Europe/Moscow, or its city alone.",
+    "Такого пояса нет. Напишите, например, Europe/Moscow или только город латиницей.",
+)
 PAGE = Text("4. The web page", "4. Веб-страница")
 OPEN_TO_LAN = Text(
     "Open it to your home network, for a phone?\n/web sends a login link; the page is plain HTTP.",

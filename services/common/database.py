@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from gateway.common.errors import ConfigError
@@ -21,6 +21,7 @@ def open_database(path: Path, migrations: Sequence[str], *, check: bool = True) 
     connection.row_factory = sqlite3.Row
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA secure_delete = ON")
     migrate(connection, migrations)
     return connection
 
@@ -49,6 +50,13 @@ def check_database(path: Path) -> None:
             f"The database {path} is damaged ({' '.join(verdict.split())}). It was left untouched. "
             "Restore a backup with `gateway restore`, or move the file away to start empty."
         )
+
+
+def wipe_database(path: str) -> bool:
+    """Rewrite the file and empty its WAL, so that nothing deleted is left. False if a reader was in the way."""
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute("VACUUM")
+        return not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from gateway.common.service import Service
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.warm_up import warm_up
 from gateway.orchestrator.forge.servicer import ForgeServicer
-from gateway.orchestrator.log.upkeep import check_daily, forget_daily, open_log
+from gateway.orchestrator.log.upkeep import check_daily, open_log
 from gateway.orchestrator.servicer import ChatServicer
 from gateway.orchestrator.sign_in.links import redeem
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
@@ -38,7 +38,6 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
             service.spawn(chats.resume())
             service.spawn(_prune_daily(parts.blobs))
             service.spawn(check_daily(path))
-            service.spawn(forget_daily(parts.store, lambda: service.config.keep_conversations_days))
             for start in parts.background:
                 service.spawn(start())
             if not service.config.names_model_server:

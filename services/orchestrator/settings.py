@@ -1,17 +1,28 @@
 """The config in force. A reload replaces it, so nobody keeps a `Config`."""
 
+from collections.abc import Callable
+
 from gateway.common.config import Config
 from gateway.common.language import Text
 from gateway.common.service import Service
 
 
 class Settings:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, chosen_zone: str, save_zone: Callable[[str], None]) -> None:
+        self._service, self._chosen_zone, self._save_zone = service, chosen_zone, save_zone
 
     @property
     def config(self) -> Config:
-        return self._service.config
+        config = self._service.config
+        instead_of, _, zone = self._chosen_zone.partition(">")
+        return (
+            config.model_copy(update={"timezone": zone}) if zone and instead_of == config.timezone else config
+        )
+
+    def choose_zone(self, name: str) -> None:
+        """The services cannot write the config, so this stands in for its `timezone` until that is changed."""
+        self._chosen_zone = f"{self._service.config.timezone}>{name}"
+        self._save_zone(self._chosen_zone)
 
     def say(self, text: Text, /, **values: object) -> str:
         """A text in the owner's language."""

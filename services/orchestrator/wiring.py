@@ -50,6 +50,7 @@ from gateway.orchestrator.schedule.jobs import Jobs
 from gateway.orchestrator.settings import Settings
 from gateway.orchestrator.sign_in.command import web_command
 from gateway.orchestrator.tasks import commands as task_commands
+from gateway.orchestrator.tasks.erasure import Erasure
 from gateway.orchestrator.tasks.store import TaskStore
 from gateway.orchestrator.tasks.tasks import Tasks
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
@@ -61,8 +62,10 @@ class Wiring:
 
     def __init__(self, service: Service, database: sqlite3.Connection, toolrunner: ToolrunnerClient) -> None:
         self.service, self.toolrunner = service, toolrunner
-        self.settings = Settings(service)
         self.store = EventStore(database)
+        self.settings = Settings(
+            service, self.store.setting("zone"), partial(self.store.save_setting, "zone")
+        )
         self.forge_database = open_forge_database(service.state_dir / "forge.db")
         self.jobs = Jobs(database)
         self.models = Models(self.store)
@@ -86,6 +89,8 @@ class Wiring:
         self.chats = Chats(self.store, self.load_chat)
         self.tasks = Tasks(self.settings, self.chats, TaskStore(database), self.store)
         self.store.listeners.append(self.tasks.notice)
+        self.erasure = Erasure(self.settings, self.chats, self.store, self.tasks, self.jobs.delete_all_of)
+        self.background.append(self.erasure.serve)
 
     def load_chat(self, name: str) -> Chat:
         return Chat(
@@ -101,7 +106,15 @@ class Wiring:
     def open_forge(self) -> Forge:
         store = ForgeStore(self.forge_database)
         return Forge(
-            self.settings, self.agents, self.chats, self.models, self.replies, self.blobs, self.store, store
+            self.settings,
+            self.agents,
+            self.chats,
+            self.models,
+            self.replies,
+            self.blobs,
+            self.store,
+            store,
+            self.erasure,
         )
 
     def features(self, forge_parts: Forge) -> list[Feature]:
@@ -153,4 +166,5 @@ class Wiring:
     async def status_of(self, log: ChatLog | None) -> Status:
         found = await status.status_of(self.settings, self.models, self.toolrunner, log, self.in_status)
         found.help_markdown = status.help_markdown(self.settings, self.commands)
+        found.timezone = str(self.settings.config.zone)
         return found

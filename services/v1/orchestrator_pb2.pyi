@@ -280,6 +280,7 @@ class Status(_message.Message):
     VISION_FIELD_NUMBER: _builtins.int
     CONTEXT_TOKENS_FIELD_NUMBER: _builtins.int
     NEWS_FIELD_NUMBER: _builtins.int
+    TIMEZONE_FIELD_NUMBER: _builtins.int
     markdown: _builtins.str
     """The reply to `/status`, as Markdown."""
     help_markdown: _builtins.str
@@ -294,6 +295,8 @@ class Status(_message.Message):
     """Whether the model takes pictures."""
     context_tokens: _builtins.int
     """The model's context, in tokens; 0 if unknown."""
+    timezone: _builtins.str
+    """The zone that times are read and shown in, such as `Europe/Moscow`."""
     @_builtins.property
     def waiting(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.Event]:
         """Prompts that still wait for an answer, oldest first."""
@@ -314,10 +317,11 @@ class Status(_message.Message):
         vision: _builtins.bool = ...,
         context_tokens: _builtins.int = ...,
         news: _abc.Iterable[_events_pb2.Event] | None = ...,
+        timezone: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context_tokens", b"context_tokens", "help_markdown", b"help_markdown", "last_seq", b"last_seq", "markdown", b"markdown", "model_ready", b"model_ready", "news", b"news", "reset_seq", b"reset_seq", "vision", b"vision", "waiting", b"waiting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context_tokens", b"context_tokens", "help_markdown", b"help_markdown", "last_seq", b"last_seq", "markdown", b"markdown", "model_ready", b"model_ready", "news", b"news", "reset_seq", b"reset_seq", "timezone", b"timezone", "vision", b"vision", "waiting", b"waiting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

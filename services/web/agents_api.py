@@ -3,7 +3,9 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
+from datetime import datetime, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
@@ -67,6 +69,14 @@ async def state(request: Request) -> Response:
 async def model(request: Request) -> Response:
     status = await backend_of(request).status()
     return JSONResponse({"ready": status.model_ready, "vision": status.vision})
+
+
+async def zone(request: Request) -> Response:
+    backend = backend_of(request)
+    name, own = (await backend.status()).timezone, backend.service.config.zone
+    # The server's own zone may have no name that it could be looked up by.
+    offset = datetime.now(own if name == str(own) else ZoneInfo(name)).utcoffset() or timedelta()
+    return JSONResponse({"name": name, "minutesEast": offset // timedelta(minutes=1)})
 
 
 async def create(request: Request) -> Response:

@@ -61,6 +61,7 @@ ROUTES = [
     Route("/api/login", login.sign_in, methods=["POST"]),
     Route("/api/state", agents_api.state),
     Route("/api/model", agents_api.model),
+    Route("/api/zone", agents_api.zone),
     Route("/api/chat", chat_api.chat, methods=["POST"]),
     Route("/api/sessions", chat_api.open_session, methods=["POST"]),
     Route("/api/waiting", chat_api.waiting),

@@ -21,6 +21,9 @@ _FRAME = {
     "theme_system": Text("Theme: system", "Тема: системная"),
     "theme_light": Text("Theme: light", "Тема: светлая"),
     "theme_dark": Text("Theme: dark", "Тема: тёмная"),
+    "zoneDiffers": Text("Reminders use {zone} time.", "Напоминания идут по времени {zone}."),
+    "useZone": Text("Use {zone}", "Перейти на {zone}"),
+    "keepZone": Text("Keep it", "Оставить"),
     "reconnecting": Text("Reconnecting…", "Восстанавливаю связь…"),
     "unreachable": Text(
         "The gateway did not answer. Check the connection and try again.",

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from gateway.common.database import open_database, transaction
+from gateway.common.database import open_database, transaction, wipe_database
 
 _MIGRATIONS = [
     """
@@ -41,6 +41,7 @@ def agent_key(name: str, created_ms: int) -> str:
 
 class Sessions:
     def __init__(self, path: Path) -> None:
+        self._path = path
         self._db = open_database(path, _MIGRATIONS)
 
     def close(self) -> None:
@@ -58,7 +59,10 @@ class Sessions:
         return row["agent"] if row else ""
 
     def forget(self, agent: str) -> None:
-        """The session stays taken, so that no browser can hand it to a later agent."""
+        """Its notes go. The session stays taken, so that no browser can hand it to a later agent."""
+        own = "SELECT session FROM sessions WHERE ? IN (agent, substr(agent, 1, instr(agent, '@') - 1))"
+        if self._db.execute(f"DELETE FROM notes WHERE session IN ({own})", (agent,)).rowcount:
+            wipe_database(str(self._path))
         self._db.execute("UPDATE OR REPLACE sessions SET agent = '@' || session WHERE agent = ?", (agent,))
 
     def add_notes(self, session: str, notes: Iterable[Note]) -> None:

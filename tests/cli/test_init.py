@@ -23,11 +23,11 @@ def path(tmp_path):
 def answer(path, monkeypatch):
     monkeypatch.setenv("HOME", str(path.parents[1]))
 
-    def answer(*lines, existing=None):
+    def answer(*lines, existing=None, zone=("",)):
         if existing:
             path.parent.mkdir()
             path.write_text(json.dumps(existing))
-        monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
+        monkeypatch.setattr("sys.stdin", io.StringIO("".join(f"{line}\n" for line in (*lines, *zone))))
         assert init.run(argparse.Namespace(config=path)) == 0
         return json.loads(path.read_text())
 
@@ -41,6 +41,11 @@ def test_enter_all_the_way_gives_a_private_config_with_the_careful_defaults(answ
     assert not (config.warnings or config.names_model_server or config.skip_shell_permission_without_paths)
     assert config.web.host == "127.0.0.1"
     assert "the first start downloads Qwen" in capsys.readouterr().out
+
+
+def test_the_zone_is_asked_for_until_it_is_one(answer, capsys):
+    assert answer(*[""] * 6, zone=["Mars/Base", "../UTC", "moscow"])["timezone"] == "Europe/Moscow"
+    assert capsys.readouterr().out.count("not a time zone") == 2
 
 
 def test_the_whole_walk_in_russian(answer, monkeypatch, capsys):
@@ -135,10 +140,10 @@ def test_a_model_file_replaces_the_server(answer, tmp_path):
 def test_a_folder_in_the_files_place_is_refused_before_the_first_question(answer, path):
     path.mkdir(parents=True)
     with pytest.raises(GatewayError, match="is a folder"):
-        answer()
+        answer(zone=())
 
 
 def test_input_that_ends_early_writes_nothing(answer, path):
     with pytest.raises(GatewayError, match="nothing was written"):
-        answer("en", "")
+        answer("en", "", zone=())
     assert not path.exists()

@@ -9,7 +9,7 @@ import pytest
 from gateway.common.tool_schema import BadArgumentsError
 from gateway.orchestrator.times import read_timing
 from tests.fakes.llama import calls, held, says
-from tests.orchestrator.jobs import job_numbers, run_now
+from tests.orchestrator.jobs import job_numbers, run_now, sql
 from tests.orchestrator.prompts import last_said
 from tests.processes import wait_until
 
@@ -273,3 +273,27 @@ def test_a_job_s_background_command_is_reported_and_starts_no_turn_in_the_conver
 
     assert "copied" in chat.wait_for(lambda event: "has ended" in event.display.markdown).display.verbatim
     assert len(chat.tasks()) == 1
+
+
+def test_a_reminder_is_set_in_the_zone_that_the_owner_chose(stack, chat):
+    chat.ask("/remind every monday at 9:00 bins")
+    assert "/timezone Europe/Moscow" in chat.reply("/timezone Mars")
+    stack.reload(timezone="Europe/Berlin")
+
+    assert "Asia/Tokyo" in chat.reply("/timezone tokyo")
+    stack.crash()
+
+    assert "19:00, Friday, Asia/Tokyo" in chat.reply("/remind в пятницу в 7 вечера чай")
+    assert "09:00, Monday, Asia/Tokyo" in chat.reply("/jobs")
+    stack.reload(timezone="Europe/Paris")
+    assert "Europe/Paris" in chat.reply("/timezone")
+
+
+def test_jobs_shows_the_real_next_run_after_a_wrong_clock_and_owns_up_to_a_wrong_number(stack, chat):
+    chat.ask("/remind every day at 9 pills")
+    listed = chat.reply("/jobs")
+    ahead = "UPDATE jobs SET due = due + 31536000, planned_at = planned_at + 31536000 WHERE chat = ?"
+    sql(stack.installation, ahead, chat.name)
+
+    assert "no job 9999" in chat.reply("/jobs delete 9999")
+    assert chat.reply("/jobs") == listed

@@ -5,6 +5,7 @@ import getpass
 import json
 import os
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from gateway.common.config_file import find_config, load_config, read_json_objec
 from gateway.common.errors import GatewayError
 from gateway.common.files import write_atomically
 from gateway.common.language import Language, Text
+from gateway.common.zones import zone_named
 from gateway.local_model.catalog import Memory, model_for
 from gateway.orchestrator.agent.tool_mode import can_act, describe_tool_mode
 from gateway.vk_bridge.onboarding.pairing import new_code
@@ -87,6 +89,7 @@ class _Interview:
             (texts.MODEL, self._model),
             (texts.WORK, self._work),
             (texts.PAGE, self._page),
+            (texts.TIME, self._zone),
         )
         for heading, step in steps:
             print("\n" + heading(self.language))
@@ -220,6 +223,15 @@ class _Interview:
         is_open = self._config.web.host not in _LOOPBACK
         if self._confirm(texts.OPEN_TO_LAN, default=is_open) != is_open:
             self._set_in("web", "host", "127.0.0.1" if is_open else "0.0.0.0")
+
+    def _zone(self) -> None:
+        present = str(self._config.zone)
+        now = f"{datetime.now(self._config.zone):%H:%M}"
+        while (answer := _ask(texts.ZONE(self.language, now=now), present)) != present:
+            if name := zone_named(answer):
+                self.settings["timezone"] = name
+                return
+            self._say(texts.NO_ZONE)
 
     def _set_in(self, section: str, key: str, value: object) -> None:
         merged = (self.settings.get(section) or {}) | {key: value}

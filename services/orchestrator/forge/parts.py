@@ -16,6 +16,7 @@ from gateway.orchestrator.forge.workflows.webhooks import Webhooks
 from gateway.orchestrator.log.store import EventStore
 from gateway.orchestrator.model.models import Models
 from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.tasks.erasure import Erasure
 from gateway.v1.forge_pb2 import AgentPackage, Draft
 
 
@@ -30,13 +31,14 @@ class Forge:
         blobs: Blobs,
         events: EventStore,
         store: ForgeStore,
+        erasure: Erasure,
     ) -> None:
         self.settings = settings
         self.chats = chats
         self.blobs = blobs
         self.store = store
         self.library = Library(store, agents)
-        self.deletions = Deletions(settings, chats, self.library)
+        self.deletions = Deletions(settings, chats, self.library, erasure)
         self.drafts = Drafts(settings, models, store, self.library)
         self.cards = Cards(settings, self.library, self.drafts)
         self.morgan = Morgan(settings, replies, self.library, self.cards)

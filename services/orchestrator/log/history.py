@@ -47,6 +47,10 @@ class History:
             gone = [(rowid,) for rowid, time_ms, text in rows if (time_ms, text) in said]
             self._database.executemany("DELETE FROM history WHERE rowid = ?", gone)
 
+    def compact(self) -> None:
+        """Until its parts are merged, the index still holds the words of deleted rows."""
+        self._database.execute("INSERT INTO history (history) VALUES ('optimize')")
+
     def search(self, owners: Sequence[str], terms: Sequence[str], period: tuple[float, float]) -> list[Hit]:
         """The best matches of these stems in these owners' conversations, each with its request or answer."""
         forms = " OR ".join(f'"{form}"' for term in terms for form in self._forms(term))

@@ -1,17 +1,19 @@
 """Events in SQLite."""
 
+import asyncio
 import sqlite3
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import takewhile
 
-from gateway.common.database import transaction
+from gateway.common.database import transaction, wipe_database
 from gateway.orchestrator.log.history import History
 from gateway.orchestrator.log.names import chat_of
 from gateway.v1.events_pb2 import Event
 
 _PAGE = 200
+_WIPED = "deleted text is wiped"
 _RESETS = "events INDEXED BY resets WHERE kind = 'conversation_reset'"
 
 
@@ -83,6 +85,28 @@ class EventStore:
         with transaction(self._database):
             self.history.forget(chat, takewhile(lambda event: event.seq < seq, self.read(chat, 0)))
             self._database.execute("DELETE FROM events WHERE chat = ? AND seq < ?", (chat, seq))
+
+    def erase_before(self, chat: str, seq: int) -> None:
+        """As `forget_before`, for what the owner wants gone: the next `wipe` takes it off the disk."""
+        if self._number("SELECT 1 FROM events WHERE chat = ? AND seq < ?", chat, seq):
+            self.save_setting(_WIPED, "no")
+            self.forget_before(chat, seq)
+
+    def doubt_earlier_deletions(self) -> None:
+        """Releases that never wiped left deleted text in the file."""
+        self.save_setting(_WIPED, self.setting(_WIPED) or "no")
+
+    async def wipe(self) -> None:
+        if self.setting(_WIPED) in ("no", "begun"):
+            self.history.compact()
+            self.save_setting(_WIPED, "begun")
+            path = self._database.execute("PRAGMA database_list").fetchone()["file"]
+            if await asyncio.to_thread(wipe_database, path) and self.setting(_WIPED) == "begun":
+                self.save_setting(_WIPED, "yes")
+
+    def page_chats(self) -> list[str]:
+        query = "SELECT DISTINCT chat FROM events WHERE chat GLOB 'web:*'"
+        return [chat for (chat,) in self._database.execute(query)]
 
     def newest_first(self, chat: str, kind: str, before_seq: int, after_seq: int = 0) -> Iterator[Event]:
         query = "SELECT data FROM events WHERE chat = ? AND kind = ? AND seq < ? AND seq > ? ORDER BY seq DESC LIMIT 1"

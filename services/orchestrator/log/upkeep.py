@@ -1,9 +1,7 @@
-"""Opens the event log, and looks after it once a day: checks it, and applies the owner's retention."""
+"""Opens the event log, checks it once a day, and finds the conversations that are past keeping."""
 
 import asyncio
 import sqlite3
-import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -52,22 +50,15 @@ def _note_passed(path: Path) -> None:
         _passed(path).touch()
 
 
-async def forget_daily(store: EventStore, days: Callable[[], int]) -> None:
-    while True:
-        for chat in store.chats_with_resets() if days() else ():
-            try:
-                forget_conversations(store, chat, time.time() - days() * _DAY)
-            except sqlite3.OperationalError as error:
-                log.warning("old conversations were not deleted", chat=chat, cause=str(error))
-            await asyncio.sleep(0)
-        await asyncio.sleep(_DAY)
+def forget_conversations(store: EventStore, chat: str, ended_before: float) -> int:
+    """Whole conversations only, oldest first, and none from the first that a kept one has resumed.
 
-
-def forget_conversations(store: EventStore, chat: str, ended_before: float) -> None:
-    """Whole conversations only, oldest first, and none from the first that a kept one has resumed."""
+    Returns the seq that the chat now starts at, or 0 if none is old enough.
+    """
     needed_seq = store.last_seq(chat)
     for reset in store.newest_first(chat, "conversation_reset", needed_seq + 1):
         needed_seq = min([needed_seq, *(span.after_seq for span in reset.conversation_reset.resumes)])
         if reset.time_ms < ended_before * 1000 and reset.seq <= needed_seq:
-            store.forget_before(chat, reset.seq)
-            return
+            store.erase_before(chat, reset.seq)
+            return reset.seq
+    return 0

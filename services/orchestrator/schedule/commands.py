@@ -20,6 +20,7 @@ from gateway.orchestrator.schedule import planner, texts
 from gateway.orchestrator.schedule.job_runs import JobRuns
 from gateway.orchestrator.schedule.jobs import Job, Jobs
 from gateway.orchestrator.schedule.watches import Watches
+from gateway.orchestrator.schedule.zone import timezone
 from gateway.orchestrator.times import format_period, split_timing
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Allowance, Event, ModelReplied, WorkQueued
@@ -36,6 +37,8 @@ def _key(call: Invocation) -> str:
 async def _remind(jobs: Jobs, call: Invocation) -> list[Event]:
     settings, asked_at = call.settings, call.message.time_ms / 1000
     found = split_timing(call.argument, asked_at, settings.config.zone)
+    if call.argument and not found:
+        raise GatewayError(call.say(texts.UNREAD_TIME))
     if not found or not (text := found[1] or call.message.message_received.quoted):
         raise call.misuse("/remind 20m TEXT")
     workdir = call.state.workdir or str(settings.config.workdir)
@@ -108,11 +111,11 @@ async def _jobs(jobs: Jobs, runs: JobRuns, call: Invocation) -> list[Event]:
             return [notice(call.say(texts.TRIAL_STARTED, number=number))]
         case [verb, number] if number in numbered and planner.manage(settings, jobs, numbered[number], verb):
             pass
-        case ["delete" | "cancel", number] if number.isdigit():
-            pass  # It has run already, or this command is repeated after a crash.
+        case [_, number] if number.isdigit() and number not in numbered:
+            raise GatewayError(call.say(texts.NO_SUCH_JOB, number=number[:20]))
         case _:
             raise call.misuse(f"/jobs [run | pause | resume | delete | revoke] {' | '.join(numbered) or 'N'}")
-    lines = bullets((planner.describe(settings, job, chat) for job in jobs.seen_from(chat)), _LISTED)
+    lines = bullets((planner.describe(settings, jobs, job, chat) for job in jobs.seen_from(chat)), _LISTED)
     listing = call.say(command_texts.JOBS, zone=escape_markdown(str(settings.config.zone)), lines=lines)
     return [notice(listing if lines else call.say(command_texts.NO_JOBS))]
 
@@ -126,4 +129,5 @@ def commands(
             ("watch",), partial(_watch, agents, jobs, watches, toolrunner), texts.HELP_WATCH, "5m COMMAND"
         ),
         Command(("jobs",), partial(_jobs, jobs, runs), command_texts.HELP_JOBS),
+        Command(("timezone",), partial(timezone, jobs), texts.HELP_ZONE, "[ZONE]"),
     ]

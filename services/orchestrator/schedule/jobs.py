@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from gateway.orchestrator.schedule.clock import DueTimes
 from gateway.orchestrator.times import Timing
 from gateway.v1.events_pb2 import Allowance
 
@@ -70,6 +71,7 @@ class Jobs:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self.changed = asyncio.Event()
+        self._due_times = DueTimes()
 
     def add(
         self,
@@ -102,6 +104,10 @@ class Jobs:
     def running(self) -> list[Job]:
         return self._select("paused != 1 ORDER BY due")
 
+    def next_run(self, job: Job, zone: ZoneInfo) -> float:
+        """`due`, unless a wrong clock has had a hand in that."""
+        return self._due_times.of(job, time.time(), time.clock_gettime(time.CLOCK_BOOTTIME), zone)
+
     def set_paused(self, job: Job, paused: bool) -> None:
         self.update(job, paused=paused)
 
@@ -121,6 +127,9 @@ class Jobs:
 
     def delete(self, job: Job) -> None:
         self._change("DELETE FROM jobs WHERE id = ?", job.id)
+
+    def delete_all_of(self, chat: str) -> None:
+        self._change("DELETE FROM jobs WHERE chat = ?", chat)
 
     def _change(self, statement: str, *parameters: object) -> None:
         self._database.execute(statement, parameters)

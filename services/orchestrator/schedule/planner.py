@@ -13,7 +13,7 @@ from gateway.orchestrator.schedule import texts
 from gateway.orchestrator.schedule.jobs import MAX_JOBS_PER_CHAT, Job, Jobs, Kind
 from gateway.orchestrator.schedule.watches import REFILL_SECONDS, Watches, reading_of
 from gateway.orchestrator.settings import Settings
-from gateway.orchestrator.times import Timing, format_period, format_time
+from gateway.orchestrator.times import Timing, format_period, format_time, name_time
 from gateway.v1.events_pb2 import Button, Event
 from gateway.v1.toolrunner_pb2 import ApprovalRequest, ToolResult
 
@@ -91,18 +91,20 @@ def schedule_of(settings: Settings, job: Job) -> str:
     return inline_code(job.cron) if job.cron else ""
 
 
-def when(settings: Settings, job: Job) -> str:
+def when(settings: Settings, jobs: Jobs, job: Job) -> str:
     text = command_texts.JOB_NEXT if job.repeats else texts.ONCE
-    due = settings.say(text, time=format_time(job.due, settings.config.zone))
+    config = settings.config
+    named = name_time(jobs.next_run(job, config.zone), config.zone, config.language)
+    due = settings.say(text, time=escape_markdown(named))
     parts = [schedule_of(settings, job), settings.say(command_texts.JOB_PAUSED) if job.paused else due]
     return ", ".join(filter(None, parts))
 
 
-def describe(settings: Settings, job: Job, seen_from: str) -> str:
+def describe(settings: Settings, jobs: Jobs, job: Job, seen_from: str) -> str:
     kind = settings.say(texts.KINDS[job.kind]) if job.kind in texts.KINDS else ""
     what = [inline_code(one_line(job.command, 100)) if job.command else ""]
     what.append(escape_markdown(one_line(job.task, 100)))
-    notes = [kind, when(settings, job), escape_markdown(job.chat) if job.chat != seen_from else ""]
+    notes = [kind, when(settings, jobs, job), escape_markdown(job.chat) if job.chat != seen_from else ""]
     if count := sum(len(held) for _, held in job.allowance.ListFields()):
         notes.append(settings.say(texts.ALLOWED, count=count))
     return f"{job.id}: {' '.join(filter(None, what))} ({', '.join(filter(None, notes))})"
@@ -112,7 +114,7 @@ def announce(settings: Settings, jobs: Jobs, job: Job) -> Event:
     """Describe the stored job, so that the owner sees what was really set, whatever a model says of it."""
     text = texts.WATCH_SET if job.kind == "watch" else texts.REMINDER_SET
     said = settings.say(
-        text, number=job.id, when=when(settings, job), command=inline_code(one_line(job.command, 200))
+        text, number=job.id, when=when(settings, jobs, job), command=inline_code(one_line(job.command, 200))
     )
     return notice(
         "\n\n".join(filter(None, [said, vk_warning(settings, jobs, job)])),

@@ -12,7 +12,6 @@ from gateway.common.language import escape_markdown
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.displays import notice
 from gateway.orchestrator.schedule import texts
-from gateway.orchestrator.schedule.clock import DueTimes
 from gateway.orchestrator.schedule.job_runs import JobRuns
 from gateway.orchestrator.schedule.jobs import Job, Jobs
 from gateway.orchestrator.settings import Settings
@@ -28,7 +27,7 @@ async def run_scheduler(
     settings: Settings, jobs: Jobs, chats: Chats, runs: JobRuns, check: Callable[[Job], Awaitable[None]]
 ) -> None:
     """`check` runs a watch once. Each job has a task of its own, so that a slow one makes no other late."""
-    due_times, busy = DueTimes(), set[int]()
+    busy = set[int]()
 
     async def run(job: Job) -> None:
         try:
@@ -45,11 +44,11 @@ async def run_scheduler(
     async with asyncio.TaskGroup() as tasks:
         while True:
             jobs.changed.clear()
-            now, uptime, waits = time.time(), time.clock_gettime(time.CLOCK_BOOTTIME), []
+            waits = []
             for job in jobs.running():
                 if job.id in busy:
                     continue
-                if (wait := due_times.of(job, now, uptime, settings.config.zone) - now) > 0:
+                if (wait := jobs.next_run(job, settings.config.zone) - time.time()) > 0:
                     waits.append(min(wait, _LONGEST_SLEEP))
                 else:
                     busy.add(job.id)

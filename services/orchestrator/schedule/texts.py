@@ -41,6 +41,20 @@ STAYS_WITH_JOB = Text(
     "Разрешение сохранится для следующих запусков этого задания, и только для них.",
 )
 
+HELP_ZONE = Text("show or set the time zone", "показать или задать часовой пояс")
+ZONE_NOW = Text("It is now {now}.", "Сейчас {now}.")
+NO_SUCH_JOB = Text(
+    "There is no job {number}, so nothing was changed. /jobs lists them.",
+    "Задания {number} нет, ничего не изменено. Список: /jobs.",
+)
+UNREAD_TIME = Text(
+    "Nothing was set: I could not be sure of the time. Put all of it first, with the hour: `/remind 20m TEXT`, "
+    "`/remind friday at 7 pm TEXT`, `/remind every monday at 9:00 TEXT`. If the text itself names a time, "
+    "put a colon before the text.",
+    "Ничего не поставлено: не удалось точно понять время. Напишите его целиком в начале, с часом: "
+    "`/remind 20m ТЕКСТ`, `/remind в пятницу в 7 вечера ТЕКСТ`, `/remind каждый понедельник в 9:00 ТЕКСТ`. "
+    "Если время есть и в самом тексте, поставьте перед текстом двоеточие.",
+)
 TOO_OFTEN = Text(
     "Give a period of at least {seconds} seconds, such as 5m.",
     "Укажите период не меньше {seconds} секунд, например 5m.",

@@ -17,7 +17,7 @@ from gateway.orchestrator.night import texts as night_texts
 from gateway.orchestrator.schedule import planner, texts
 from gateway.orchestrator.schedule.jobs import Job, Jobs, Kind
 from gateway.orchestrator.schedule.watches import Watches
-from gateway.orchestrator.times import format_period, format_time, read_timing
+from gateway.orchestrator.times import format_period, format_time, name_time, read_timing
 from gateway.v1.events_pb2 import Allowance
 from gateway.v1.toolrunner_pb2 import ACTION_DENY, ApprovalRequest, ToolResult
 
@@ -79,7 +79,7 @@ def _confirm_schedule(jobs: Jobs, run: AgentRun, params: ScheduleParams) -> Conf
 
 async def _schedule(jobs: Jobs, call: LocalCall, params: ScheduleParams) -> ToolResult:
     job = planner.store(call.run.settings, jobs, call.id, _draft(call.run, "task", params.task, params.when))
-    first = format_time(job.due, call.run.config.zone)
+    first = name_time(job.due, call.run.config.zone)
     return _done(f"Job {job.id} is scheduled; first run {first}. Do not do the task now.")
 
 
@@ -87,7 +87,7 @@ async def _remind(jobs: Jobs, call: LocalCall, params: RemindParams) -> ToolResu
     run = call.run
     job = planner.store(run.settings, jobs, call.id, _draft(run, "reminder", params.text, params.when))
     call.effects.append(planner.announce(run.settings, jobs, job))
-    return _done(f"Reminder {job.id} is set for {format_time(job.due, run.config.zone)}.")
+    return _done(f"Reminder {job.id} is set for {name_time(job.due, run.config.zone)}.")
 
 
 async def _watch(
@@ -121,7 +121,7 @@ async def _watch(
 
 
 def _listing(jobs: Jobs, run: AgentRun) -> str:
-    lines = (planner.describe(run.settings, job, run.home) for job in jobs.seen_from(run.home))
+    lines = (planner.describe(run.settings, jobs, job, run.home) for job in jobs.seen_from(run.home))
     return "\n".join(lines) or "There are no jobs."
 
 
@@ -159,7 +159,7 @@ async def _manage(jobs: Jobs, call: LocalCall, params: JobsParams) -> ToolResult
         }
         jobs.update(job, planned_at=time.time(), **changed)
     now = jobs.get(job.id)
-    described = planner.describe(run.settings, now or job, run.home)
+    described = planner.describe(run.settings, jobs, now or job, run.home)
     said = [run.settings.say(texts.CHANGED if now else texts.CANCELLED, job=described)]
     if params.when and not call.approved:
         said.append(planner.vk_warning(run.settings, jobs, job))

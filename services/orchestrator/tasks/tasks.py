@@ -41,7 +41,7 @@ class Tasks:
     def __init__(self, settings: Settings, chats: Chats, store: TaskStore, events: EventStore) -> None:
         self.store = store
         self._settings, self._chats, self._events = settings, chats, events
-        self._changed, self._advancing = asyncio.Event(), asyncio.Lock()
+        self._changed, self.advancing = asyncio.Event(), asyncio.Lock()
 
     def add(
         self, chat: ChatLog, work: WorkQueued, key: str, *, message_seq: int = 0, starts_at: float = 0
@@ -131,7 +131,7 @@ class Tasks:
 
     async def advance(self) -> list[float]:
         """Do all that is due. Returns the seconds until each task that has yet to start."""
-        async with self._advancing:
+        async with self.advancing:
             for task in self.store.open():
                 if task.stage > Stage.QUEUED:
                     await self._follow(task)
@@ -151,7 +151,7 @@ class Tasks:
 
     async def cancel(self, task: Task) -> None:
         """A running task ends with its report."""
-        async with self._advancing:
+        async with self.advancing:
             (task,), chat = self.store.select("id = ?", task.id) or (task,), self._chats.get(task.log)
             if chat.log.state.turn:
                 await chat.stop()

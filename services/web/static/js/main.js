@@ -27,6 +27,7 @@ import { column, followLatest, jumpButton, rememberPlace, scroller } from "./scr
 import { navigation } from "./sidebar.js";
 import { recall, remember } from "./storage.js";
 import { refreshWaiting, waitingMark } from "./waiting.js";
+import { offerZone } from "./zone.js";
 
 const NAME = "Agent Forge";
 const ACTIVE_KEY = "active-agent";
@@ -162,3 +163,4 @@ await takeInHistories(allAgents().map((agent) => agent.id));
 await openAgent({ agentId: agentById(recall(ACTIVE_KEY))?.id ?? MAIN });
 importFromAddress();
 flush();
+offerZone(banner, (text) => chat.command(text));
