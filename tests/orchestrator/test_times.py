@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from gateway.orchestrator.schedule.clock import DueTimes
-from gateway.orchestrator.schedule.jobs import Job
+from gateway.orchestrator.schedule.job import Job
 from gateway.orchestrator.times import Timing, name_time, read_timing, split_timing
 
 ZONE = ZoneInfo("Europe/Moscow")

@@ -1,10 +1,8 @@
 """Keeps jobs running when the clock was wrong as they were planned, or is wrong now."""
 
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-if TYPE_CHECKING:
-    from gateway.orchestrator.schedule.jobs import Job
+from gateway.orchestrator.schedule.job import Job
 
 _JUMP_SECONDS = 5
 # As in cron: after a smaller step back, the times gone through are not run again.
@@ -25,7 +23,7 @@ class DueTimes:
         self._earlier: dict[int, tuple[float, float]] = {}
         """By job: its stored time, and the one that stands in for it."""
 
-    def of(self, job: "Job", now: float, uptime: float, zone: ZoneInfo) -> float:
+    def of(self, job: Job, now: float, uptime: float, zone: ZoneInfo) -> float:
         if self._boot_time is None:
             self._boot_time = now - uptime
         if abs(jump := now - uptime - self._boot_time) > _JUMP_SECONDS:
@@ -39,7 +37,7 @@ class DueTimes:
         return self._leapt_to + _DOUBT_SECONDS if due <= self._leapt_to else due
 
 
-def _by_this_clock(job: "Job", now: float, zone: ZoneInfo) -> float:
+def _by_this_clock(job: Job, now: float, zone: ZoneInfo) -> float:
     if job.every:
         return now + job.every
     if not job.cron:

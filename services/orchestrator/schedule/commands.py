@@ -17,8 +17,9 @@ from gateway.orchestrator.displays import bullets, failure, notice
 from gateway.orchestrator.log.state import MAIN
 from gateway.orchestrator.model.repair import new_call
 from gateway.orchestrator.schedule import planner, texts
+from gateway.orchestrator.schedule.job import Job
 from gateway.orchestrator.schedule.job_runs import JobRuns
-from gateway.orchestrator.schedule.jobs import Job, Jobs
+from gateway.orchestrator.schedule.jobs import Jobs
 from gateway.orchestrator.schedule.watches import Watches
 from gateway.orchestrator.schedule.zone import timezone
 from gateway.orchestrator.times import format_period, split_timing

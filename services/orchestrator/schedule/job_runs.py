@@ -10,7 +10,8 @@ from gateway.orchestrator.displays import shorten
 from gateway.orchestrator.night.record import NightRecord
 from gateway.orchestrator.night.reports import Reports
 from gateway.orchestrator.schedule import texts
-from gateway.orchestrator.schedule.jobs import Job, Jobs
+from gateway.orchestrator.schedule.job import Job
+from gateway.orchestrator.schedule.jobs import Jobs
 from gateway.orchestrator.tasks.store import Task
 from gateway.orchestrator.tasks.tasks import Tasks
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient

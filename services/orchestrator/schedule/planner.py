@@ -10,7 +10,8 @@ from gateway.common.language import escape_markdown, inline_code
 from gateway.orchestrator.chat.commands import texts as command_texts
 from gateway.orchestrator.displays import notice, one_line, shorten
 from gateway.orchestrator.schedule import texts
-from gateway.orchestrator.schedule.jobs import MAX_JOBS_PER_CHAT, Job, Jobs, Kind
+from gateway.orchestrator.schedule.job import Job, Kind
+from gateway.orchestrator.schedule.jobs import MAX_JOBS_PER_CHAT, Jobs
 from gateway.orchestrator.schedule.watches import REFILL_SECONDS, Watches, reading_of
 from gateway.orchestrator.settings import Settings
 from gateway.orchestrator.times import Timing, format_period, format_time, name_time

@@ -12,8 +12,9 @@ from gateway.common.language import escape_markdown
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.displays import notice
 from gateway.orchestrator.schedule import texts
+from gateway.orchestrator.schedule.job import Job
 from gateway.orchestrator.schedule.job_runs import JobRuns
-from gateway.orchestrator.schedule.jobs import Job, Jobs
+from gateway.orchestrator.schedule.jobs import Jobs
 from gateway.orchestrator.settings import Settings
 from gateway.orchestrator.times import format_time
 

@@ -15,7 +15,8 @@ from gateway.orchestrator.agent.tool import Confirmation, LocalCall, LocalTool, 
 from gateway.orchestrator.displays import notice
 from gateway.orchestrator.night import texts as night_texts
 from gateway.orchestrator.schedule import planner, texts
-from gateway.orchestrator.schedule.jobs import Job, Jobs, Kind
+from gateway.orchestrator.schedule.job import Job, Kind
+from gateway.orchestrator.schedule.jobs import Jobs
 from gateway.orchestrator.schedule.watches import Watches
 from gateway.orchestrator.times import format_period, format_time, name_time, read_timing
 from gateway.v1.events_pb2 import Allowance
