@@ -1,6 +1,11 @@
-# Works as it is, or copy the job and the rule file into your own Prometheus config.
+# Works as it is, or copy the job, the rule file and `alerting` into your own Prometheus config.
 rule_files:
   - alerts.yml
+
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["127.0.0.1:9093"]
 
 scrape_configs:
   - job_name: agent-gateway

@@ -18,6 +18,7 @@ from gateway.common.errors import EXIT_CONFIG, ConfigError, GatewayError
 COMMANDS = {
     "run": "run all services in the foreground",
     "chat": "chat with a running gateway in the terminal",
+    "notify": "send the owner a message, with no model",
     "init": "write a first config, step by step",
     "doctor": "check config, VK, model, sandbox and services",
     "explain": "show the decision on a shell command, and why",

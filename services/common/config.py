@@ -279,6 +279,24 @@ class SecretConfig(Section):
     ca_file: ConfigPath | None = None
 
 
+def _hook_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise ValueError("name a hook with Latin letters, digits, - and _, such as backup")
+    return name
+
+
+class HookConfig(Section):
+    token: SecretStr | None = None
+    task: str = ""
+
+    @field_validator("token")
+    @classmethod
+    def _hard_to_guess(cls, token: SecretStr) -> SecretStr:
+        if len(token.get_secret_value().strip()) < 16:
+            raise ValueError("use 16 characters or more, such as the output of: openssl rand -hex 16")
+        return token
+
+
 class UpdateConfig(Section):
     remote: str = ""
     branch: str = ""
@@ -411,6 +429,8 @@ class Config(Section):
     """See [Updates](updates.md#settings)."""
     web: WebConfig = WebConfig()
     """Also [`token` and `allowed_hosts`](forge.md#sign-in)."""
+    hooks: dict[Annotated[str, AfterValidator(_hook_name)], HookConfig] = {}
+    """By name: the `token` of a [hook](alerts.md#hooks), and the `task` that it starts, if any."""
     forge: ForgeConfig = ForgeConfig()
     """[Webhooks](forge.md#n8n-and-other-webhooks)."""
     metrics_host: str = "127.0.0.1"
@@ -498,7 +518,16 @@ class Config(Section):
 
     def all_secrets(self) -> list[str]:
         """The gateway's own, to keep out of logs and commands."""
-        return [*map(self.secret, SECRETS), *self._model_keys().values()]
+        return [*map(self.secret, SECRETS), *self._model_keys().values(), *self.hook_tokens().values()]
+
+    def hook_tokens(self) -> dict[str, str]:
+        """Of the hooks that have one. Installation moves them into one credential."""
+        installed = json.loads(self.credential("hook_tokens") or "{}")
+        return {
+            name: hook.token.get_secret_value().strip() if hook.token else installed[name]
+            for name, hook in self.hooks.items()
+            if hook.token or name in installed
+        }
 
     def _model_keys(self) -> dict[str, str]:
         """Installation moves each host's `api_key` into one credential."""

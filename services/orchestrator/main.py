@@ -7,6 +7,7 @@ from functools import partial
 
 from gateway.common.rpc import connect
 from gateway.common.service import Service
+from gateway.orchestrator.alerts.servicer import AlertsServicer
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.warm_up import warm_up
 from gateway.orchestrator.forge.servicer import ForgeServicer
@@ -15,6 +16,7 @@ from gateway.orchestrator.servicer import ChatServicer
 from gateway.orchestrator.sign_in.links import redeem
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.orchestrator.wiring import Wiring
+from gateway.v1.alerts_pb2_grpc import add_AlertsServicer_to_server
 from gateway.v1.forge_pb2_grpc import add_ForgeServicer_to_server
 from gateway.v1.orchestrator_pb2_grpc import add_OrchestratorServicer_to_server
 
@@ -33,7 +35,8 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
             add_ForgeServicer_to_server(
                 ForgeServicer(forge, partial(redeem, parts.forge_database)), service.server
             )
-            service.rpc_services += ["gateway.v1.Forge", "gateway.v1.Orchestrator"]
+            add_AlertsServicer_to_server(AlertsServicer(parts.alerts), service.server)
+            service.rpc_services += ["gateway.v1.Alerts", "gateway.v1.Forge", "gateway.v1.Orchestrator"]
             service.reload_hooks.append(parts.agents.reload)
             service.spawn(chats.resume())
             service.spawn(_prune_daily(parts.blobs))

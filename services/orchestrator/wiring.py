@@ -18,11 +18,13 @@ from gateway.orchestrator.agent.runner import Runner
 from gateway.orchestrator.agent.tool import LocalTool
 from gateway.orchestrator.agent.tools import delegation, question, recall, todo, undo
 from gateway.orchestrator.agent.wording import Wording
+from gateway.orchestrator.alerts import elsewhere
+from gateway.orchestrator.alerts.inbox import Inbox
+from gateway.orchestrator.alerts.teller import Teller
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.chat import Chat
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.chat.commands import (
-    answers,
     checkpoints,
     conversation,
     notes,
@@ -89,6 +91,8 @@ class Wiring:
         self.chats = Chats(self.store, self.load_chat)
         self.tasks = Tasks(self.settings, self.chats, TaskStore(database), self.store)
         self.store.listeners.append(self.tasks.notice)
+        inbox = Inbox(self.settings, database, self.blobs, service.state_dir)
+        self.alerts = Teller(self.settings, database, inbox, self.store, self.chats, self.tasks, self.blobs)
         self.erasure = Erasure(self.settings, self.chats, self.store, self.tasks, self.jobs.delete_all_of)
         self.background.append(self.erasure.serve)
 
@@ -129,7 +133,7 @@ class Wiring:
                 [
                     *conversation.commands(toolrunner),
                     resume.command(self.store, toolrunner),
-                    *answers.COMMANDS,
+                    *elsewhere.commands(self.chats, self.service.spawn),
                 ]
             ),
             side_questions.feature(agents, tasks, toolrunner),
@@ -146,6 +150,7 @@ class Wiring:
             schedule.feature(self.settings, agents, self.chats, self.jobs, toolrunner, runs),
             Feature([*record.commands(agents, toolrunner), *notes.commands(self.memory)]),
             Feature(status.commands(agents, self.models, toolrunner, self.commands, self.in_status)),
+            Feature(background=[self.alerts.serve]),
             forge.feature(forge_parts),
             Feature([web_command(self.forge_database)]),
         ]

@@ -77,7 +77,8 @@ class Bridge:
     def _serve(self, peer: int) -> None:
         context = self._context
         progress = ProgressDisplay(peer, context, Pace())
-        watcher = Watcher(peer, context, progress, self._trace if self._access.is_traced(peer) else None)
+        trace = self._trace if self._access.is_traced(peer) else None
+        watcher = Watcher(peer, context, progress, trace, home=lambda: self._owners_chats()[0])
         self._deliveries[peer] = Delivery(peer, context, partial(self._peer_closed, peer))
         inbox = Inbox(peer, context, self._transcriber)
         with structlog.contextvars.bound_contextvars(chat=chat_name(peer)):

@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from gateway.web import agents_api, chat_api, files_api, login, stream, texts
+from gateway.web import agents_api, chat_api, files_api, hooks_api, login, stream, texts
 from gateway.web.backend import Backend, backend_of
 from gateway.web.bodies import RefusedError, error_response
 from gateway.web.guard import Guard
@@ -58,6 +58,7 @@ ROUTES = [
     Route("/", _page),
     Route("/static/js/words.js", _words),
     Mount("/static", StaticFiles(directory=_STATIC)),
+    Route(hooks_api.PREFIX + "{name}", hooks_api.post, methods=["POST"]),
     Route("/api/login", login.sign_in, methods=["POST"]),
     Route("/api/state", agents_api.state),
     Route("/api/model", agents_api.model),

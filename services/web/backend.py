@@ -7,6 +7,7 @@ from starlette.requests import Request
 
 from gateway.common.language import Language
 from gateway.common.service import Service
+from gateway.v1.alerts_pb2_grpc import AlertsStub
 from gateway.v1.forge_pb2_grpc import ForgeStub
 from gateway.v1.orchestrator_pb2 import GetStatusRequest, Status
 from gateway.v1.orchestrator_pb2_grpc import OrchestratorStub
@@ -25,6 +26,7 @@ class Backend:
         self.sessions = sessions
         self.orchestrator = OrchestratorStub(channel)
         self.forge = ForgeStub(channel)
+        self.alerts = AlertsStub(channel)
         self.token = web_token(service.config)
 
     @property

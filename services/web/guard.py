@@ -10,7 +10,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gateway.common.config import WebConfig
-from gateway.web import login, texts
+from gateway.web import hooks_api, login, texts
 from gateway.web.backend import backend_of
 from gateway.web.bodies import error_response
 from gateway.web.metrics import RESPONSES
@@ -75,6 +75,8 @@ class Guard:
 def _intercept(request: Request) -> Response | None:
     backend = backend_of(request)
     web, host, path = backend.service.config.web, request.headers.get("host", ""), request.scope["path"]
+    if path.startswith(hooks_api.PREFIX):  # No cookie counts there, so any host name may be used.
+        return None
     if not host_allowed(host, web):
         return error_response(403, texts.BAD_HOST(backend.language))
     if "origin" in request.headers and not origin_allowed(request.headers["origin"], host, web):

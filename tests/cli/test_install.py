@@ -83,6 +83,7 @@ def test_secrets_leave_both_configs_and_still_reach_the_services(home):
         "llama_api_key": "SECRET-llama",
         "web": {"token": "SECRET-web", "port": 8701},
         "mcp_servers": {"wiki": {"url": "127.0.0.1:1", "headers": {"Authorization": "SECRET-wiki"}}},
+        "hooks": {"backup": {"token": "SECRET-of-the-hook"}},
         "mcp_config_path": "~/mcp.json",
         "update": {"remote": "https://SECRET-git@example.org/a.git", "deploy_key": "~/key"},
     }
@@ -94,6 +95,7 @@ def test_secrets_leave_both_configs_and_still_reach_the_services(home):
     assert b"SECRET" not in taken.cleaned_original
     assert json.loads(taken.cleaned_original)["web"] == {"port": 8701}
     assert (config.secret("token_vk"), config.secret("web_token")) == ("SECRET-vk", "SECRET-web")
+    assert config.hook_tokens() == {"backup": "SECRET-of-the-hook"}
     assert config.mcp_servers["mail"].env["KEY"].get_secret_value() == "SECRET-mail"
     assert config.mcp_servers["wiki"].headers["Authorization"].get_secret_value() == "SECRET-wiki"
     assert config.update.remote == "https://example.org/a.git"

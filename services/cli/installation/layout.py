@@ -25,6 +25,7 @@ CREDENTIALS = (
     "llama_api_key",
     "model_api_keys",
     "web_token",
+    "hook_tokens",
     "mcp_secrets",
     "update_remote",
     "deploy_key",

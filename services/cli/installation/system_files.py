@@ -29,6 +29,7 @@ def system_files(owner: struct_passwd, limits: LimitsConfig | None = None) -> di
     """Units, drop-ins, accounts, folders, the polkit rule and two scripts, by where each goes."""
     sources = {
         layout.UNIT_DIR / layout.TARGET: layout.TARGET,
+        layout.UNIT_DIR / layout.unit("notify@"): layout.unit("notify@"),
         layout.SYSUSERS: "sysusers.conf",
         layout.TMPFILES: "tmpfiles.conf",
         layout.POLKIT_RULE: "polkit.rules",

@@ -163,8 +163,16 @@ def _move_secrets(settings: Json, credentials: dict[str, str]) -> None:
     for name, (section, key) in places.items():
         if section.get(key):
             credentials[name] = section.pop(key).strip()
+    _move_hook_tokens(settings.get("hooks") or {}, credentials)
     _move_mcp_secrets(settings.get("mcp_servers") or {}, credentials)
     _move_remote_password(settings.get("update") or {}, credentials)
+
+
+def _move_hook_tokens(hooks: Json, credentials: dict[str, str]) -> None:
+    tokens = json.loads(credentials["hook_tokens"] or "{}")
+    tokens |= {name: hook.pop("token").strip() for name, hook in hooks.items() if hook.get("token")}
+    kept = {name: token for name, token in tokens.items() if name in hooks}
+    credentials["hook_tokens"] = _encode(kept).decode() if kept else ""
 
 
 def _move_model_keys(config: Config, credentials: dict[str, str]) -> bytes | None:

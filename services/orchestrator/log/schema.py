@@ -72,4 +72,20 @@ MIGRATIONS = (
     );
     CREATE INDEX tasks_by_stage ON tasks (stage)
     """,
+    # `hook` is empty for `gateway notify`. `told` is a time, and `for_task` is emptied when a task takes it.
+    """
+    CREATE TABLE alerts (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        hook TEXT NOT NULL,
+        key TEXT NOT NULL,
+        received REAL NOT NULL,
+        told REAL NOT NULL DEFAULT 0,
+        size INTEGER NOT NULL,
+        for_task TEXT NOT NULL,
+        display BLOB NOT NULL
+    );
+    CREATE INDEX alerts_by_told ON alerts (told, hook);
+    CREATE INDEX alerts_by_hook ON alerts (hook, received, size, key);
+    CREATE INDEX alerts_for_tasks ON alerts (hook, told) WHERE for_task != ''
+    """,
 )

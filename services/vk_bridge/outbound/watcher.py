@@ -2,12 +2,15 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 import grpc
 import structlog
 
 from gateway.common.language import inline_code
+from gateway.v1.alerts_pb2 import SetHomeRequest
+from gateway.v1.alerts_pb2_grpc import AlertsStub
 from gateway.v1.events_pb2 import Event
 from gateway.v1.orchestrator_pb2 import Progress, WatchRequest
 from gateway.v1.orchestrator_pb2_grpc import OrchestratorStub
@@ -33,7 +36,15 @@ class _Cursor(NamedTuple):
 
 
 class Watcher:
-    def __init__(self, peer: int, context: Context, progress: ProgressDisplay, trace: Trace | None) -> None:
+    def __init__(
+        self,
+        peer: int,
+        context: Context,
+        progress: ProgressDisplay,
+        trace: Trace | None,
+        home: Callable[[], int],
+    ) -> None:
+        self._home = home
         self._peer = peer
         self._context = context
         self._progress = progress
@@ -47,11 +58,21 @@ class Watcher:
     async def run(self) -> None:
         while True:
             try:
+                if self._peer == self._home():
+                    await self._ask_for_alerts()
                 await self._follow()
             except grpc.RpcError as error:
                 log.debug("lost the orchestrator", cause=error.details())
             self._progress.update(Progress(state=Progress.STATE_WAITING))
             await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _ask_for_alerts(self) -> None:
+        """Only the bridge knows who paired. A refusal, as by an older orchestrator, must not stop the chat."""
+        request = SetHomeRequest(chat=chat_name(self._peer))
+        try:
+            await AlertsStub(self._context.orchestrator).SetHome(request, wait_for_ready=True)
+        except grpc.RpcError as error:
+            log.info("the orchestrator did not take this chat for alerts", cause=error.details())
 
     async def _follow(self) -> None:
         start = self._cursor

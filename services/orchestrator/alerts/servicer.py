@@ -1,0 +1,49 @@
+"""The RPCs of `Alerts`."""
+
+import sqlite3
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import grpc
+
+from gateway.common.errors import GatewayError
+from gateway.orchestrator.alerts.inbox import TooMuchError
+from gateway.orchestrator.alerts.teller import Teller
+from gateway.v1 import alerts_pb2 as pb
+from gateway.v1 import alerts_pb2_grpc
+
+Context = grpc.aio.ServicerContext[Any, Any]
+
+
+class AlertsServicer(alerts_pb2_grpc.AlertsServicer):
+    def __init__(self, teller: Teller) -> None:
+        self._teller = teller
+
+    async def PostHook(self, request: pb.PostHookRequest, context: Context) -> pb.PostHookResponse:
+        async with status_codes(context):
+            try:
+                return pb.PostHookResponse(is_repeat=not self._teller.inbox.post(request))
+            except TooMuchError as error:
+                await context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, str(error))
+
+    async def CollectNotices(
+        self, request: pb.CollectNoticesRequest, context: Context
+    ) -> pb.CollectNoticesResponse:
+        self._teller.inbox.changed.set()
+        return pb.CollectNoticesResponse(chat=self._teller.home)
+
+    async def SetHome(self, request: pb.SetHomeRequest, context: Context) -> pb.SetHomeResponse:
+        async with status_codes(context):
+            self._teller.move_home(request.chat)
+            return pb.SetHomeResponse()
+
+
+@asynccontextmanager
+async def status_codes(context: Context) -> AsyncIterator[None]:
+    try:
+        yield
+    except GatewayError as error:
+        await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+    except (sqlite3.OperationalError, OSError) as error:
+        await context.abort(grpc.StatusCode.UNAVAILABLE, f"Cannot store it ({error}). Is the disk full?")
