@@ -14,11 +14,13 @@ from gateway.orchestrator.forge.servicer import ForgeServicer
 from gateway.orchestrator.log.upkeep import check_daily, open_log
 from gateway.orchestrator.servicer import ChatServicer
 from gateway.orchestrator.sign_in.links import redeem
+from gateway.orchestrator.tasks.review import ReviewServicer
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.orchestrator.wiring import Wiring
 from gateway.v1.alerts_pb2_grpc import add_AlertsServicer_to_server
 from gateway.v1.forge_pb2_grpc import add_ForgeServicer_to_server
 from gateway.v1.orchestrator_pb2_grpc import add_OrchestratorServicer_to_server
+from gateway.v1.review_pb2_grpc import add_ReviewServicer_to_server
 
 
 @asynccontextmanager
@@ -36,7 +38,11 @@ async def lifespan(service: Service) -> AsyncIterator[None]:
                 ForgeServicer(forge, partial(redeem, parts.forge_database)), service.server
             )
             add_AlertsServicer_to_server(AlertsServicer(parts.alerts), service.server)
-            service.rpc_services += ["gateway.v1.Alerts", "gateway.v1.Forge", "gateway.v1.Orchestrator"]
+            review = ReviewServicer(parts.settings, chats, parts.tasks, parts.store, parts.toolrunner)
+            add_ReviewServicer_to_server(review, service.server)
+            service.rpc_services += [
+                f"gateway.v1.{name}" for name in ("Alerts", "Forge", "Orchestrator", "Review")
+            ]
             service.reload_hooks.append(parts.agents.reload)
             service.spawn(chats.resume())
             service.spawn(_prune_daily(parts.blobs))

@@ -1,10 +1,7 @@
 """The orchestrator's RPCs: unpack, call, map errors, pack."""
 
 import asyncio
-import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from typing import Any
 
 import grpc
 
@@ -16,6 +13,7 @@ from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.names import chat_of
 from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.status_codes import Context, status_codes
 from gateway.v1 import orchestrator_pb2 as pb
 from gateway.v1.events_pb2 import Event, File, MessageReceived
 from gateway.v1.orchestrator_pb2_grpc import OrchestratorServicer
@@ -23,8 +21,6 @@ from gateway.v1.toolrunner_pb2 import FileChunk
 
 MAX_MESSAGE_CHARS = 200_000
 MAX_ATTACHMENTS = 50
-
-Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class ChatServicer(OrchestratorServicer):
@@ -43,7 +39,7 @@ class ChatServicer(OrchestratorServicer):
         self._status_of = status_of
 
     async def Submit(self, request: pb.SubmitRequest, context: Context) -> pb.SubmitResponse:
-        async with _status_codes(context):
+        async with status_codes(context):
             # A caller that hangs up must not cut a command short.
             return pb.SubmitResponse(seq=await asyncio.shield(self._submit(request)))
 
@@ -73,11 +69,11 @@ class ChatServicer(OrchestratorServicer):
             if not (request.skip_steps and _is_bare_step(update.event)):
                 await context.write(update)
 
-        async with _status_codes(context):
+        async with status_codes(context):
             await self._chats.get(request.chat).log.watch(request.after_seq, request.deltas, send)
 
     async def GetStatus(self, request: pb.GetStatusRequest, context: Context) -> pb.Status:
-        async with _status_codes(context):
+        async with status_codes(context):
             return await self._status_of(self._chats.get(request.chat).log if request.chat else None)
 
     async def ListAgents(self, request: pb.ListAgentsRequest, context: Context) -> pb.ListAgentsResponse:
@@ -96,7 +92,8 @@ class ChatServicer(OrchestratorServicer):
     ) -> pb.ListWaitingChatsResponse:
         logs = (chat.log for chat in self._chats.loaded)
         return pb.ListWaitingChatsResponse(
-            chats=[log.chat for log in logs if log.state.open_prompts and log.chat == chat_of(log.chat)]
+            chats=[log.chat for log in logs if log.state.open_prompts and log.chat == chat_of(log.chat)],
+            unread=[chat for chat, seq in request.seen.items() if self._chats.has_shown(chat, seq)],
         )
 
     async def UploadFile(
@@ -109,7 +106,7 @@ class ChatServicer(OrchestratorServicer):
             async for piece in request_iterator:
                 yield piece.data
 
-        async with _status_codes(context):
+        async with status_codes(context):
             return await self._blobs.save(first.name[:500] or "file", content(), first.media_type)
 
     async def DownloadFile(
@@ -124,13 +121,3 @@ class ChatServicer(OrchestratorServicer):
 def _is_bare_step(event: Event) -> bool:
     is_step = event.WhichOneof("body") in ("model_replied", "tool_finished")
     return is_step and not event.HasField("display") and not event.tool_finished.result.sources
-
-
-@asynccontextmanager
-async def _status_codes(context: Context) -> AsyncIterator[None]:
-    try:
-        yield
-    except GatewayError as error:
-        await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
-    except (sqlite3.OperationalError, OSError) as error:
-        await context.abort(grpc.StatusCode.UNAVAILABLE, f"Cannot store it ({error}). Is the disk full?")

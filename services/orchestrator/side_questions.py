@@ -73,7 +73,7 @@ async def _ask(agents: Agents, tasks: Tasks, toolrunner: ToolrunnerClient, call:
         agent=agents.named(call.agent or MAIN).name,
         workdir=(await toolrunner.open_workdir(about.state.workdir, patient=False)).path,
         briefing="\n".join(_briefing(about, await toolrunner.activity(about.chat) or Activity())),
-        attachments=message.attachments,
+        attachments=call.take_files(),
         quoted=message.quoted,
     )
     tasks.add(call.log, work, str(call.message.seq), message_seq=call.message.seq)

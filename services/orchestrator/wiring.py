@@ -119,6 +119,7 @@ class Wiring:
             self.store,
             store,
             self.erasure,
+            self.toolrunner,
         )
 
     def features(self, forge_parts: Forge) -> list[Feature]:
@@ -147,7 +148,7 @@ class Wiring:
             Feature(tools=recall.tools(self.memory, self.store.history)),
             night.feature(Orders(self.settings, agents, tasks, toolrunner), reports),
             task_commands.feature(self.settings, self.chats, tasks, toolrunner, self.blobs),
-            schedule.feature(self.settings, agents, self.chats, self.jobs, toolrunner, runs),
+            schedule.feature(self.settings, agents, self.chats, self.jobs, toolrunner, runs, self.blobs),
             Feature([*record.commands(agents, toolrunner), *notes.commands(self.memory)]),
             Feature(status.commands(agents, self.models, toolrunner, self.commands, self.in_status)),
             Feature(background=[self.alerts.serve]),

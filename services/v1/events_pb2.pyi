@@ -69,6 +69,7 @@ class Event(_message.Message):
     CHECKED_FIELD_NUMBER: _builtins.int
     ATTEMPT_STARTED_FIELD_NUMBER: _builtins.int
     ASKED_ASIDE_FIELD_NUMBER: _builtins.int
+    AGENT_CHOSEN_FIELD_NUMBER: _builtins.int
     chat: _builtins.str
     """`vk:PEER`, `web:SESSION` or `cli:NAME`."""
     seq: _builtins.int
@@ -147,6 +148,8 @@ class Event(_message.Message):
     def attempt_started(self) -> Global___AttemptStarted: ...
     @_builtins.property
     def asked_aside(self) -> Global___AskedAside: ...
+    @_builtins.property
+    def agent_chosen(self) -> Global___AgentChosen: ...
     def __init__(
         self,
         *,
@@ -185,12 +188,13 @@ class Event(_message.Message):
         checked: Global___Checked | None = ...,
         attempt_started: Global___AttemptStarted | None = ...,
         asked_aside: Global___AskedAside | None = ...,
+        agent_chosen: Global___AgentChosen | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "asked_aside", b"asked_aside", "attempt_started", b"attempt_started", "body", b"body", "checked", b"checked", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "summary_advanced", b"summary_advanced", "task_ending", b"task_ending", "thread_started", b"thread_started", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["agent_chosen", b"agent_chosen", "agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "asked_aside", b"asked_aside", "attempt_started", b"attempt_started", "body", b"body", "checked", b"checked", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "summary_advanced", b"summary_advanced", "task_ending", b"task_ending", "thread_started", b"thread_started", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "asked_aside", b"asked_aside", "attempt_started", b"attempt_started", "body", b"body", "chat", b"chat", "checked", b"checked", "closes", b"closes", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "seq", b"seq", "settles", b"settles", "summary_advanced", b"summary_advanced", "task_ending", b"task_ending", "task_log", b"task_log", "thread", b"thread", "thread_started", b"thread_started", "time_ms", b"time_ms", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "trace", b"trace", "turn_ended", b"turn_ended", "turn_id", b"turn_id", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "agent_chosen", b"agent_chosen", "agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "asked_aside", b"asked_aside", "attempt_started", b"attempt_started", "body", b"body", "chat", b"chat", "checked", b"checked", "closes", b"closes", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "seq", b"seq", "settles", b"settles", "summary_advanced", b"summary_advanced", "task_ending", b"task_ending", "task_log", b"task_log", "thread", b"thread", "thread_started", b"thread_started", "time_ms", b"time_ms", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "trace", b"trace", "turn_ended", b"turn_ended", "turn_id", b"turn_id", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["message_received", "turn_started", "thread_started", "prompted", "model_replied", "tool_finished", "approval_asked", "approval_answered", "question_asked", "question_answered", "compacted", "turn_ended", "conversation_reset", "permissions_changed", "todos_changed", "agent_proposed", "work_queued", "pins_changed", "summary_advanced", "note_left", "checked", "attempt_started", "asked_aside"]  # noqa: Y015
+    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["message_received", "turn_started", "thread_started", "prompted", "model_replied", "tool_finished", "approval_asked", "approval_answered", "question_asked", "question_answered", "compacted", "turn_ended", "conversation_reset", "permissions_changed", "todos_changed", "agent_proposed", "work_queued", "pins_changed", "summary_advanced", "note_left", "checked", "attempt_started", "asked_aside", "agent_chosen"]  # noqa: Y015
     _WhichOneofArgType_body: _TypeAlias = _typing.Literal["body", b"body"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_body) -> _WhichOneofReturnType_body | None: ...
 
@@ -397,6 +401,7 @@ class MessageReceived(_message.Message):
     AGENT_FIELD_NUMBER: _builtins.int
     IS_COMMAND_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    QUIET_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The sender's own words."""
     sender: _builtins.str
@@ -409,6 +414,8 @@ class MessageReceived(_message.Message):
     """Whether the gateway handles it, rather than a model."""
     request_id: _builtins.str
     """The idempotency key it came with."""
+    quiet: _builtins.bool
+    """A command given on the page for another chat. Its reply there is quiet."""
     @_builtins.property
     def attachments(self) -> _containers.RepeatedCompositeFieldContainer[Global___File]: ...
     def __init__(
@@ -421,10 +428,11 @@ class MessageReceived(_message.Message):
         agent: _builtins.str = ...,
         is_command: _builtins.bool = ...,
         request_id: _builtins.str = ...,
+        quiet: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "attachments", b"attachments", "is_command", b"is_command", "quoted", b"quoted", "request_id", b"request_id", "sender", b"sender", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "attachments", b"attachments", "is_command", b"is_command", "quiet", b"quiet", "quoted", b"quoted", "request_id", b"request_id", "sender", b"sender", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1626,3 +1634,24 @@ class AgentProposed(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AgentProposed: _TypeAlias = AgentProposed  # noqa: Y015
+
+@_typing.final
+class AgentChosen(_message.Message):
+    """A command chose whom to talk to, in a channel that keeps a chat for each agent."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AGENT_FIELD_NUMBER: _builtins.int
+    agent: _builtins.str
+    def __init__(
+        self,
+        *,
+        agent: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AgentChosen: _TypeAlias = AgentChosen  # noqa: Y015

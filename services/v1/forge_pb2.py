@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16gateway/v1/forge.proto\x12\ngateway.v1\"\x9b\x01\n\x0c\x41gentPackage\x12\x10\n\x08\x61gent_id\x18\x01 \x01(\t\x12\x14\n\x0c\x64isplay_name\x18\x02 \x01(\t\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x0c\n\x04tags\x18\x04 \x03(\t\x12\x15\n\rsystem_prompt\x18\x05 \x01(\t\x12\x18\n\x10recommended_icon\x18\x06 \x01(\t\x12\x13\n\x0bwhen_to_use\x18\x07 \x01(\t\"\x93\x01\n\x0b\x46orgedAgent\x12)\n\x07package\x18\x01 \x01(\x0b\x32\x18.gateway.v1.AgentPackage\x12\x12\n\nshort_name\x18\x02 \x01(\t\x12\x0e\n\x06grants\x18\x03 \x03(\t\x12\x10\n\x08revision\x18\x04 \x01(\t\x12\x12\n\ncreated_ms\x18\x05 \x01(\x03\x12\x0f\n\x07version\x18\x06 \x01(\t\"8\n\x03Pin\x12\x10\n\x08\x61gent_id\x18\x01 \x01(\t\x12\x0c\n\x04note\x18\x02 \x01(\t\x12\x11\n\tpinned_at\x18\x03 \x01(\t\"\x13\n\x11GetLibraryRequest\"Q\n\x07Library\x12\'\n\x06\x61gents\x18\x01 \x03(\x0b\x32\x17.gateway.v1.ForgedAgent\x12\x1d\n\x04pins\x18\x02 \x03(\x0b\x32\x0f.gateway.v1.Pin\"B\n\x0c\x41gentRequest\x12\x10\n\x08\x61gent_id\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_version\"H\n\x14RegisterAgentRequest\x12\x0e\n\x06source\x18\x01 \x01(\x0c\x12\x14\n\x07version\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_version\"Q\n\x15RegisterAgentResponse\x12\x10\n\x08\x61gent_id\x18\x01 \x01(\t\x12\x14\n\x0cprompt_token\x18\x02 \x01(\t\x12\x10\n\x08warnings\x18\x03 \x03(\t\"W\n\x11GrantToolsRequest\x12\x10\n\x08\x61gent_id\x18\x01 \x01(\t\x12\x0e\n\x06grants\x18\x02 \x03(\t\x12\x14\n\x07version\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_version\"j\n\x0fPinAgentRequest\x12\x0e\n\x06source\x18\x01 \x01(\x0c\x12\x0c\n\x04note\x18\x02 \x01(\t\x12\x17\n\x0f\x66ound_pinned_at\x18\x03 \x01(\t\x12\x14\n\x07version\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_version\"%\n\x10OrderPinsRequest\x12\x11\n\tagent_ids\x18\x01 \x03(\t\"4\n\x10OpenDraftRequest\x12\x0e\n\x06source\x18\x01 \x01(\x0c\x12\x10\n\x08proposed\x18\x02 \x01(\x08\" \n\x0c\x44raftRequest\x12\x10\n\x08\x64raft_id\x18\x01 \x01(\t\"X\n\x10\x45\x64itDraftRequest\x12\x10\n\x08\x64raft_id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\x0c\x12\x15\n\x08revision\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\x0b\n\t_revision\"1\n\x0fTryDraftRequest\x12\x10\n\x08\x64raft_id\x18\x01 \x01(\t\x12\x0c\n\x04stop\x18\x02 \x01(\x08\"\xd5\x01\n\x05\x44raft\x12\n\n\x02id\x18\x01 \x01(\t\x12)\n\x07package\x18\x02 \x01(\x0b\x32\x18.gateway.v1.AgentPackage\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\'\n\x06trials\x18\x04 \x03(\x0b\x32\x17.gateway.v1.Draft.Trial\x12\x0e\n\x06trying\x18\x05 \x01(\x08\x12\x10\n\x08warnings\x18\x06 \x03(\t\x1a\x38\n\x05Trial\x12\x0f\n\x07request\x18\x01 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\x12\x0e\n\x06\x66\x61iled\x18\x03 \x01(\x08\"G\n\rSharedPackage\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\x0c\n\x04\x66ile\x18\x02 \x01(\x0c\x12\x15\n\rlink_fragment\x18\x03 \x01(\t\"&\n\x16RedeemLoginCodeRequest\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\"\x19\n\x17RedeemLoginCodeResponse2\xe6\x07\n\x05\x46orge\x12@\n\nGetLibrary\x12\x1d.gateway.v1.GetLibraryRequest\x1a\x13.gateway.v1.Library\x12=\n\x08GetAgent\x12\x18.gateway.v1.AgentRequest\x1a\x17.gateway.v1.ForgedAgent\x12T\n\rRegisterAgent\x12 .gateway.v1.RegisterAgentRequest\x1a!.gateway.v1.RegisterAgentResponse\x12<\n\x0b\x44\x65leteAgent\x12\x18.gateway.v1.AgentRequest\x1a\x13.gateway.v1.Library\x12@\n\nGrantTools\x12\x1d.gateway.v1.GrantToolsRequest\x1a\x13.gateway.v1.Library\x12<\n\x08PinAgent\x12\x1b.gateway.v1.PinAgentRequest\x1a\x13.gateway.v1.Library\x12;\n\nUnpinAgent\x12\x18.gateway.v1.AgentRequest\x1a\x13.gateway.v1.Library\x12>\n\tOrderPins\x12\x1c.gateway.v1.OrderPinsRequest\x1a\x13.gateway.v1.Library\x12<\n\tOpenDraft\x12\x1c.gateway.v1.OpenDraftRequest\x1a\x11.gateway.v1.Draft\x12\x37\n\x08GetDraft\x12\x18.gateway.v1.DraftRequest\x1a\x11.gateway.v1.Draft\x12<\n\tEditDraft\x12\x1c.gateway.v1.EditDraftRequest\x1a\x11.gateway.v1.Draft\x12:\n\x08TryDraft\x12\x1b.gateway.v1.TryDraftRequest\x1a\x11.gateway.v1.Draft\x12;\n\nWatchDraft\x12\x18.gateway.v1.DraftRequest\x1a\x11.gateway.v1.Draft0\x01\x12\x41\n\nShareDraft\x12\x18.gateway.v1.DraftRequest\x1a\x19.gateway.v1.SharedPackage\x12Z\n\x0fRedeemLoginCode\x12\".gateway.v1.RedeemLoginCodeRequest\x1a#.gateway.v1.RedeemLoginCodeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16gateway/v1/forge.proto\x12\ngateway.v1\"\x9b\x01\n\x0c\x41gentPackage\x12\x10\n\x08\x61gent_id\x18\x01 \x01(\t\x12\x14\n\x0c\x64isplay_name\x18\x02 \x01(\t\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x0c\n\x04tags\x18\x04 \x03(\t\x12\x15\n\rsystem_prompt\x18\x05 \x01(\t\x12\x18\n\x10recommended_icon\x18\x06 \x01(\t\x12\x13\n\x0bwhen_to_use\x18\x07 \x01(\t\"\x88\x02\n\x0b\x46orgedAgent\x12)\n\x07package\x18\x01 \x01(\x0b\x32\x18.gateway.v1.AgentPackage\x12\x12\n\nshort_name\x18\x02 \x01(\t\x12\x0e\n\x06grants\x18\x03 \x03(\t\x12\x10\n\x08revision\x18\x04 \x01(\t\x12\x12\n\ncreated_ms\x18\x05 \x01(\x03\x12\x0f\n\x07version\x18\x06 \x01(\t\x12\x30\n\x07\x65\x61rlier\x18\x07 \x03(\x0b\x32\x1f.gateway.v1.ForgedAgent.Earlier\x1a\x41\n\x07\x45\x61rlier\x12\x10\n\x08revision\x18\x01 \x01(\t\x12\x13\n\x0breplaced_ms\x18\x02 \x01(\x03\x12\x0f\n\x07\x65xcerpt\x18\x03 \x01(\t\"8\n\x03Pin\x12\x10\n\x08\x61gent_id\x18\x01 \x01(\t\x12\x0c\n\x04note\x18\x02 \x01(\t\x12\x11\n\tpinned_at\x18\x03 \x01(\t\"\x13\n\x11GetLibraryRequest\"Q\n\x07Library\x12\'\n\x06\x61gents\x18\x01 \x03(\x0b\x32\x17.gateway.v1.ForgedAgent\x12\x1d\n\x04pins\x18\x02 \x03(\x0b\x32\x0f.gateway.v1.Pin\"T\n\x0c\x41gentRequest\x12\x10\n\x08\x61gent_id\x18\x01 \x01(\t\x12\x14\n\x07version\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x08revision\x18\x03 \x01(\tB\n\n\x08_version\"H\n\x14RegisterAgentRequest\x12\x0e\n\x06source\x18\x01 \x01(\x0c\x12\x14\n\x07version\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_version\"Q\n\x15RegisterAgentResponse\x12\x10\n\x08\x61gent_id\x18\x01 \x01(\t\x12\x14\n\x0cprompt_token\x18\x02 \x01(\t\x12\x10\n\x08warnings\x18\x03 \x03(\t\"W\n\x11GrantToolsRequest\x12\x10\n\x08\x61gent_id\x18\x01 \x01(\t\x12\x0e\n\x06grants\x18\x02 \x03(\t\x12\x14\n\x07version\x18\x03 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_version\"j\n\x0fPinAgentRequest\x12\x0e\n\x06source\x18\x01 \x01(\x0c\x12\x0c\n\x04note\x18\x02 \x01(\t\x12\x17\n\x0f\x66ound_pinned_at\x18\x03 \x01(\t\x12\x14\n\x07version\x18\x04 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_version\"%\n\x10OrderPinsRequest\x12\x11\n\tagent_ids\x18\x01 \x03(\t\"4\n\x10OpenDraftRequest\x12\x0e\n\x06source\x18\x01 \x01(\x0c\x12\x10\n\x08proposed\x18\x02 \x01(\x08\" \n\x0c\x44raftRequest\x12\x10\n\x08\x64raft_id\x18\x01 \x01(\t\"k\n\x10\x45\x64itDraftRequest\x12\x10\n\x08\x64raft_id\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\x0c\x12\x15\n\x08revision\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x11\n\tkeep_both\x18\x04 \x01(\x08\x42\x0b\n\t_revision\"?\n\x0fTryDraftRequest\x12\x10\n\x08\x64raft_id\x18\x01 \x01(\t\x12\x0c\n\x04stop\x18\x02 \x01(\x08\x12\x0c\n\x04like\x18\x03 \x01(\t\"\xea\x01\n\x05\x44raft\x12\n\n\x02id\x18\x01 \x01(\t\x12)\n\x07package\x18\x02 \x01(\x0b\x32\x18.gateway.v1.AgentPackage\x12\x10\n\x08revision\x18\x03 \x01(\t\x12\'\n\x06trials\x18\x04 \x03(\x0b\x32\x17.gateway.v1.Draft.Trial\x12\x0e\n\x06trying\x18\x05 \x01(\x08\x12\x10\n\x08warnings\x18\x06 \x03(\t\x12\x13\n\x0bwas_deleted\x18\x07 \x01(\x08\x1a\x38\n\x05Trial\x12\x0f\n\x07request\x18\x01 \x01(\t\x12\x0e\n\x06\x61nswer\x18\x02 \x01(\t\x12\x0e\n\x06\x66\x61iled\x18\x03 \x01(\x08\"G\n\rSharedPackage\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\x0c\n\x04\x66ile\x18\x02 \x01(\x0c\x12\x15\n\rlink_fragment\x18\x03 \x01(\t\"&\n\x16RedeemLoginCodeRequest\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\"\x19\n\x17RedeemLoginCodeResponse2\xe6\x07\n\x05\x46orge\x12@\n\nGetLibrary\x12\x1d.gateway.v1.GetLibraryRequest\x1a\x13.gateway.v1.Library\x12=\n\x08GetAgent\x12\x18.gateway.v1.AgentRequest\x1a\x17.gateway.v1.ForgedAgent\x12T\n\rRegisterAgent\x12 .gateway.v1.RegisterAgentRequest\x1a!.gateway.v1.RegisterAgentResponse\x12<\n\x0b\x44\x65leteAgent\x12\x18.gateway.v1.AgentRequest\x1a\x13.gateway.v1.Library\x12@\n\nGrantTools\x12\x1d.gateway.v1.GrantToolsRequest\x1a\x13.gateway.v1.Library\x12<\n\x08PinAgent\x12\x1b.gateway.v1.PinAgentRequest\x1a\x13.gateway.v1.Library\x12;\n\nUnpinAgent\x12\x18.gateway.v1.AgentRequest\x1a\x13.gateway.v1.Library\x12>\n\tOrderPins\x12\x1c.gateway.v1.OrderPinsRequest\x1a\x13.gateway.v1.Library\x12<\n\tOpenDraft\x12\x1c.gateway.v1.OpenDraftRequest\x1a\x11.gateway.v1.Draft\x12\x37\n\x08GetDraft\x12\x18.gateway.v1.DraftRequest\x1a\x11.gateway.v1.Draft\x12<\n\tEditDraft\x12\x1c.gateway.v1.EditDraftRequest\x1a\x11.gateway.v1.Draft\x12:\n\x08TryDraft\x12\x1b.gateway.v1.TryDraftRequest\x1a\x11.gateway.v1.Draft\x12;\n\nWatchDraft\x12\x18.gateway.v1.DraftRequest\x1a\x11.gateway.v1.Draft0\x01\x12\x41\n\nShareDraft\x12\x18.gateway.v1.DraftRequest\x1a\x19.gateway.v1.SharedPackage\x12Z\n\x0fRedeemLoginCode\x12\".gateway.v1.RedeemLoginCodeRequest\x1a#.gateway.v1.RedeemLoginCodeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,43 +34,45 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_AGENTPACKAGE']._serialized_start=39
   _globals['_AGENTPACKAGE']._serialized_end=194
   _globals['_FORGEDAGENT']._serialized_start=197
-  _globals['_FORGEDAGENT']._serialized_end=344
-  _globals['_PIN']._serialized_start=346
-  _globals['_PIN']._serialized_end=402
-  _globals['_GETLIBRARYREQUEST']._serialized_start=404
-  _globals['_GETLIBRARYREQUEST']._serialized_end=423
-  _globals['_LIBRARY']._serialized_start=425
-  _globals['_LIBRARY']._serialized_end=506
-  _globals['_AGENTREQUEST']._serialized_start=508
-  _globals['_AGENTREQUEST']._serialized_end=574
-  _globals['_REGISTERAGENTREQUEST']._serialized_start=576
-  _globals['_REGISTERAGENTREQUEST']._serialized_end=648
-  _globals['_REGISTERAGENTRESPONSE']._serialized_start=650
-  _globals['_REGISTERAGENTRESPONSE']._serialized_end=731
-  _globals['_GRANTTOOLSREQUEST']._serialized_start=733
-  _globals['_GRANTTOOLSREQUEST']._serialized_end=820
-  _globals['_PINAGENTREQUEST']._serialized_start=822
-  _globals['_PINAGENTREQUEST']._serialized_end=928
-  _globals['_ORDERPINSREQUEST']._serialized_start=930
-  _globals['_ORDERPINSREQUEST']._serialized_end=967
-  _globals['_OPENDRAFTREQUEST']._serialized_start=969
-  _globals['_OPENDRAFTREQUEST']._serialized_end=1021
-  _globals['_DRAFTREQUEST']._serialized_start=1023
-  _globals['_DRAFTREQUEST']._serialized_end=1055
-  _globals['_EDITDRAFTREQUEST']._serialized_start=1057
-  _globals['_EDITDRAFTREQUEST']._serialized_end=1145
-  _globals['_TRYDRAFTREQUEST']._serialized_start=1147
-  _globals['_TRYDRAFTREQUEST']._serialized_end=1196
-  _globals['_DRAFT']._serialized_start=1199
-  _globals['_DRAFT']._serialized_end=1412
-  _globals['_DRAFT_TRIAL']._serialized_start=1356
-  _globals['_DRAFT_TRIAL']._serialized_end=1412
-  _globals['_SHAREDPACKAGE']._serialized_start=1414
-  _globals['_SHAREDPACKAGE']._serialized_end=1485
-  _globals['_REDEEMLOGINCODEREQUEST']._serialized_start=1487
-  _globals['_REDEEMLOGINCODEREQUEST']._serialized_end=1525
-  _globals['_REDEEMLOGINCODERESPONSE']._serialized_start=1527
-  _globals['_REDEEMLOGINCODERESPONSE']._serialized_end=1552
-  _globals['_FORGE']._serialized_start=1555
-  _globals['_FORGE']._serialized_end=2553
+  _globals['_FORGEDAGENT']._serialized_end=461
+  _globals['_FORGEDAGENT_EARLIER']._serialized_start=396
+  _globals['_FORGEDAGENT_EARLIER']._serialized_end=461
+  _globals['_PIN']._serialized_start=463
+  _globals['_PIN']._serialized_end=519
+  _globals['_GETLIBRARYREQUEST']._serialized_start=521
+  _globals['_GETLIBRARYREQUEST']._serialized_end=540
+  _globals['_LIBRARY']._serialized_start=542
+  _globals['_LIBRARY']._serialized_end=623
+  _globals['_AGENTREQUEST']._serialized_start=625
+  _globals['_AGENTREQUEST']._serialized_end=709
+  _globals['_REGISTERAGENTREQUEST']._serialized_start=711
+  _globals['_REGISTERAGENTREQUEST']._serialized_end=783
+  _globals['_REGISTERAGENTRESPONSE']._serialized_start=785
+  _globals['_REGISTERAGENTRESPONSE']._serialized_end=866
+  _globals['_GRANTTOOLSREQUEST']._serialized_start=868
+  _globals['_GRANTTOOLSREQUEST']._serialized_end=955
+  _globals['_PINAGENTREQUEST']._serialized_start=957
+  _globals['_PINAGENTREQUEST']._serialized_end=1063
+  _globals['_ORDERPINSREQUEST']._serialized_start=1065
+  _globals['_ORDERPINSREQUEST']._serialized_end=1102
+  _globals['_OPENDRAFTREQUEST']._serialized_start=1104
+  _globals['_OPENDRAFTREQUEST']._serialized_end=1156
+  _globals['_DRAFTREQUEST']._serialized_start=1158
+  _globals['_DRAFTREQUEST']._serialized_end=1190
+  _globals['_EDITDRAFTREQUEST']._serialized_start=1192
+  _globals['_EDITDRAFTREQUEST']._serialized_end=1299
+  _globals['_TRYDRAFTREQUEST']._serialized_start=1301
+  _globals['_TRYDRAFTREQUEST']._serialized_end=1364
+  _globals['_DRAFT']._serialized_start=1367
+  _globals['_DRAFT']._serialized_end=1601
+  _globals['_DRAFT_TRIAL']._serialized_start=1545
+  _globals['_DRAFT_TRIAL']._serialized_end=1601
+  _globals['_SHAREDPACKAGE']._serialized_start=1603
+  _globals['_SHAREDPACKAGE']._serialized_end=1674
+  _globals['_REDEEMLOGINCODEREQUEST']._serialized_start=1676
+  _globals['_REDEEMLOGINCODEREQUEST']._serialized_end=1714
+  _globals['_REDEEMLOGINCODERESPONSE']._serialized_start=1716
+  _globals['_REDEEMLOGINCODERESPONSE']._serialized_end=1741
+  _globals['_FORGE']._serialized_start=1744
+  _globals['_FORGE']._serialized_end=2742
 # @@protoc_insertion_point(module_scope)

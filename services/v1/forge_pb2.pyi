@@ -65,12 +65,40 @@ class ForgedAgent(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class Earlier(_message.Message):
+        """A package that this agent had before."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        REVISION_FIELD_NUMBER: _builtins.int
+        REPLACED_MS_FIELD_NUMBER: _builtins.int
+        EXCERPT_FIELD_NUMBER: _builtins.int
+        revision: _builtins.str
+        replaced_ms: _builtins.int
+        """In Unix milliseconds."""
+        excerpt: _builtins.str
+        """Its name, and how its prompt begins."""
+        def __init__(
+            self,
+            *,
+            revision: _builtins.str = ...,
+            replaced_ms: _builtins.int = ...,
+            excerpt: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["excerpt", b"excerpt", "replaced_ms", b"replaced_ms", "revision", b"revision"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PACKAGE_FIELD_NUMBER: _builtins.int
     SHORT_NAME_FIELD_NUMBER: _builtins.int
     GRANTS_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     CREATED_MS_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
+    EARLIER_FIELD_NUMBER: _builtins.int
     short_name: _builtins.str
     """Works after `#`, as the id does."""
     revision: _builtins.str
@@ -85,6 +113,10 @@ class ForgedAgent(_message.Message):
     def grants(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Any of `web`, `files`, `shell` and `mcp`."""
 
+    @_builtins.property
+    def earlier(self) -> _containers.RepeatedCompositeFieldContainer[Global___ForgedAgent.Earlier]:
+        """Newest first. Only `GetAgent` gives them."""
+
     def __init__(
         self,
         *,
@@ -94,10 +126,11 @@ class ForgedAgent(_message.Message):
         revision: _builtins.str = ...,
         created_ms: _builtins.int = ...,
         version: _builtins.str = ...,
+        earlier: _abc.Iterable[Global___ForgedAgent.Earlier] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["package", b"package"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_ms", b"created_ms", "grants", b"grants", "package", b"package", "revision", b"revision", "short_name", b"short_name", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_ms", b"created_ms", "earlier", b"earlier", "grants", b"grants", "package", b"package", "revision", b"revision", "short_name", b"short_name", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -182,18 +215,22 @@ class AgentRequest(_message.Message):
 
     AGENT_ID_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
     agent_id: _builtins.str
     version: _builtins.str
     """For `DeleteAgent`."""
+    revision: _builtins.str
+    """For `GetAgent`: give the package of this earlier version."""
     def __init__(
         self,
         *,
         agent_id: _builtins.str = ...,
         version: _builtins.str | None = ...,
+        revision: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "agent_id", b"agent_id", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_version", b"_version", "agent_id", b"agent_id", "revision", b"revision", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__version: _TypeAlias = _typing.Literal["version"]  # noqa: Y015
     _WhichOneofArgType__version: _TypeAlias = _typing.Literal["_version", b"_version"]  # noqa: Y015
@@ -396,28 +433,32 @@ Global___DraftRequest: _TypeAlias = DraftRequest  # noqa: Y015
 
 @_typing.final
 class EditDraftRequest(_message.Message):
-    """The owner's edit. The agent's id stays."""
+    """The owner's edit."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     DRAFT_ID_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
+    KEEP_BOTH_FIELD_NUMBER: _builtins.int
     draft_id: _builtins.str
     source: _builtins.bytes
     """As in `OpenDraftRequest`."""
     revision: _builtins.str
     """The draft's `revision` that the edit was made to. ABORTED if it has another by now."""
+    keep_both: _builtins.bool
+    """Give the draft a free id, so that saving it replaces no agent. Otherwise its id stays."""
     def __init__(
         self,
         *,
         draft_id: _builtins.str = ...,
         source: _builtins.bytes = ...,
         revision: _builtins.str | None = ...,
+        keep_both: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_revision", b"_revision", "revision", b"revision"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_revision", b"_revision", "draft_id", b"draft_id", "revision", b"revision", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_revision", b"_revision", "draft_id", b"draft_id", "keep_both", b"keep_both", "revision", b"revision", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__revision: _TypeAlias = _typing.Literal["revision"]  # noqa: Y015
     _WhichOneofArgType__revision: _TypeAlias = _typing.Literal["_revision", b"_revision"]  # noqa: Y015
@@ -433,17 +474,21 @@ class TryDraftRequest(_message.Message):
 
     DRAFT_ID_FIELD_NUMBER: _builtins.int
     STOP_FIELD_NUMBER: _builtins.int
+    LIKE_FIELD_NUMBER: _builtins.int
     draft_id: _builtins.str
     stop: _builtins.bool
+    like: _builtins.str
+    """A draft whose requests this one takes if it has none, so that their answers can be compared."""
     def __init__(
         self,
         *,
         draft_id: _builtins.str = ...,
         stop: _builtins.bool = ...,
+        like: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft_id", b"draft_id", "stop", b"stop"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft_id", b"draft_id", "like", b"like", "stop", b"stop"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -488,11 +533,14 @@ class Draft(_message.Message):
     TRIALS_FIELD_NUMBER: _builtins.int
     TRYING_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    WAS_DELETED_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     revision: _builtins.str
     """The `revision` of an agent registered from exactly this package."""
     trying: _builtins.bool
     """Whether a try-out is running."""
+    was_deleted: _builtins.bool
+    """An agent with its id has been deleted since it was made."""
     @_builtins.property
     def package(self) -> Global___AgentPackage: ...
     @_builtins.property
@@ -510,10 +558,11 @@ class Draft(_message.Message):
         trials: _abc.Iterable[Global___Draft.Trial] | None = ...,
         trying: _builtins.bool = ...,
         warnings: _abc.Iterable[_builtins.str] | None = ...,
+        was_deleted: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["package", b"package"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "package", b"package", "revision", b"revision", "trials", b"trials", "trying", b"trying", "warnings", b"warnings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "package", b"package", "revision", b"revision", "trials", b"trials", "trying", b"trying", "warnings", b"warnings", "was_deleted", b"was_deleted"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

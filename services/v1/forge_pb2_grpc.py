@@ -138,7 +138,7 @@ class ForgeServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetAgent(self, request, context):
-        """Reads one forged agent, whole.
+        """Reads one forged agent, whole, with the list of its earlier versions.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

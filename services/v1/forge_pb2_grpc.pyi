@@ -44,7 +44,7 @@ class ForgeStub:
     GetLibrary: _grpc.UnaryUnaryMultiCallable[_forge_pb2.GetLibraryRequest, _forge_pb2.Library]
     """Lists the forged agents, without their prompts, and the pins."""
     GetAgent: _grpc.UnaryUnaryMultiCallable[_forge_pb2.AgentRequest, _forge_pb2.ForgedAgent]
-    """Reads one forged agent, whole."""
+    """Reads one forged agent, whole, with the list of its earlier versions."""
     RegisterAgent: _grpc.UnaryUnaryMultiCallable[_forge_pb2.RegisterAgentRequest, _forge_pb2.RegisterAgentResponse]
     """Makes a package a real agent. A repeat changes nothing; another prompt under the same id
     replaces the agent and withdraws its grants.
@@ -90,7 +90,7 @@ class ForgeAsyncStub(ForgeStub):
     GetLibrary: _aio.UnaryUnaryMultiCallable[_forge_pb2.GetLibraryRequest, _forge_pb2.Library]  # type: ignore[assignment]
     """Lists the forged agents, without their prompts, and the pins."""
     GetAgent: _aio.UnaryUnaryMultiCallable[_forge_pb2.AgentRequest, _forge_pb2.ForgedAgent]  # type: ignore[assignment]
-    """Reads one forged agent, whole."""
+    """Reads one forged agent, whole, with the list of its earlier versions."""
     RegisterAgent: _aio.UnaryUnaryMultiCallable[_forge_pb2.RegisterAgentRequest, _forge_pb2.RegisterAgentResponse]  # type: ignore[assignment]
     """Makes a package a real agent. A repeat changes nothing; another prompt under the same id
     replaces the agent and withdraws its grants.
@@ -145,7 +145,7 @@ class ForgeServicer(metaclass=_abc_1.ABCMeta):
         request: _forge_pb2.AgentRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_forge_pb2.ForgedAgent, _abc.Awaitable[_forge_pb2.ForgedAgent]]:
-        """Reads one forged agent, whole."""
+        """Reads one forged agent, whole, with the list of its earlier versions."""
 
     @_abc_1.abstractmethod
     def RegisterAgent(

@@ -281,6 +281,8 @@ class Status(_message.Message):
     CONTEXT_TOKENS_FIELD_NUMBER: _builtins.int
     NEWS_FIELD_NUMBER: _builtins.int
     TIMEZONE_FIELD_NUMBER: _builtins.int
+    IS_WORKING_FIELD_NUMBER: _builtins.int
+    BACKGROUND_FIELD_NUMBER: _builtins.int
     markdown: _builtins.str
     """The reply to `/status`, as Markdown."""
     help_markdown: _builtins.str
@@ -297,6 +299,8 @@ class Status(_message.Message):
     """The model's context, in tokens; 0 if unknown."""
     timezone: _builtins.str
     """The zone that times are read and shown in, such as `Europe/Moscow`."""
+    is_working: _builtins.bool
+    """Whether a turn runs, or waits to."""
     @_builtins.property
     def waiting(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.Event]:
         """Prompts that still wait for an answer, oldest first."""
@@ -304,6 +308,10 @@ class Status(_message.Message):
     @_builtins.property
     def news(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.Event]:
         """The latest of what came unasked since the owner last wrote: reminders, changes, jobs' answers."""
+
+    @_builtins.property
+    def background(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The commands that run in the background."""
 
     def __init__(
         self,
@@ -318,10 +326,12 @@ class Status(_message.Message):
         context_tokens: _builtins.int = ...,
         news: _abc.Iterable[_events_pb2.Event] | None = ...,
         timezone: _builtins.str = ...,
+        is_working: _builtins.bool = ...,
+        background: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context_tokens", b"context_tokens", "help_markdown", b"help_markdown", "last_seq", b"last_seq", "markdown", b"markdown", "model_ready", b"model_ready", "news", b"news", "reset_seq", b"reset_seq", "timezone", b"timezone", "vision", b"vision", "waiting", b"waiting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "context_tokens", b"context_tokens", "help_markdown", b"help_markdown", "is_working", b"is_working", "last_seq", b"last_seq", "markdown", b"markdown", "model_ready", b"model_ready", "news", b"news", "reset_seq", b"reset_seq", "timezone", b"timezone", "vision", b"vision", "waiting", b"waiting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -403,12 +413,39 @@ class ListWaitingChatsRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class SeenEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    SEEN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def seen(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """By chat: the last event that the owner has read."""
+
     def __init__(
         self,
+        *,
+        seen: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["seen", b"seen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -421,16 +458,22 @@ class ListWaitingChatsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CHATS_FIELD_NUMBER: _builtins.int
+    UNREAD_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def chats(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def unread(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of `seen` that have shown something since."""
+
     def __init__(
         self,
         *,
         chats: _abc.Iterable[_builtins.str] | None = ...,
+        unread: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chats", b"chats"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chats", b"chats", "unread", b"unread"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1231,6 +1231,7 @@ class GetChangesRequest(_message.Message):
     BRIEF_FIELD_NUMBER: _builtins.int
     SINCE_MS_FIELD_NUMBER: _builtins.int
     DRAFT_FIELD_NUMBER: _builtins.int
+    REMAINING_FIELD_NUMBER: _builtins.int
     chat: _builtins.str
     checkpoint_id: _builtins.str
     """Empty for the chat's latest that changed something; `#N` for the one with that number."""
@@ -1240,6 +1241,8 @@ class GetChangesRequest(_message.Message):
     """"The latest" is looked for no further back than this, in milliseconds since the Unix epoch."""
     draft: _builtins.str
     """Look in this draft, if it is a copy."""
+    remaining: _builtins.bool
+    """Leave out what has been undone since."""
     @_builtins.property
     def only(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only these files and folders; empty for all."""
@@ -1253,10 +1256,11 @@ class GetChangesRequest(_message.Message):
         brief: _builtins.bool = ...,
         since_ms: _builtins.int = ...,
         draft: _builtins.str = ...,
+        remaining: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "draft", b"draft", "only", b"only", "since_ms", b"since_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "draft", b"draft", "only", b"only", "remaining", b"remaining", "since_ms", b"since_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -7,8 +7,6 @@ from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from google.protobuf.json_format import MessageToDict
-from google.protobuf.message import Message
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
@@ -17,7 +15,7 @@ from gateway.v1.orchestrator_pb2 import ListAgentsRequest
 from gateway.web import texts
 from gateway.web.backend import backend_of, call
 from gateway.web.bodies import Body, read_bytes, read_json
-from gateway.web.frames import Frame
+from gateway.web.frames import Frame, plain
 from gateway.web.markdown import render
 from gateway.web.stream import event_stream
 
@@ -36,12 +34,8 @@ class _Order(Body):
     agent_ids: list[str]
 
 
-def _plain(message: Message) -> Frame:
-    return MessageToDict(message, always_print_fields_with_no_presence=True)
-
-
 def _draft(draft: pb.Draft) -> Frame:
-    frame = _plain(draft)
+    frame = plain(draft)
     for trial in frame["trials"]:
         trial["body"] = render(trial["answer"])
     return frame
@@ -53,7 +47,8 @@ def _version(request: Request) -> str | None:
 
 
 def _named(request: Request) -> pb.AgentRequest:
-    return pb.AgentRequest(agent_id=request.path_params["id"], version=_version(request))
+    revision = request.query_params.get("revision", "")
+    return pb.AgentRequest(agent_id=request.path_params["id"], version=_version(request), revision=revision)
 
 
 async def state(request: Request) -> Response:
@@ -63,7 +58,7 @@ async def state(request: Request) -> Response:
         call(backend.forge.GetLibrary, pb.GetLibraryRequest()),
     )
     mcp = bool(backend.service.config.mcp_servers)
-    return JSONResponse({"agents": _plain(agents)["agents"], "library": _plain(library), "mcp": mcp})
+    return JSONResponse({"agents": plain(agents)["agents"], "library": plain(library), "mcp": mcp})
 
 
 async def model(request: Request) -> Response:
@@ -90,14 +85,14 @@ async def create(request: Request) -> Response:
 
 
 async def read(request: Request) -> Response:
-    return JSONResponse(_plain(await call(backend_of(request).forge.GetAgent, _named(request))))
+    return JSONResponse(plain(await call(backend_of(request).forge.GetAgent, _named(request))))
 
 
 async def delete(request: Request) -> Response:
     backend = backend_of(request)
     library = await call(backend.forge.DeleteAgent, _named(request))
     backend.sessions.forget(request.path_params["id"])
-    return JSONResponse(_plain(library))
+    return JSONResponse(plain(library))
 
 
 async def grant(request: Request) -> Response:
@@ -105,7 +100,7 @@ async def grant(request: Request) -> Response:
     granting = pb.GrantToolsRequest(
         agent_id=request.path_params["id"], grants=grants, version=_version(request)
     )
-    return JSONResponse(_plain(await call(backend_of(request).forge.GrantTools, granting)))
+    return JSONResponse(plain(await call(backend_of(request).forge.GrantTools, granting)))
 
 
 async def pin(request: Request) -> Response:
@@ -114,16 +109,16 @@ async def pin(request: Request) -> Response:
     pinning = pb.PinAgentRequest(
         source=source, note=body.note, found_pinned_at=body.found_pinned_at, version=_version(request)
     )
-    return JSONResponse(_plain(await call(backend_of(request).forge.PinAgent, pinning)))
+    return JSONResponse(plain(await call(backend_of(request).forge.PinAgent, pinning)))
 
 
 async def unpin(request: Request) -> Response:
-    return JSONResponse(_plain(await call(backend_of(request).forge.UnpinAgent, _named(request))))
+    return JSONResponse(plain(await call(backend_of(request).forge.UnpinAgent, _named(request))))
 
 
 async def order_pins(request: Request) -> Response:
     order = pb.OrderPinsRequest(agent_ids=(await read_json(request, _Order)).agent_ids)
-    return JSONResponse(_plain(await call(backend_of(request).forge.OrderPins, order)))
+    return JSONResponse(plain(await call(backend_of(request).forge.OrderPins, order)))
 
 
 async def open_draft(request: Request) -> Response:
@@ -143,12 +138,17 @@ async def edit_draft(request: Request) -> Response:
         draft_id=request.path_params["id"],
         source=await read_bytes(request),
         revision=request.query_params.get("revision"),
+        keep_both="keepBoth" in request.query_params,
     )
     return JSONResponse(_draft(await call(backend_of(request).forge.EditDraft, edit)))
 
 
 async def try_draft(request: Request) -> Response:
-    trying = pb.TryDraftRequest(draft_id=request.path_params["id"], stop=request.method == "DELETE")
+    trying = pb.TryDraftRequest(
+        draft_id=request.path_params["id"],
+        stop=request.method == "DELETE",
+        like=request.query_params.get("like", ""),
+    )
     return JSONResponse(_draft(await call(backend_of(request).forge.TryDraft, trying)))
 
 

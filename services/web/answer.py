@@ -13,10 +13,12 @@ from gateway.v1.orchestrator_pb2 import Progress, Update, WatchRequest
 from gateway.web.backend import Backend
 
 
-async def _follow(backend: Backend, chat: str, seq: int) -> AsyncGenerator[Update, None]:
+async def follow(
+    backend: Backend, chat: str, seq: int, *, skip_steps: bool = True
+) -> AsyncGenerator[Update, None]:
     """The chat's updates after `seq`, through restarts of the orchestrator."""
     while True:
-        request = WatchRequest(chat=chat, after_seq=seq, skip_steps=True)
+        request = WatchRequest(chat=chat, after_seq=seq, skip_steps=skip_steps)
         updates = backend.orchestrator.Watch(request, wait_for_ready=True)
         try:
             async for update in updates:
@@ -34,7 +36,7 @@ async def wait_for_answer(backend: Backend, chat: str, seq: int) -> dict[str, An
     """Until the last word on a message, or a question that only the caller can answer."""
     text, tool_call, sources = "", None, list[str]()
     resumed = False  # The message answered a question, so the turn that asked it goes on.
-    async with aclosing(_follow(backend, chat, seq)) as updates:
+    async with aclosing(follow(backend, chat, seq)) as updates:
         async for update in updates:
             event, kind = update.event, update.event.WhichOneof("body")
             resumed = resumed or kind in ("approval_answered", "question_answered")

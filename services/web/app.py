@@ -12,7 +12,7 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from gateway.web import agents_api, chat_api, files_api, hooks_api, login, stream, texts
+from gateway.web import agents_api, chat_api, files_api, hooks_api, login, review_api, stream, texts
 from gateway.web.backend import Backend, backend_of
 from gateway.web.bodies import RefusedError, error_response
 from gateway.web.guard import Guard
@@ -66,8 +66,14 @@ ROUTES = [
     Route("/api/chat", chat_api.chat, methods=["POST"]),
     Route("/api/sessions", chat_api.open_session, methods=["POST"]),
     Route("/api/waiting", chat_api.waiting),
+    Route("/api/seen", chat_api.mark_seen, methods=["PUT"]),
+    Route("/api/at-stake", chat_api.at_stake),
     Route("/api/markers", chat_api.add_marker, methods=["POST"]),
     Route("/api/events", stream.chat_events),
+    Route("/api/review/tasks", review_api.tasks),
+    Route("/api/review/changes", review_api.changes),
+    Route("/api/review/work", review_api.details),
+    Route("/api/review/decisions", review_api.decide, methods=["POST"]),
     Route("/api/files", files_api.upload, methods=["POST"]),
     Route("/api/files", files_api.download),
     Route("/api/agents/create", agents_api.create, methods=["POST"]),

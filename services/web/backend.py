@@ -11,6 +11,7 @@ from gateway.v1.alerts_pb2_grpc import AlertsStub
 from gateway.v1.forge_pb2_grpc import ForgeStub
 from gateway.v1.orchestrator_pb2 import GetStatusRequest, Status
 from gateway.v1.orchestrator_pb2_grpc import OrchestratorStub
+from gateway.v1.review_pb2_grpc import ReviewStub
 from gateway.web.link import web_token
 from gateway.web.sessions import Sessions
 
@@ -27,6 +28,7 @@ class Backend:
         self.orchestrator = OrchestratorStub(channel)
         self.forge = ForgeStub(channel)
         self.alerts = AlertsStub(channel)
+        self.review = ReviewStub(channel)
         self.token = web_token(service.config)
 
     @property

@@ -3,7 +3,7 @@
 import base64
 import re
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -15,9 +15,10 @@ from gateway.v1.orchestrator_pb2 import ListAgentsRequest, ListWaitingChatsReque
 from gateway.web import texts
 from gateway.web.answer import wait_for_answer
 from gateway.web.backend import Backend, backend_of, call, chat_of
-from gateway.web.bodies import MEGABYTE, AgentId, Body, RefusedError, SessionId, read_json
+from gateway.web.bodies import MEGABYTE, AgentId, Body, RefusedError, SessionId, read_json, read_query
 from gateway.web.files_api import FileId, store_file
 from gateway.web.markdown import render
+from gateway.web.resumed import resumed_frames
 from gateway.web.sessions import Note, agent_key
 
 MAX_CHAT_BYTES = 32 * MEGABYTE
@@ -57,6 +58,15 @@ class _Opening(Body):
     session_id: SessionId | None = None
     messages: tuple[_Note, ...] = ()
     earlier_than: Seq | None = None
+
+
+class _Agent(Body):
+    agent_id: AgentId
+
+
+class _Seen(Body):
+    session_id: SessionId
+    seq: Seq
 
 
 class _Marker(Body):
@@ -139,17 +149,45 @@ async def open_session(request: Request) -> Response:
         note._asdict() | {"body": render(note.content) if note.role == "assistant" else []}
         for note in backend.sessions.notes(session, start)
     ]
-    return JSONResponse({"sessionId": session, "start": start, "notes": notes})
+    is_at_reset = body.earlier_than is None and 0 < start == status.reset_seq
+    resumed = await resumed_frames(backend, chat_of(session), start, _PAGE_OF_EVENTS) if is_at_reset else []
+    return JSONResponse({"sessionId": session, "start": start, "notes": notes, "resumed": resumed})
+
+
+async def at_stake(request: Request) -> Response:
+    """What a new chat with an agent would end."""
+    backend, agent = backend_of(request), read_query(request, _Agent).agent_id
+    session = backend.sessions.of_agent((await _agent_keys(backend)).get(agent, agent))
+    status = await backend.status(session)
+    has_notes = any(note.role != "marker" for note in backend.sessions.notes(session, status.reset_seq))
+    return JSONResponse(
+        {
+            "isEmpty": status.last_seq == status.reset_seq and not has_notes,
+            "isWorking": status.is_working,
+            "waiting": sum(not each.approval_asked.task_log for each in status.waiting),
+            "background": list(status.background),
+        }
+    )
 
 
 async def waiting(request: Request) -> Response:
-    """The agents in whose chats a question waits."""
+    """The agents in whose chats a question waits, and those in whose chats something is unread."""
     backend = backend_of(request)
-    chats = (await call(backend.orchestrator.ListWaitingChats, ListWaitingChatsRequest())).chats
-    keys = {backend.sessions.agent_of(chat.removeprefix(chat_of(""))) for chat in chats}
-    return JSONResponse(
-        {"agents": [name for name, key in (await _agent_keys(backend)).items() if key in keys]}
-    )
+    seen = {chat_of(session): seq for session, seq in backend.sessions.seen().items()}
+    found = await call(backend.orchestrator.ListWaitingChats, ListWaitingChatsRequest(seen=seen))
+    names = {key: name for name, key in (await _agent_keys(backend)).items()}
+
+    def agents(chats: Iterable[str]) -> list[str]:
+        keys = (backend.sessions.agent_of(chat.removeprefix(chat_of(""))) for chat in chats)
+        return [names[key] for key in keys if key in names]
+
+    return JSONResponse({"agents": agents(found.chats), "unread": agents(found.unread)})
+
+
+async def mark_seen(request: Request) -> Response:
+    body = await read_json(request, _Seen)
+    backend_of(request).sessions.mark_seen(body.session_id, body.seq)
+    return JSONResponse({"success": True})
 
 
 async def add_marker(request: Request) -> Response:

@@ -4,6 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+
 from gateway.v1.events_pb2 import Button, Display, Event, File
 from gateway.v1.toolrunner_pb2 import ToolResult
 from gateway.web.markdown import render
@@ -16,6 +19,10 @@ _MAX_OUTPUT_CHARS = 20_000
 def _word(constant: str) -> str:
     """`KIND_ANSWER` is `answer`."""
     return constant.partition("_")[2].lower()
+
+
+def plain(message: Message) -> Frame:
+    return MessageToDict(message, always_print_fields_with_no_presence=True)
 
 
 def file_frames(files: Iterable[File]) -> list[Frame]:
@@ -31,11 +38,11 @@ def event_frame(event: Event) -> Frame:
         **_body(event),
     }
     if event.HasField("display"):
-        frame["display"] = _display(event.display)
+        frame["display"] = display_frame(event.display)
     return frame
 
 
-def _display(display: Display) -> Frame:
+def display_frame(display: Display) -> Frame:
     return {
         "kind": _word(Display.Kind.Name(display.kind)),
         "text": display.markdown,
@@ -78,6 +85,8 @@ def _body(event: Event) -> Frame:
             }
         case "agent_proposed":
             return {"proposal": json.loads(event.agent_proposed.package_json)}
+        case "agent_chosen":
+            return {"chosen": event.agent_chosen.agent}
         case "turn_ended":
             return {"ended": True}
         case "conversation_reset":

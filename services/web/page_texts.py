@@ -8,15 +8,17 @@ _FRAME = {
     "yourAgents": Text("Your agents", "Ваши агенты"),
     "menu": Text("Menu", "Меню"),
     "newChat": Text("New Chat", "Новый чат"),
-    "endNight": Text("End the night work?", "Завершить ночную работу?"),
-    "endNightWhy": Text(
-        "A new chat stops it. Its report will be shown.", "Новый чат остановит её. Отчёт будет показан."
-    ),
-    "endIt": Text("End it", "Завершить"),
+    "newChatTitle": Text("Start a new chat?", "Начать новый чат?"),
+    "newChatEnds": Text("That ends what is going on in this one:", "В этом чате будет завершено:"),
+    "endsTurn": Text("The request that is being worked on", "Запрос, над которым идёт работа"),
+    "endsQuestions": Text("Questions that wait for you: {count}", "Вопросы, ждущие вашего ответа: {count}"),
+    "endsCommand": Text("The background command ", "Фоновая команда "),
+    "endIt": Text("End and start anew", "Завершить и начать"),
     "createNew": Text("Create an agent", "Создать агента"),
     "close": Text("Close", "Закрыть"),
     "cancel": Text("Cancel", "Отмена"),
     "waitsForYou": Text("Waits for your answer", "Ждёт вашего ответа"),
+    "unread": Text("Something new", "Есть новое"),
     "retry": Text("Try again", "Повторить"),
     "theme_system": Text("Theme: system", "Тема: системная"),
     "theme_light": Text("Theme: light", "Тема: светлая"),
@@ -164,6 +166,21 @@ _CARD = {
     ),
     "saveTitle": Text("Save {name}?", "Сохранить агента {name}?"),
     "replace": Text("Replace", "Заменить"),
+    "keepBoth": Text("Keep both", "Оставить обоих"),
+    "savesEdits": Text(
+        "Your changes will be saved too. The agent as it is now stays under “Earlier versions”.",
+        "Ваши правки тоже сохранятся. Нынешний агент останется в «Прошлых версиях».",
+    ),
+    "versions": Text("Earlier versions", "Прошлые версии"),
+    "noVersions": Text("None yet.", "Пока нет."),
+    "restore": Text("Restore", "Вернуть"),
+    "notSaved": Text("Not saved", "Не сохранено"),
+    "notKept": Text(
+        "Not saved, and too large to outlast a reload", "Не сохранено и пропадёт при перезагрузке"
+    ),
+    "editsWait": Text(
+        "Your changes are not saved. They wait on the card.", "Правки не сохранены. Они ждут на карточке."
+    ),
     "saveAnew": Text("Save as new", "Сохранить заново"),
     "agentDeleted": Text("{name} was deleted.", "Агент {name} удалён."),
     "useNow": Text("Use now", "Использовать"),
@@ -173,10 +190,10 @@ _CARD = {
     "delete": Text("Delete", "Удалить"),
     "deleteTitle": Text("Delete {name}?", "Удалить агента {name}?"),
     "deleteWarning": Text(
-        "Its work stops, and it disappears from every chat, with its history and its pin. "
+        "Its work stops, and it disappears from every chat, with its history, pin, jobs and reminders. "
         "To keep a copy, use Share first.",
-        "Его работа остановится, и он исчезнет из всех чатов и из закреплённых вместе с историей. "
-        "Чтобы оставить копию, сначала нажмите «Поделиться».",
+        "Его работа остановится, и он исчезнет из всех чатов и из закреплённых вместе с историей, "
+        "заданиями и напоминаниями. Чтобы оставить копию, сначала нажмите «Поделиться».",
     ),
     "editAgent": Text("Edit agent", "Настроить агента"),
     "details": Text("Name, icon and tags", "Имя, значок и метки"),
@@ -272,4 +289,55 @@ _PINS_AND_SHARING = {
     "importPreview": Text("Preview before import", "Просмотр перед импортом"),
 }
 
-PAGE_TEXTS = _FRAME | _EMPTY_STATE | _CHAT | _CARD | _PINS_AND_SHARING
+_REVIEW = {
+    "review": Text("Tasks and changes", "Задачи и изменения"),
+    "review_tasks": Text("Tasks, worst first", "Задачи, худшие сверху"),
+    "review_changes": Text("Other changes, in all chats", "Другие изменения во всех чатах"),
+    "no_tasks": Text(
+        "None yet. In any chat, /night TASK queues one.", "Пока нет. Поставить: /night ЗАДАЧА в любом чате."
+    ),
+    "no_changes": Text("None yet.", "Пока нет."),
+    "from_vk": Text("VK", "VK"),
+    "from_web": Text("This page", "Эта страница"),
+    "from_cli": Text("Terminal", "Терминал"),
+    "report": Text("Report", "Отчёт"),
+    "change_added": Text("new", "новый"),
+    "change_deleted": Text("deleted", "удалён"),
+    "change_moved": Text("moved", "перемещён"),
+    "noFiles": Text("It has no changed files.", "Изменённых файлов нет."),
+    "noDiff": Text("There are no lines to show.", "Показать построчно нечего."),
+    "moreFiles": Text("Show more ({count} left)", "Показать ещё (осталось {count})"),
+    "commitsStay": Text(
+        "This work made commits. Undoing one file changes the file, and leaves the commits as they are.",
+        "В этой работе есть коммиты. Откат одного файла меняет файл, а коммиты оставляет как есть.",
+    ),
+    "keep": Text("Keep", "Оставить"),
+    "undo": Text("Undo", "Откатить"),
+    "keepAll": Text("Keep all", "Оставить все"),
+    "undoAll": Text("Undo all", "Откатить все"),
+    "verdict_kept": Text("Kept", "Оставлен"),
+    "verdict_undone": Text("Undone", "Откачен"),
+    "apply": Text("Apply", "Применить"),
+    "cancelTask": Text("Cancel task", "Отменить задачу"),
+    "cancelTaskConfirm": Text("End it", "Завершить"),
+    "cancelTaskTitle": Text("Cancel this task?", "Отменить эту задачу?"),
+    "cancelTaskWarning": Text(
+        "If it has begun, it ends with a report on what it has done so far.",
+        "Если она уже началась, то закончится отчётом о сделанном.",
+    ),
+    "discardDraft": Text("Discard", "Отбросить"),
+    "discardDraftConfirm": Text("Discard", "Отбросить"),
+    "discardDraftTitle": Text("Discard this task’s changes?", "Отбросить правки этой задачи?"),
+    "discardDraftWarning": Text(
+        "They cannot be brought back. Your folder stays as it is.",
+        "Вернуть их будет нельзя. Ваша папка не изменится.",
+    ),
+    "dropFileConfirm": Text("Leave it out", "Исключить"),
+    "dropFileTitle": Text("Leave out {path}?", "Исключить {path}?"),
+    "dropFileWarning": Text(
+        "The task’s version of it is dropped for good. The other files still wait for Apply.",
+        "Версия задачи будет отброшена насовсем. Остальные файлы по-прежнему ждут применения.",
+    ),
+}
+
+PAGE_TEXTS = _REVIEW | _FRAME | _EMPTY_STATE | _CHAT | _CARD | _PINS_AND_SHARING

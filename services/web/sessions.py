@@ -20,7 +20,8 @@ _MIGRATIONS = [
         after_seq INTEGER NOT NULL,
         PRIMARY KEY (session, id, role)
     )
-    """
+    """,
+    "CREATE TABLE seen (session TEXT PRIMARY KEY, seq INTEGER NOT NULL)",
 ]
 
 
@@ -64,6 +65,13 @@ class Sessions:
         if self._db.execute(f"DELETE FROM notes WHERE session IN ({own})", (agent,)).rowcount:
             wipe_database(str(self._path))
         self._db.execute("UPDATE OR REPLACE sessions SET agent = '@' || session WHERE agent = ?", (agent,))
+
+    def mark_seen(self, session: str, seq: int) -> None:
+        self._db.execute("REPLACE INTO seen VALUES (?, ?)", (session, seq))
+
+    def seen(self) -> dict[str, int]:
+        """How far the owner has read, in any browser, in each session that has been opened."""
+        return dict(self._db.execute("SELECT session, seq FROM seen").fetchall())
 
     def add_notes(self, session: str, notes: Iterable[Note]) -> None:
         with transaction(self._db):

@@ -91,9 +91,7 @@ async def _translate(updates: AsyncIterable[Update]) -> AsyncIterator[Frame]:
                 yield {"event": event_frame(update.event)}
             elif update.HasField("progress"):
                 state = _STATES.get(update.progress.state, "idle")
-                yield {
-                    "progress": {"state": state, "text": update.progress.text, "night": update.progress.quiet}
-                }
+                yield {"progress": {"state": state, "text": update.progress.text}}
             elif update.HasField("delta") and not update.delta.delegated:
                 live.add(update.delta)
     finally:

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 
 import pytest
 
@@ -209,3 +210,30 @@ def test_only_plain_pictures_are_shown_in_place(site, media_type, served, dispos
     assert (response.content, response.headers["content-type"]) == (content, served)
     assert response.headers["content-disposition"].startswith(f"{disposition}; filename*=UTF-8''%D0%BE%22")
     assert site.api.get("/api/files", params={"id": "0" * 64, "name": "gone"}).status_code == 404
+
+
+def test_a_card_in_a_chat_keeps_both_agents_and_brings_back_a_version(site):
+    def press(reply, label):
+        (command,) = re.findall(f"^{label}: (.*)", reply, re.MULTILINE)
+        return site.chat(command).json()["response"]
+
+    payload = package(systemPrompt="The first.")
+    site.register(payload)
+    site.chat(f"/forge edit {payload['agentId']} The second.")
+    earlier = press(site.chat(f"/forge versions {payload['agentId']}").json()["response"], "1")
+    press(press(earlier, "Keep both"), "Use now")
+
+    saved = (site.api.get(f"/api/agents/{payload['agentId']}{end}").json() for end in ("", "-2"))
+    assert [each["package"]["systemPrompt"] for each in saved] == ["The second.", "The first."]
+
+
+def test_the_review_passes_on_decisions_and_nothing_else(site):
+    def decide(command, chat="vk:1"):
+        body = {"chat": chat, "command": command, "requestId": command}
+        return site.api.post("/api/review/decisions", json=body)
+
+    assert [decide(*each).status_code for each in (["Hello"], ["/reset"], ["/undo 1", "x"])] == [400] * 3
+    assert decide("/tasks apply 999").json()["kind"] == "error"
+    unknown = site.api.get("/api/review/work", params={"chat": "vk:1", "checkpointId": "1-a"})
+    assert unknown.json()["changes"]["files"] == []
+    assert site.llama.requests == []

@@ -97,7 +97,7 @@ def test_files_stay_with_their_message_on_a_slow_link_and_through_a_reload(site,
     assert (message["agentId"], message["message"]) == ("main", "For the assistant")
     assert [file["name"] for file in message["files"]] == ["quick.txt", "slow.txt"]
     expect(page.locator("#message")).to_have_value("For the lead, later")
-    press(page.locator("nav"), "Assistant")
+    page.locator("nav").get_by_role("button", name="Assistant").click()
     expect(page.locator(".answer")).to_have_text("Got them.")
     expect(page.locator("#message")).to_have_value("")
 

@@ -173,8 +173,6 @@ def test_by_keyboard_alone_an_agent_is_granted_a_tool_and_edited(site, visit):
     tab_to(page.get_by_label("System prompt"))
     page.keyboard.press("Control+A")
     page.keyboard.insert_text("You write files.")
-    page.keyboard.press("Escape")
-    expect(page.get_by_text("Save or discard")).to_be_visible()
     tab_to(page.get_by_role("button", name="Save"))
     page.keyboard.press("Enter")
     expect(page.locator(".toast").last).to_have_text("Saved")

@@ -38,6 +38,13 @@ class Chats:
         """Among them is every chat that works, waits for the owner or is watched."""
         return list(self._loaded.values())
 
+    def has_shown(self, name: str, after_seq: int) -> bool:
+        """Whether the chat has had something for the owner to read since then."""
+        events = (
+            each for each in self._store.read(name, after_seq) if not each.HasField("conversation_reset")
+        )
+        return any(each.HasField("display") and not each.display.quiet for each in events)
+
     def get(self, name: str) -> Chat:
         if not _NAME.fullmatch(chat_of(name)):
             raise GatewayError("Name the chat as vk:PEER, web:SESSION or cli:NAME.")

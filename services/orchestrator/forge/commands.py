@@ -20,12 +20,15 @@ from gateway.orchestrator.forge.package import (
     share,
 )
 from gateway.orchestrator.forge.parts import Forge
+from gateway.orchestrator.log.state import MAIN
 from gateway.orchestrator.sign_in.links import page_address
-from gateway.v1.events_pb2 import Button, Event, MessageReceived
+from gateway.orchestrator.times import format_time
+from gateway.v1.events_pb2 import AgentChosen, Button, Event, MessageReceived
 from gateway.v1.forge_pb2 import Draft
 
 _MESSAGE_CHARS = 3000  # A longer prompt goes as a file, and a longer link not at all.
 _QUOTED_ANSWER_CHARS = 700
+_MAX_BUTTONS = 10
 
 
 def commands(forge: Forge) -> list[Command]:
@@ -74,6 +77,8 @@ class _ForgeCommand:
             "share": self._share,
             "prompt": self._prompt,
             "edit": self._edit,
+            "versions": self._versions,
+            "both": self._keep_both,
             "tools": self._tools,
             "grant": self._grant,
             "revoke": self._revoke,
@@ -105,12 +110,18 @@ class _ForgeCommand:
 
     async def _leave(self, _: str) -> Event:
         self._forge.chosen.switch(self._chat, "")
-        return notice(self._say(texts.BACK_TO_MAIN))
+        return self._turning_to(MAIN, notice(self._say(texts.BACK_TO_MAIN)))
+
+    def _turning_to(self, agent: str, reply: Event) -> Event:
+        """The page has a chat for each agent, and opens the one that is named."""
+        if is_on_page(self._chat):
+            reply.agent_chosen.CopyFrom(AgentChosen(agent=agent))
+        return reply
 
     async def _import(self, text: str) -> Event:
         message = self._call.message.message_received
         source = (text or message.quoted).encode()
-        for file in message.attachments[:1]:
+        for file in self._call.take_files()[:1]:
             if file.size > MAX_SOURCE_BYTES:
                 raise ForgeError(texts.FILE_TOO_LARGE, megabytes=MAX_SOURCE_BYTES >> 20)
             source = b"".join(self._forge.blobs.read(file.id))
@@ -129,7 +140,8 @@ class _ForgeCommand:
         agent = self._forge.library.get(draft.package.agent_id)
         values = {"name": name_of(draft.package), "address": inline_code(f"#{agent.short_name}")}
         if is_on_page(self._chat):
-            return notice("\n\n".join([self._say(texts.SAVED, **values), *lost]))
+            saved = notice("\n\n".join([self._say(texts.SAVED, **values), *lost]))
+            return self._turning_to(agent.package.agent_id, saved)
         self._forge.chosen.switch(self._chat, draft.package.agent_id)
         leave = self._forge.cards.button(texts.LEAVE, "leave")
         return notice("\n\n".join([self._say(texts.NOW_CHATTING, **values), *lost]), buttons=[leave])
@@ -154,7 +166,8 @@ class _ForgeCommand:
 
     async def _pin(self, draft: Draft, note: str) -> Event:
         lost = self._forge.cards.lost_grants(draft.package, texts.GRANTS_LOST)
-        self._forge.library.pin(draft.package, note)
+        notes = {pin.agent_id: pin.note for pin in self._forge.store.pins()}
+        self._forge.library.pin(draft.package, note or notes.get(draft.package.agent_id, ""))
         return notice("\n\n".join([self._say(texts.PINNED, name=name_of(draft.package)), *lost]))
 
     async def _unpin(self, draft: Draft, _: str) -> Event:
@@ -179,6 +192,23 @@ class _ForgeCommand:
         package = parse_package(payload_of(draft.package) | {"systemPrompt": prompt}).package
         return await self._show(await self._forge.edit(draft.id, package), "")
 
+    async def _versions(self, draft: Draft, revision: str) -> Event:
+        library, agent_id = self._forge.library, draft.package.agent_id
+        if revision:
+            return await self._show(self._forge.drafts.open(library.earlier_package(agent_id, revision)), "")
+        zone, lines, buttons = self._forge.settings.config.zone, [], []
+        for number, each in enumerate(library.earlier(agent_id)[:_MAX_BUTTONS], 1):
+            lines.append(
+                f"{number}. {format_time(each.replaced_ms / 1000, zone)}, {escape_markdown(each.excerpt)}"
+            )
+            buttons.append(Button(label=str(number), command=f"/forge versions {draft.id} {each.revision}"))
+        return notice("\n".join(lines) or self._say(texts.NO_VERSIONS), buttons=buttons)
+
+    async def _keep_both(self, draft: Draft, _: str) -> Event:
+        if draft.package.agent_id in self._forge.library.forged:
+            draft = self._forge.drafts.open(self._forge.library.as_another(draft.package))
+        return await self._show(draft, "")
+
     async def _tools(self, draft: Draft, _: str) -> Event:
         return self._forge.cards.tools(draft)
 
@@ -201,5 +231,5 @@ class _ForgeCommand:
         if confirmation != "yes":
             confirm = self._forge.cards.button(texts.DELETE, f"delete {draft.id} yes", Button.STYLE_NEGATIVE)
             return notice(self._say(texts.REALLY_DELETE, name=name), buttons=[confirm])
-        self._forge.deletions.delete(draft.package.agent_id)
+        self._forge.withdrawals.delete(draft.package.agent_id)
         return notice(self._say(texts.DELETED, name=name))

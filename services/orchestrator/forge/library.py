@@ -1,7 +1,7 @@
 """The forged agents, what each was granted, and the pins."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,6 +10,7 @@ from itertools import count
 from gateway.common.config import AgentConfig
 from gateway.common.tool_names import BUILTIN_TOOLS, EDITING_TOOLS, SHELL
 from gateway.orchestrator.agent.agents import Agent, Agents
+from gateway.orchestrator.displays import one_line
 from gateway.orchestrator.forge import texts
 from gateway.orchestrator.forge.errors import ForgeError, NameTakenError, NotFoundError, StaleError
 from gateway.orchestrator.forge.package import revision_of, slug
@@ -79,6 +80,8 @@ class Library:
         self._others = agents
         self.forged: dict[str, ForgedAgent] = {}
         self._runnable: dict[str, Agent] = {}
+        self.on_withdrawal: list[Callable[[str], object]] = []
+        """Told of each agent that has lost a grant."""
         for agent in store.agents():
             self._remember(agent)
 
@@ -94,6 +97,33 @@ class Library:
         if agent_id not in self.forged:
             raise NotFoundError(texts.NO_SUCH_AGENT, name=agent_id[:100])
         return self.forged[agent_id]
+
+    def earlier(self, agent_id: str) -> list[ForgedAgent.Earlier]:
+        return [
+            ForgedAgent.Earlier(
+                revision=revision_of(package),
+                replaced_ms=replaced_ms,
+                excerpt=one_line(f"{package.display_name}: {package.system_prompt[:500]}", 120),
+            )
+            for replaced_ms, package in self._store.versions_before(self.get(agent_id))
+        ]
+
+    def earlier_package(self, agent_id: str, revision: str) -> AgentPackage:
+        for _, package in self._store.versions_before(self.get(agent_id)):
+            if revision_of(package) == revision:
+                return package
+        raise NotFoundError(texts.NO_SUCH_VERSION)
+
+    def as_another(self, package: AgentPackage) -> AgentPackage:
+        """With an id that no agent has, and a number after a name that one has."""
+        ids = ((number, f"{package.agent_id[:75]}-{number}") for number in count(2))
+        another = deepcopy(package)
+        number, another.agent_id = next(
+            each for each in ids if not (self.find(each[1]) or self.is_taken(each[1]))
+        )
+        if any(each.package.display_name == package.display_name for each in self.forged.values()):
+            another.display_name = f"{package.display_name[:95]} {number}"
+        return another
 
     def is_taken(self, agent_id: str) -> bool:
         """Whether the name is another agent's. A forged agent's own id is free for its next version."""
@@ -124,13 +154,16 @@ class Library:
     def register(self, package: AgentPackage, *, owners_edit: bool = False) -> ForgedAgent:
         self.check(package)
         old = self.forged.get(package.agent_id) or ForgedAgent(created_ms=time.time_ns() // 1_000_000)
+        is_named_alike = old.package.display_name == package.display_name
         agent = ForgedAgent(
             package=package,
-            short_name=old.short_name or self._short_name(package),
+            short_name=old.short_name if is_named_alike else self._short_name(package, old.short_name),
             grants=old.grants if owners_edit or not self.grants_lost_to(package) else [],
             revision=revision_of(package),
             created_ms=old.created_ms,
         )
+        if old.revision not in ("", agent.revision):
+            self._store.keep_version(old)
         if _version_of(agent) != old.version:
             self._save(agent)
         return self.forged[package.agent_id]
@@ -157,7 +190,7 @@ class Library:
             self.register(package)
         self._store.save_pin(pin)
 
-    def _short_name(self, package: AgentPackage) -> str:
+    def _short_name(self, package: AgentPackage, own: str) -> str:
         whole = slug(package.display_name)
         first = whole.partition("-")[0]
         if not first[:1].isalpha():
@@ -167,11 +200,16 @@ class Library:
             yield from (first, whole) if len(first) > 3 else (whole,)
             yield from (f"{first}{number}" for number in count(2))
 
-        return next(name for name in names() if not self.is_taken(name) and name not in self.forged)
+        return next(
+            name for name in names() if name == own or not (self.is_taken(name) or name in self.forged)
+        )
 
     def _save(self, agent: ForgedAgent) -> None:
+        old = self.forged.get(agent.package.agent_id, agent)
         self._store.save_agent(agent)
         self._remember(agent)
+        for tell in self.on_withdrawal if set(old.grants) - set(agent.grants) else ():
+            tell(agent.package.agent_id)
 
     def _remember(self, agent: ForgedAgent) -> None:
         agent_id = agent.package.agent_id

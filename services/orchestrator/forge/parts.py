@@ -5,18 +5,19 @@ from gateway.orchestrator.agent.replies import Replies, Responder
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.forge.chosen_agents import ChosenAgents
-from gateway.orchestrator.forge.deletion import Deletions
 from gateway.orchestrator.forge.design.cards import Cards
 from gateway.orchestrator.forge.design.drafts import Drafts
 from gateway.orchestrator.forge.design.morgan import Morgan
 from gateway.orchestrator.forge.design.try_out import TryOuts
 from gateway.orchestrator.forge.library import MORGAN, Library
 from gateway.orchestrator.forge.store import ForgeStore
+from gateway.orchestrator.forge.withdrawals import Withdrawals
 from gateway.orchestrator.forge.workflows.webhooks import Webhooks
 from gateway.orchestrator.log.store import EventStore
 from gateway.orchestrator.model.models import Models
 from gateway.orchestrator.settings import Settings
 from gateway.orchestrator.tasks.erasure import Erasure
+from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.forge_pb2 import AgentPackage, Draft
 
 
@@ -32,13 +33,14 @@ class Forge:
         events: EventStore,
         store: ForgeStore,
         erasure: Erasure,
+        toolrunner: ToolrunnerClient,
     ) -> None:
         self.settings = settings
         self.chats = chats
         self.blobs = blobs
         self.store = store
         self.library = Library(store, agents)
-        self.deletions = Deletions(settings, chats, self.library, erasure)
+        self.withdrawals = Withdrawals(settings, chats, events, toolrunner, self.library, erasure)
         self.drafts = Drafts(settings, models, store, self.library)
         self.cards = Cards(settings, self.library, self.drafts)
         self.morgan = Morgan(settings, replies, self.library, self.cards)
@@ -52,8 +54,10 @@ class Forge:
             return responder
         return self.chosen.interviewing(responder or Responder(self.morgan.reply))
 
-    async def edit(self, name: str, package: AgentPackage, revision: str | None = None) -> Draft:
+    async def edit(
+        self, name: str, package: AgentPackage, revision: str | None = None, *, keep_both: bool = False
+    ) -> Draft:
         self.drafts.expect(name, revision)
         # A running try-out would go on saving the draft as it was.
         await self.try_outs.stop(self.drafts.get(name).id)
-        return self.drafts.edit(self.drafts.expect(name, revision), package)
+        return self.drafts.edit(self.drafts.expect(name, revision), package, keep_both=keep_both)

@@ -53,7 +53,13 @@ class ForgeServicer(forge_pb2_grpc.ForgeServicer):
 
     async def GetAgent(self, request: pb.AgentRequest, context: Context) -> pb.ForgedAgent:
         async with self._refusals(context):
-            return self._forge.library.get(request.agent_id)
+            library = self._forge.library
+            agent = pb.ForgedAgent(earlier=library.earlier(request.agent_id))
+            agent.MergeFrom(library.get(request.agent_id))
+            if request.revision:
+                agent.package.CopyFrom(library.earlier_package(request.agent_id, request.revision))
+                agent.revision = request.revision
+            return agent
 
     async def RegisterAgent(
         self, request: pb.RegisterAgentRequest, context: Context
@@ -70,7 +76,7 @@ class ForgeServicer(forge_pb2_grpc.ForgeServicer):
     async def DeleteAgent(self, request: pb.AgentRequest, context: Context) -> pb.Library:
         async with self._refusals(context):
             self._forge.library.expect(request.agent_id, _version(request))
-            await asyncio.shield(self._forge.deletions.delete(request.agent_id))
+            await asyncio.shield(self._forge.withdrawals.delete(request.agent_id))
         return self._library()
 
     async def GrantTools(self, request: pb.GrantToolsRequest, context: Context) -> pb.Library:
@@ -108,12 +114,15 @@ class ForgeServicer(forge_pb2_grpc.ForgeServicer):
     async def EditDraft(self, request: pb.EditDraftRequest, context: Context) -> pb.Draft:
         async with self._refusals(context):
             revision = request.revision if request.HasField("revision") else None
-            edited = await self._forge.edit(request.draft_id, read_package(request.source).package, revision)
+            package = read_package(request.source).package
+            edited = await self._forge.edit(request.draft_id, package, revision, keep_both=request.keep_both)
             return await self._draft(edited.id)
 
     async def TryDraft(self, request: pb.TryDraftRequest, context: Context) -> pb.Draft:
         async with self._refusals(context):
             draft = self._forge.drafts.get(request.draft_id)
+            if request.like and not draft.trials:
+                draft.trials.extend(self._forge.drafts.get(request.like).trials)
             await (self._forge.try_outs.stop(draft.id) if request.stop else self._forge.try_outs.start(draft))
             return await self._draft(draft.id)
 

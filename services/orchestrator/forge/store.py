@@ -1,13 +1,15 @@
 """Forge's own database."""
 
 import sqlite3
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from gateway.common.database import open_database, transaction
-from gateway.v1.forge_pb2 import Draft, ForgedAgent, Pin
+from gateway.v1.forge_pb2 import AgentPackage, Draft, ForgedAgent, Pin
 
 KEPT_DRAFTS = 300
+KEPT_VERSIONS = 20
 
 _MIGRATIONS = [
     """
@@ -18,7 +20,16 @@ _MIGRATIONS = [
     CREATE TABLE drafts (id TEXT PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE chat_agents (chat TEXT PRIMARY KEY, agent TEXT NOT NULL, reset_seq INTEGER NOT NULL);
     CREATE TABLE login_codes (digest TEXT PRIMARY KEY, expires REAL NOT NULL)
+    """,
     """
+    CREATE TABLE versions (
+        agent TEXT NOT NULL,
+        revision TEXT NOT NULL,
+        replaced_ms INTEGER NOT NULL,
+        package BLOB NOT NULL,
+        PRIMARY KEY (agent, revision)
+    )
+    """,
 ]
 
 
@@ -45,11 +56,36 @@ class ForgeStore:
             (agent.package.agent_id, agent.SerializeToString()),
         )
 
+    def keep_version(self, agent: ForgedAgent) -> None:
+        agent_id = agent.package.agent_id
+        row = (agent_id, agent.revision, time.time_ns() // 1_000_000, agent.package.SerializeToString())
+        with transaction(self._db):
+            self._db.execute("REPLACE INTO versions VALUES (?, ?, ?, ?)", row)
+            self._db.execute(
+                "DELETE FROM versions WHERE rowid IN"
+                " (SELECT rowid FROM versions WHERE agent = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+                (agent_id, KEPT_VERSIONS),
+            )
+
+    def versions_before(self, agent: ForgedAgent) -> list[tuple[int, AgentPackage]]:
+        """Newest first, each with the time at which it was replaced."""
+        rows = self._db.execute(
+            "SELECT replaced_ms, package FROM versions WHERE agent = ? AND revision != ? ORDER BY rowid DESC",
+            (agent.package.agent_id, agent.revision),
+        )
+        return [(replaced_ms, AgentPackage.FromString(package)) for replaced_ms, package in rows]
+
     def delete_agent(self, agent_id: str) -> None:
         with transaction(self._db):
             self._db.execute("DELETE FROM agents WHERE id = ?", (agent_id,))
-            for table in ("forwarded", "pins", "chat_agents"):
+            for table in ("forwarded", "pins", "chat_agents", "versions"):
                 self._db.execute(f"DELETE FROM {table} WHERE agent = ?", (agent_id,))
+            rows = self._db.execute("SELECT data FROM drafts WHERE instr(data, ?)", (agent_id.encode(),))
+            for draft in [Draft.FromString(data) for (data,) in rows]:
+                draft.was_deleted |= draft.package.agent_id == agent_id
+                self._db.execute(
+                    "UPDATE drafts SET data = ? WHERE id = ?", (draft.SerializeToString(), draft.id)
+                )
 
     def prompt_token(self, agent_id: str, version: str) -> str:
         """What the registration webhook answered for this version; empty if it has not had it."""

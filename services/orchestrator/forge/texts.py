@@ -53,6 +53,8 @@ NO_SUCH_DRAFT = Text(
     'No agent or recent card is named "{name}". /forge lists your agents.',
     "Нет ни агента, ни недавней карточки «{name}». Список ваших агентов: /forge.",
 )
+NO_SUCH_VERSION = Text("That version is no longer kept.", "Эта версия больше не хранится.")
+NO_VERSIONS = Text("It has no earlier versions.", "Прошлых версий у него нет.")
 NO_SUCH_GRANT = Text("The tools that can be granted are: {grants}.", "Выдать можно только: {grants}.")
 CHANGED_ELSEWHERE = Text(
     'Nothing was done: "{name}" has been changed elsewhere. Look at it as it is now, then try again.',
@@ -131,6 +133,7 @@ SHARE = Text("Share", "Поделиться")
 PROMPT = Text("Prompt", "Промпт")
 TOOLS = Text("Tools", "Инструменты")
 DELETE = Text("Delete", "Удалить")
+KEEP_BOTH = Text("Keep both", "Оставить обоих")
 REFINE = Text("Refine", "Доработать")
 CREATE_NOW = Text("Create it now", "Создать сейчас")
 DESIGN_NEW = Text("Design an agent", "Создать агента")
@@ -156,11 +159,18 @@ NOW_CHATTING = Text(
 BACK_TO_MAIN = Text("✓ Now chatting with the assistant.", "✓ Теперь вы общаетесь с ассистентом.")
 PINNED = Text("✓ Agent pinned: **{name}**", "✓ Агент закреплён: **{name}**")
 UNPINNED = Text("**{name}** is no longer pinned.", "Агент **{name}** откреплён.")
-REALLY_DELETE = Text("Delete **{name}** from every chat?", "Удалить агента **{name}** из всех чатов?")
+REALLY_DELETE = Text(
+    "Delete **{name}** from every chat? Its own chat on the page goes too, with the jobs and reminders there.",
+    "Удалить агента **{name}** из всех чатов? Исчезнет и его чат на странице, с заданиями и напоминаниями.",
+)
 DELETED = Text("**{name}** is deleted.", "Агент **{name}** удалён.")
 DELETED_AND_STOPPED = Text(
     "**{name}** was deleted. Nothing of its work here is still running.",
     "Агент **{name}** удалён. Вся его работа здесь остановлена.",
+)
+WITHDRAWN_AND_STOPPED = Text(
+    "**{name}** lost a tool, so what was running here has been stopped.",
+    "У агента **{name}** отозвано право, поэтому всё запущенное здесь остановлено.",
 )
 CHOOSE_TOOLS = Text(
     "**{name}** can read your working folder. Press to grant more, or to take it back. "

@@ -115,6 +115,11 @@ class EventStore:
             before_seq = event.seq
             yield event
 
+    def latest_chats(self, count: int) -> list[str]:
+        """Those that have stored an event most lately, with no task's own log."""
+        query = "SELECT chat FROM events WHERE chat NOT LIKE 'task:%' GROUP BY chat ORDER BY max(rowid) DESC LIMIT ?"
+        return [chat for (chat,) in self._database.execute(query, (count,))]
+
     def busy_chats(self) -> list[str]:
         """The chats that may have unfinished work; only these are loaded at start."""
         return [chat for (chat,) in self._database.execute("SELECT chat FROM busy_chats")]

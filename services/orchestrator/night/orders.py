@@ -92,7 +92,7 @@ class Orders:
             as_typed(check, is_shell=True) if check and call.log.chat.startswith("vk:") else check or ""
         )
         work.kind, work.agent = kind, self._agents.named(addressed or call.agent or MAIN).name
-        work.MergeFrom(WorkQueued(attachments=message.attachments, quoted=message.quoted))
+        work.MergeFrom(WorkQueued(attachments=call.take_files(), quoted=message.quoted))
         if not asks_to_go_on(order.task):
             task = await self.place(call.log, order, work, str(seq), seq)
         elif ended := self._unfinished_business(call):

@@ -11,6 +11,7 @@ from gateway.common.language import escape_markdown
 from gateway.orchestrator.agent.agents import Agents
 from gateway.orchestrator.agent.handling import Handling
 from gateway.orchestrator.agent.run import AgentRun
+from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.commands import texts as command_texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.displays import bullets, failure, notice
@@ -35,7 +36,7 @@ def _key(call: Invocation) -> str:
     return f"{call.log.chat} {call.message.seq} {call.message.time_ms}"
 
 
-async def _remind(jobs: Jobs, call: Invocation) -> list[Event]:
+async def _remind(jobs: Jobs, blobs: Blobs, toolrunner: ToolrunnerClient, call: Invocation) -> list[Event]:
     settings, asked_at = call.settings, call.message.time_ms / 1000
     found = split_timing(call.argument, asked_at, settings.config.zone)
     if call.argument and not found:
@@ -43,6 +44,12 @@ async def _remind(jobs: Jobs, call: Invocation) -> list[Event]:
     if not found or not (text := found[1] or call.message.message_received.quoted):
         raise call.misuse("/remind 20m TEXT")
     workdir = call.state.workdir or str(settings.config.workdir)
+    # A reminder may come months after an upload has been forgotten, so it names a copy in the folder.
+    for number, file in enumerate(call.take_files()):
+        folder, content = await toolrunner.open_workdir(workdir, patient=False), partial(blobs.read, file.id)
+        text += "\n" + await toolrunner.put_file(
+            f"{_key(call)} {number}", folder.path, file.name, content, ""
+        )
     job = planner.timed(
         settings, planner.draft("reminder", call.log.chat, MAIN, workdir, text), found[0], asked_at
     )
@@ -122,10 +129,10 @@ async def _jobs(jobs: Jobs, runs: JobRuns, call: Invocation) -> list[Event]:
 
 
 def commands(
-    agents: Agents, jobs: Jobs, watches: Watches, runs: JobRuns, toolrunner: ToolrunnerClient
+    agents: Agents, jobs: Jobs, watches: Watches, runs: JobRuns, toolrunner: ToolrunnerClient, blobs: Blobs
 ) -> list[Command]:
     return [
-        Command(("remind",), partial(_remind, jobs), texts.HELP_REMIND, "20m TEXT"),
+        Command(("remind",), partial(_remind, jobs, blobs, toolrunner), texts.HELP_REMIND, "20m TEXT"),
         Command(
             ("watch",), partial(_watch, agents, jobs, watches, toolrunner), texts.HELP_WATCH, "5m COMMAND"
         ),

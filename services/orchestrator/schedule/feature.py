@@ -4,6 +4,7 @@ from functools import partial
 
 from gateway.orchestrator.agent.agents import Agents
 from gateway.orchestrator.agent.handling import Handling
+from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.chat.feature import Feature
 from gateway.orchestrator.schedule.commands import ASKING_ABOUT_A_WATCH, commands
@@ -18,11 +19,17 @@ from gateway.v1.events_pb2 import WorkQueued
 
 
 def feature(
-    settings: Settings, agents: Agents, chats: Chats, jobs: Jobs, toolrunner: ToolrunnerClient, runs: JobRuns
+    settings: Settings,
+    agents: Agents,
+    chats: Chats,
+    jobs: Jobs,
+    toolrunner: ToolrunnerClient,
+    runs: JobRuns,
+    blobs: Blobs,
 ) -> Feature:
     watches = Watches(settings, agents, chats, jobs, toolrunner, runs)
     return Feature(
-        commands=commands(agents, jobs, watches, runs, toolrunner),
+        commands=commands(agents, jobs, watches, runs, toolrunner, blobs),
         tools=tools(jobs, watches),
         handlings={
             WorkQueued.KIND_JOB: Handling(report=runs.report),

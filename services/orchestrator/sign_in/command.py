@@ -1,4 +1,4 @@
-"""`/web`."""
+"""`/web`, and `/web tasks`, whose link opens at the tasks."""
 
 import sqlite3
 from functools import partial
@@ -13,7 +13,7 @@ from gateway.v1.events_pb2 import Event
 
 
 def web_command(database: sqlite3.Connection) -> Command:
-    return Command(("web",), partial(_web, database), texts.HELP_WEB)
+    return Command(("web",), partial(_web, database), texts.HELP_WEB, "[tasks]")
 
 
 async def _web(database: sqlite3.Connection, call: Invocation) -> list[Event]:
@@ -22,7 +22,7 @@ async def _web(database: sqlite3.Connection, call: Invocation) -> list[Event]:
         raise GatewayError(call.say(texts.WEB_OFF))
     if links.strangers_may_read(call.log.chat, config):
         raise GatewayError(call.say(texts.ASK_DIRECTLY))
-    link = links.issue_link(database, config.web)
+    link = links.issue_link(database, config.web) + "&view=tasks" * (call.argument.lower() == "tasks")
     caveat = f"\n\n{call.say(texts.ONLY_ON_SERVER)}" if _is_loopback(link) else ""
     return [notice(call.say(texts.LOGIN_LINK, link=link, minutes=links.CODE_MINUTES) + caveat)]
 

@@ -20,8 +20,29 @@ from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event, MessageReceived, WorkQueued
 from gateway.v1.toolrunner_pb2 import UndoResponse
 
-_USAGE = "/tasks [N | cancel N | tell N TEXT | apply N | diff N | discard N]"
+_USAGE = "/tasks [N | cancel N | tell N TEXT | apply N | diff N | drop N PATH | discard N]"
 _ENDED_LISTED = 5
+
+
+def state_of(settings: Settings, tasks: Tasks, task: Task) -> str:
+    say = settings.say
+    if task.stage == Stage.QUEUED and task.starts_at > time.time():
+        return say(texts.STARTS_AT, time=format_time(task.starts_at, settings.config.zone))
+    if task.stage == Stage.QUEUED:
+        return say(texts.QUEUED, place=tasks.nights_before(task) + 1)
+    own = tasks.log_of(task)
+    if own.state.has_work:
+        doing = escape_markdown(one_line(own.progress.text, 100))
+        return say(texts.RUNNING, step=own.state.turn.steps + 1 if own.state.turn else 1, doing=doing).strip()
+    ended, waiting = tasks.last_word(task), len(own.state.waiting_approvals)
+    said = (
+        outcome_of(settings, task, ended)
+        if ended and task.is_ordered
+        else ""
+        if ended
+        else say(texts.WAS_CANCELLED)
+    )
+    return f"{said} {say(texts.CALLS_WAIT, count=waiting) if waiting else ''}".strip()
 
 
 class TaskCommands:
@@ -35,6 +56,7 @@ class TaskCommands:
             "apply": drafts.apply,
             "diff": drafts.diff,
             "discard": drafts.discard,
+            "drop": drafts.drop,
         }
 
     async def run(self, call: Invocation) -> list[Event]:
@@ -51,32 +73,12 @@ class TaskCommands:
             raise GatewayError(call.say(texts.NO_SUCH_TASK, name=inline_code(one_line(name, 30))))
         return await self._verbs[verb.lower()](call, found[0], rest.strip())
 
-    def state_of(self, task: Task) -> str:
-        say = self._settings.say
-        if task.stage == Stage.QUEUED and task.starts_at > time.time():
-            return say(texts.STARTS_AT, time=format_time(task.starts_at, self._settings.config.zone))
-        if task.stage == Stage.QUEUED:
-            return say(texts.QUEUED, place=self._tasks.nights_before(task) + 1)
-        own = self._tasks.log_of(task)
-        if own.state.has_work:
-            doing = escape_markdown(one_line(own.progress.text, 100))
-            return say(
-                texts.RUNNING, step=own.state.turn.steps + 1 if own.state.turn else 1, doing=doing
-            ).strip()
-        ended, waiting = self._tasks.last_word(task), len(own.state.waiting_approvals)
-        said = (
-            outcome_of(self._settings, task, ended)
-            if ended and task.is_ordered
-            else ""
-            if ended
-            else say(texts.WAS_CANCELLED)
-        )
-        return f"{said} {say(texts.CALLS_WAIT, count=waiting) if waiting else ''}".strip()
-
     def in_status(self, chat: str) -> list[str]:
         running = (each for each in self._tasks.unfinished(chat) if each.work.kind != WorkQueued.KIND_ASIDE)
         return [
-            self._settings.say(texts.IN_STATUS, task=title(each), state=self.state_of(each))
+            self._settings.say(
+                texts.IN_STATUS, task=title(each), state=state_of(self._settings, self._tasks, each)
+            )
             for each in running
         ]
 
@@ -105,13 +107,13 @@ class TaskCommands:
             chat, f"NOT {is_open} AND number NOT NULL ORDER BY id DESC LIMIT {_ENDED_LISTED}"
         )
         tasks = [*ended[::-1], *store.seen_from(chat, f"{is_open} ORDER BY starts_at, id")]
-        lines = [f"{title(task)}\n{self.state_of(task)}" for task in tasks]
+        lines = [f"{title(task)}\n{state_of(self._settings, self._tasks, task)}" for task in tasks]
         return notice("\n\n".join([*lines, call.say(texts.HOW_TO)]) if lines else call.say(texts.NONE))
 
     async def _show(self, call: Invocation, task: Task, rest: str) -> list[Event]:
         ended = self._tasks.last_word(task) if task.stage > Stage.RUNNING else None
         if not ended or not ended.HasField("display"):
-            return [notice(f"{title(task)}\n{self.state_of(task)}")]
+            return [notice(f"{title(task)}\n{state_of(self._settings, self._tasks, task)}")]
         report = Event(display=ended.display)
         if ended.turn_ended.outcome.waits and not task.draft_waits:  # It has been applied or discarded since.
             del report.display.buttons[:]
@@ -133,16 +135,16 @@ class TaskCommands:
                 f"\n{words}"
             ):  # Or this command is being repeated after a crash.
                 task.work.text += f"\n{words}"
-                task.work.attachments.extend(given.attachments)
+                task.work.attachments.extend(call.take_files())
                 self._tasks.store.update(task, work=task.work)
             return [notice(call.say(texts.ADDED, number=task.number))]
         if not task.is_ordered:
             raise GatewayError(call.say(texts.CANNOT_TELL, number=task.number))
         if not self._tasks.log_of(task).state.has_work:
-            more = WorkQueued(text=words, attachments=given.attachments, quoted=given.quoted)
+            more = WorkQueued(text=words, attachments=call.take_files(), quoted=given.quoted)
             self._tasks.go_on(task, more)
             return [notice(call.say(texts.GOES_ON, number=task.number))]
-        message = MessageReceived(text=words.lstrip("/"), attachments=given.attachments, quoted=given.quoted)
+        message = MessageReceived(text=words.lstrip("/"), attachments=call.take_files(), quoted=given.quoted)
         return await self._submit(call, task, message)
 
     async def _answer(self, call: Invocation, task: Task, choice: str) -> list[Event]:

@@ -6,7 +6,7 @@ from gateway.common.errors import GatewayError
 from gateway.common.language import inline_code
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.change_words import in_a_line
-from gateway.orchestrator.chat.commands.checkpoints import closing_buttons, shown_diff
+from gateway.orchestrator.chat.commands.checkpoints import chosen, closing_buttons, shown_diff
 from gateway.orchestrator.chat.commands.command import Invocation
 from gateway.orchestrator.displays import notice, one_line
 from gateway.orchestrator.settings import Settings
@@ -15,7 +15,7 @@ from gateway.orchestrator.tasks.store import Task
 from gateway.orchestrator.tasks.tasks import Tasks
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Button, Event
-from gateway.v1.toolrunner_pb2 import FolderDraft, GetChangesRequest
+from gateway.v1.toolrunner_pb2 import FolderDraft, GetChangesRequest, UndoRequest
 
 _NAMES_SHOWN = 6
 
@@ -92,6 +92,20 @@ class Drafts:
         reply.closes.extend(closing_buttons(call, name, texts.DISCARDED))
         self._tasks.store.update(task, draft_waits=False)
         return [reply]
+
+    async def drop(self, call: Invocation, task: Task, path: str) -> list[Event]:
+        """Take one file out of the draft."""
+        name, only = self._waiting(call, task), chosen(f"0 {path}").only
+        if not only:
+            raise call.misuse("/tasks drop N PATH")
+        request = UndoRequest(
+            chat=task.chat, checkpoint_id=name, draft=name, only=only, within=True, force=True
+        )
+        request.request_id = f"{call.message.seq}-drop{call.message.time_ms:x}"
+        undone, shown = await self._toolrunner.undo(request), inline_code(one_line(only[0], 200))
+        if not (undone and undone.groups):
+            raise GatewayError(call.say(texts.NOT_DROPPED, path=shown))
+        return [notice(call.say(texts.DROPPED, path=shown, number=task.number))]
 
     def _waiting(self, call: Invocation, task: Task) -> str:
         if task.stage <= task.stage.RUNNING or self._tasks.log_of(task).state.has_work:

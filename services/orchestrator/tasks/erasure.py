@@ -40,7 +40,9 @@ class Erasure:
         own = []
         for chat in self._events.page_chats():
             said = self._events.newest_first(chat, "message_received", self._events.last_seq(chat) + 1)
-            is_to_it = (each.message_received.agent == agent for each in said)
+            is_to_it = (
+                each.message_received.agent == agent for each in said if not each.message_received.quiet
+            )
             if next(is_to_it, False) and all(is_to_it):
                 own.append(chat)
         self._events.save_setting(_DOOMED, "\n".join([*self._doomed(), *own]))

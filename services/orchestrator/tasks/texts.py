@@ -65,3 +65,8 @@ FORCED = Text(
     "The task's version replaced yours, or its commits were left out: {names}.",
     "Ваша версия заменена версией задачи, либо её коммиты не перенесены: {names}.",
 )
+DROPPED = Text("{path} is left out of task {number}.", "{path} исключён из задачи {number}.")
+NOT_DROPPED = Text(
+    "The draft has no change to {path} that can be dropped.",
+    "В черновике нет правок {path}, которые можно исключить.",
+)

@@ -63,7 +63,8 @@ class Checkpoints:
     def changes(self, request: GetChangesRequest) -> Changes:
         with self._explaining():
             for stretches in self._candidates(request.chat, request.checkpoint_id, request.since_ms):
-                if changes := self._described(stretches, request.only, is_brief=request.brief):
+                counted = self._with_undos(request.chat, stretches) if request.remaining else stretches
+                if changes := self._described(counted, request.only, is_brief=request.brief):
                     return changes
         raise NoChangesError(texts.NO_CHANGES(self.language))
 

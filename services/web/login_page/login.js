@@ -17,16 +17,17 @@ async function signIn(credentials) {
 
 // The code is in the fragment, which a messenger that previews the link never sends.
 function useCode() {
-  const code = new URLSearchParams(location.hash.slice(1)).get("code");
+  const given = new URLSearchParams(location.hash.slice(1));
+  const code = given.get("code");
   if (!code) return;
-  history.replaceState(null, "", "/");
+  history.replaceState(null, "", given.get("view") === "tasks" ? "/#view=tasks" : "/");
   signIn({ code });
 }
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   const typed = form.querySelector("input").value.trim();
-  const [, kind, value] = typed.match(/[?#](token|code)=(\S+)$/) ?? [];
+  const [, kind, value] = typed.match(/[?#](token|code)=([^\s&]+)\S*$/) ?? [];
   signIn(kind ? { [kind]: decodeURIComponent(value) } : { token: typed });
 });
 addEventListener("hashchange", useCode);

@@ -14,7 +14,9 @@ from gateway.orchestrator.chat.change_words import UNDONE, in_a_line
 from gateway.orchestrator.chat.commands import texts, undo_texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.displays import bullets, changed_files, notice, one_line
+from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import first_seq_of
+from gateway.orchestrator.settings import Settings
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Button, ClosedDisplay, Event, NoteLeft
 from gateway.v1.toolrunner_pb2 import Changes, GetChangesRequest, UndoRequest, UndoResponse
@@ -95,18 +97,20 @@ def _entry(call: Invocation, changes: Changes) -> str:
     what = in_a_line(config.language, changes.groups) or escape_markdown(
         " ".join([*changes.unreached, *changes.not_covered])
     )
-    return f"**{changes.number}.** {time:%Y-%m-%d %H:%M}, {_cause(call, changes)}: {what}"
+    return (
+        f"**{changes.number}.** {time:%Y-%m-%d %H:%M}, {cause_of(call.settings, call.log, changes)}: {what}"
+    )
 
 
-def _cause(call: Invocation, changes: Changes) -> str:
+def cause_of(settings: Settings, log: ChatLog, changes: Changes) -> str:
     if changes.is_undo:
-        return call.say(undo_texts.BY_GOING_BACK if changes.is_aside else undo_texts.BY_UNDO)
+        return settings.say(undo_texts.BY_GOING_BACK if changes.is_aside else undo_texts.BY_UNDO)
     if not _ID.fullmatch(changes.checkpoint_id):
-        return call.say(undo_texts.BY_A_COMMAND)
+        return settings.say(undo_texts.BY_A_COMMAND)
     if "-j" in changes.checkpoint_id:
-        return call.say(undo_texts.BY_A_JOB)
+        return settings.say(undo_texts.BY_A_JOB)
     seq = first_seq_of(changes.checkpoint_id)
-    source = next(call.log.read(seq - 1), Event())
+    source = next(log.read(seq - 1), Event())
     if source.seq != seq:  # It has been dropped from the log.
         return "…"
     return f"“{escape_markdown(one_line(source.work_queued.text or source.message_received.text, 60))}”"

@@ -1,7 +1,7 @@
 """What a slash command is, and what its handler is given."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from gateway.common.errors import GatewayError
@@ -10,7 +10,7 @@ from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import ChatState
 from gateway.orchestrator.settings import Settings
-from gateway.v1.events_pb2 import Event
+from gateway.v1.events_pb2 import Event, File
 
 
 class Stop(Protocol):
@@ -26,6 +26,12 @@ class Invocation:
     argument: str
     """The text after the command's name, trimmed."""
     stop: Stop
+    taken: list[File] = field(default_factory=list)
+
+    def take_files(self) -> list[File]:
+        """The files sent with the command. The owner is told of any that no handler takes."""
+        self.taken[:] = self.message.message_received.attachments
+        return self.taken
 
     @property
     def state(self) -> ChatState:

@@ -14,7 +14,7 @@ from gateway.orchestrator import texts as common_texts
 from gateway.orchestrator.agent.approvals import ALWAYS_LABELS
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
-from gateway.orchestrator.displays import failure, shorten
+from gateway.orchestrator.displays import failure, notice, shorten
 from gateway.orchestrator.log.state import ChatState
 from gateway.orchestrator.toolrunner_client import ToolrunnerAwayError
 from gateway.v1.events_pb2 import Event
@@ -56,6 +56,8 @@ def command_line(text: str) -> tuple[str, str]:
 async def run_command(commands: Sequence[Command], word: str, invocation: Invocation) -> list[Event]:
     try:
         events = await _handle(commands, invocation, word[1:].lower())
+        if invocation.message.message_received.attachments and not invocation.taken:
+            events.append(notice(invocation.say(texts.FILES_UNUSED, name=inline_code(word))))
     except sqlite3.Error:
         raise
     except ToolrunnerAwayError:
@@ -72,6 +74,9 @@ async def run_command(commands: Sequence[Command], word: str, invocation: Invoca
     ):
         events = events or [Event()]
         events[-1].settles.append(message.seq)
+    for event in events if message.message_received.quiet else ():
+        if event.HasField("display"):
+            event.display.quiet = True
     return events
 
 

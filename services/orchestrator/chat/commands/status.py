@@ -53,6 +53,8 @@ async def status_of(
         status.last_seq, status.reset_seq = state.last_seq, state.reset_seq
         status.waiting.extend(state.open_prompts)
         status.news.extend(state.news)
+        status.is_working = state.has_work
+        status.background.extend(each.command for each in (activity or Activity()).background)
         model_lines = [
             *_chat(settings, log),
             *(line for each in more for line in each(log.chat)),

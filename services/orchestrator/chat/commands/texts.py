@@ -165,3 +165,7 @@ PINS_FULL = Text(
     "Pins hold {limit} characters in all. Use `/pin clear` first.",
     "Закрепить можно всего {limit} знаков. Сначала `/pin clear`.",
 )
+FILES_UNUSED = Text(
+    "The files were not saved: {name} has no use for them here. Send them in a message of their own.",
+    "Файлы не сохранены: команде {name} они здесь не нужны. Отправьте их отдельным сообщением.",
+)

@@ -75,6 +75,8 @@ class Cards:
         buttons += (self.button(label, f"{action} {draft.id}") for action, label in actions.items())
         if registered:
             buttons.append(self.button(texts.DELETE, f"delete {draft.id}", Button.STYLE_NEGATIVE))
+        elif agent:
+            buttons.append(self.button(texts.KEEP_BOTH, f"both {draft.id}"))
         return notice("\n\n".join(filter(None, lines)), buttons=buttons)
 
     def tools(self, draft: Draft) -> Event:

@@ -18,6 +18,10 @@ _BYTES_PER_TOKEN = 3.5
 _WORKING_ROOM_TOKENS = 1500  # For the tools, a request and an answer.
 
 
+def _id_of(package: AgentPackage, *, proposed: bool = False) -> str:
+    return hashlib.sha256(f"{proposed} {revision_of(package)}".encode()).hexdigest()[:10]
+
+
 class Drafts:
     def __init__(self, settings: Settings, models: Models, store: ForgeStore, library: Library) -> None:
         self._settings = settings
@@ -27,8 +31,7 @@ class Drafts:
 
     def open(self, package: AgentPackage, *, proposed: bool = False, ignored: Sequence[str] = ()) -> Draft:
         """Morgan's card keeps its edits. Any other shows exactly the package given."""
-        revision = revision_of(package)
-        draft_id = hashlib.sha256(f"{proposed} {revision}".encode()).hexdigest()[:10]
+        revision, draft_id = revision_of(package), _id_of(package, proposed=proposed)
         stored = self._store.draft(draft_id)
         if stored and proposed:
             return stored
@@ -59,10 +62,17 @@ class Drafts:
         agent = self._library.forged.get(draft.package.agent_id)
         return agent is not None and agent.revision == draft.revision
 
-    def edit(self, draft: Draft, package: AgentPackage) -> Draft:
+    def edit(self, draft: Draft, package: AgentPackage, *, keep_both: bool = False) -> Draft:
         package.agent_id = draft.package.agent_id
-        if self.is_registered(draft):
+        tried = self._store.draft(_id_of(package))
+        if keep_both:
+            package = self._library.as_another(package)
+        elif self.is_registered(draft):
             self._library.register(package, owners_edit=True)
+        if tried and tried.trials and tried.package.system_prompt == package.system_prompt:
+            draft = Draft(
+                id=draft.id, package=package, trials=tried.trials
+            )  # It was tried before it was saved.
         edited = Draft(id=draft.id, package=package, revision=revision_of(package))
         same_prompt = package.system_prompt == draft.package.system_prompt
         # The requests stay, so that the next try-out can be compared with the last.

@@ -40,7 +40,7 @@ export class Activity {
     return ({ output, diff, exitCode, ...result }) => {
       const outcome = exitCode ? "error" : result.outcome;
       const failed = outcome !== "ok" && h("small", {}, t(`outcome_${outcome}`));
-      if (failed) this.#failures.push(outcome);
+      if (failed && outcome !== "deferred") this.#failures.push(outcome);
       this.#markFailures();
       fill(state, diff && lineCounts(diff), failed, icon(OUTCOME_ICONS[outcome] ?? "close"));
       state.dataset.outcome = outcome;

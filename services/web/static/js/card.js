@@ -4,6 +4,7 @@ import { emit, on } from "./bus.js";
 import { editor } from "./card_editor.js";
 import { grantNames, grantsPanel } from "./card_grants.js";
 import { TryOut } from "./card_try_out.js";
+import { versionsPanel } from "./card_versions.js";
 import { ask, closeDialogs, guarded, openDialog, toast } from "./dialogs.js";
 import { avatar, button, field, fill, h, icon, pause, t, tagList } from "./dom.js";
 import { change, forgedAgent, pinOf, refresh, register, versionOf, wholePackage, write } from "./library.js";
@@ -19,14 +20,16 @@ class Card {
   #actions = h("div.card-actions");
   #wasSaved = false;
 
-  constructor(draft, signal) {
+  /** What is typed and not saved is kept in the browser under `editsKey`. */
+  constructor(draft, signal, editsKey = draft.id) {
     this.draft = draft;
     this.signal = signal;
-    this.editor = editor(this);
+    this.editor = editor(this, `card-edits-${editsKey}`);
     this.grants = grantsPanel(this);
+    this.versions = versionsPanel(this);
     this.tryOut = new TryOut(this);
-    const foot = h("div.card-foot", {}, this.editor.footer, this.#actions);
-    this.parts = [this.#head, this.editor.element, this.grants.element, this.tryOut.element, foot];
+    const sections = [this.tryOut, this.editor, this.grants, this.versions].map((each) => each.element);
+    this.parts = [this.#head, this.#actions, ...sections, this.editor.footer];
     this.#show();
     on("library", () => this.#libraryChanged(), signal);
   }
@@ -62,46 +65,67 @@ class Card {
     if (this.draft === shown && draft.revision !== shown.revision && !this.editor.edited()) this.#take(draft);
   }
 
-  /** Every action starts here, so that none uses a prompt other than the one on screen. */
-  async saveEdits() {
+  /** A draft of exactly what is on screen. Unsaved changes get one of their own, which touches no agent. */
+  async onScreen() {
     const edited = this.editor.edited();
-    if (!edited) return;
+    return edited ? api("POST", "/drafts", edited) : this.draft;
+  }
+
+  /** Stores the changes in the draft, and in the agent if the card is that agent. */
+  async #storeEdits(keepBoth) {
+    const edited = this.editor.edited();
+    if (!edited && !keepBoth) return;
     const path = `/drafts/${this.draft.id}`;
+    const query = `revision=${this.draft.revision}${keepBoth ? "&keepBoth" : ""}`;
     try {
-      this.draft = await write("PUT", `${path}?revision=${this.draft.revision}`, edited);
+      this.draft = await write("PUT", `${path}?${query}`, edited ?? this.draft.package);
     } catch (error) {
       if (error.stale) this.#take(await api("GET", path));
       throw error;
     }
+    if (keepBoth) this.#wasSaved = false;
     this.editor.reset();
     await refresh();
     this.#take(this.draft);
   }
 
-  /** Makes the card the agent, then calls `done`. Asks first if something would be lost by that. */
-  async save(done) {
-    await this.saveEdits();
-    const version = versionOf(this.agentId);
-    const action = async () => {
+  /** Returns a function that stores the changes, and then has `commit` write over the agent as it is now. */
+  #saving(commit) {
+    const seen = versionOf(this.agentId);
+    return async (keepBoth = false) => {
+      const movesOn = keepBoth || (this.agent && this.editor.edited());
+      await this.#storeEdits(keepBoth);
+      await commit(movesOn ? versionOf(this.agentId) : seen);
+    };
+  }
+
+  /** A dialog that says what saving would change. Nothing is stored before its button is pressed. */
+  async #askToSave(saving, { content, ...question }) {
+    const other = this.#status() === "replacing" && { label: t("keepBoth"), action: () => saving(true) };
+    ask({ ...question, content: [await this.#consequences(), content], other, action: saving });
+  }
+
+  /** Makes the card the agent, then calls `done`. Asks first if that does more than the pressed button says. */
+  save(done, { isAsked = false } = {}) {
+    const saving = this.#saving(async (version) => {
       await register(this.draft.package, version);
       done();
-    };
-    if (!this.overrides) return action();
-    ask({
+    });
+    if (!this.overrides && (isAsked || !this.agent || !this.editor.edited())) return saving();
+    return this.#askToSave(saving, {
       title: t("saveTitle", { name: this.draft.package.displayName }),
-      content: await this.#losses(),
-      confirm: t(this.#status() === "deleted" ? "saveAnew" : "replace"),
-      style: "danger",
-      action,
+      confirm: t({ deleted: "saveAnew", replacing: "replace" }[this.#status()] ?? "save"),
+      style: this.overrides ? "danger" : "primary",
     });
   }
 
-  async #losses() {
-    if (!this.overrides) return [];
+  async #consequences() {
+    const edited = this.editor.edited();
+    if (!this.overrides) return [warningLine(this.agent && edited && t("savesEdits"))];
     const { grants = [] } = forgedAgent(this.agentId) ?? {};
     const differs =
       grants.length > 0 &&
-      (await wholePackage(this.agentId)).systemPrompt !== this.draft.package.systemPrompt;
+      (await wholePackage(this.agentId)).systemPrompt !== (edited ?? this.draft.package).systemPrompt;
     return [this.#standing(), differs && t("grantsWouldGo", { tools: grantNames(grants) })].map(warningLine);
   }
 
@@ -118,7 +142,7 @@ class Card {
 
   #show() {
     const { displayName, summary, tags, recommendedIcon, whenToUse } = this.draft.package;
-    this.#wasSaved ||= Boolean(forgedAgent(this.agentId));
+    this.#wasSaved ||= this.draft.wasDeleted || Boolean(forgedAgent(this.agentId));
     const status = this.#status();
     const title = h(
       "div.card-title",
@@ -135,20 +159,18 @@ class Card {
       [this.#standing(), ...this.draft.warnings].map(warningLine),
     );
     this.grants.show();
+    this.versions.show();
     if (!this.#actions.hasChildNodes()) fill(this.#actions, this.#buttons());
     this.#actions.lastChild.hidden = !this.agent;
   }
 
   #buttons() {
-    const afterSaving = (name, action, look) => {
-      const press = guarded(() => this.saveEdits().then(action));
-      return button(t(name), press, look);
-    };
+    const action = (name, press, look) => button(t(name), guarded(press), look);
     return [
-      afterSaving("useNow", () => this.#use(), { style: "primary" }),
-      afterSaving("tryOut", () => this.tryOut.start(), { iconName: "play" }),
-      afterSaving("pin", () => this.#pin(), { iconName: "bookmark" }),
-      afterSaving("share", () => openShare(this.draft), { iconName: "share" }),
+      action("useNow", () => this.#use(), { style: "primary" }),
+      action("tryOut", () => this.tryOut.start(), { iconName: "play" }),
+      action("pin", () => this.#pin(), { iconName: "bookmark" }),
+      action("share", async () => openShare(await this.onScreen()), { iconName: "share" }),
       button(t("delete"), () => this.#delete(), { style: "quiet", iconName: "trash" }),
     ];
   }
@@ -160,18 +182,17 @@ class Card {
     });
   }
 
-  async #pin() {
-    const version = versionOf(this.agentId);
+  #pin() {
     const value = pinOf(this.agentId)?.note;
     const note = h("input", { maxlength: 500, placeholder: t("noteHint"), autofocus: true, value });
-    ask({
+    const saving = this.#saving(async (version) => {
+      await change("POST", `/pins?${version}`, { package: this.draft.package, note: note.value });
+      emit("marker", t("agentPinned", { name: this.draft.package.displayName }));
+    });
+    return this.#askToSave(saving, {
       title: t("pinTitle", { name: this.draft.package.displayName }),
-      content: [await this.#losses(), field(t("note"), note)],
+      content: field(t("note"), note),
       confirm: t("pin"),
-      action: async () => {
-        await change("POST", `/pins?${version}`, { package: this.draft.package, note: note.value });
-        emit("marker", t("agentPinned", { name: this.draft.package.displayName }));
-      },
     });
   }
 
@@ -223,20 +244,19 @@ export function proposalCard(payload, { animate, signal }) {
 }
 
 /** Shows a package, a file or a link on a card. Nothing is registered until a button says so. */
-export async function openCard(title, source) {
+export async function openCard(title, source, editsKey) {
   const draft = await api("POST", "/drafts", source);
   const closing = new AbortController();
-  const card = new Card(draft, closing.signal);
+  const card = new Card(draft, closing.signal, editsKey);
   const dialog = openDialog(".modal.wide", title, fill(cardElement(), card.parts));
-  dialog.addEventListener("close", () => closing.abort());
-  dialog.addEventListener("cancel", (event) => {
-    if (!card.editor.edited()) return;
-    event.preventDefault();
-    toast(t("saveOrDiscard"));
+  dialog.addEventListener("close", () => {
+    closing.abort();
+    if (card.editor.edited()) toast(t("editsWait"));
   });
 }
 
 export const editAgent = guarded(async (agentId) => {
   await refresh();
-  if (forgedAgent(agentId)) await openCard(t("editAgent"), await wholePackage(agentId));
+  const agent = forgedAgent(agentId);
+  if (agent) await openCard(t("editAgent"), await wholePackage(agentId), `${agentId}@${agent.createdMs}`);
 });

@@ -1,8 +1,9 @@
 // The part of a card where the prompt and the rest of the package are read and changed.
 import { guarded, toast } from "./dialogs.js";
 import { button, field, fill, fold, h, onTouchScreen, t } from "./dom.js";
+import { readList, writeList, writeText } from "./storage.js";
 
-export function editor(card) {
+export function editor(card, storageKey) {
   const controls = {
     systemPrompt: h("textarea.prompt", {
       "aria-label": t("field_systemPrompt"),
@@ -17,52 +18,58 @@ export function editor(card) {
   };
   let shown = {};
   const changedNames = () => Object.keys(controls).filter((name) => controls[name].value !== shown[name]);
+  const changes = () => Object.fromEntries(changedNames().map((name) => [name, controls[name].value]));
   const size = h("small");
-  const save = guarded(() =>
-    card.save(() => {
-      // On a phone the focus would bring the keyboard back.
-      if (!onTouchScreen()) controls.systemPrompt.focus();
-      toast(t("saved"));
-    }),
-  );
+  function saved() {
+    // On a phone the focus would bring the keyboard back.
+    if (!onTouchScreen()) controls.systemPrompt.focus();
+    toast(t("saved"));
+  }
+  const save = guarded(() => card.save(saved, { isAsked: true }));
   const footer = h(
     "footer.unsaved",
     {},
+    h("small", {}, t("notSaved")),
     button(t("discard"), reset),
     button(t("save"), save, { style: "primary" }),
   );
-  const oninput = () => {
-    footer.hidden = changedNames().length === 0;
-  };
 
-  function reset() {
+  function oninput() {
+    footer.hidden = changedNames().length === 0;
+    if (footer.hidden) writeText(storageKey, "");
+    else if (!writeList(storageKey, [changes()])) fill(footer.firstChild, t("notKept"));
+  }
+
+  /** Puts a package's values into the controls, as if they had been typed. */
+  function type(values) {
+    for (const [name, control] of Object.entries(controls))
+      if (name in values) control.value = [values[name]].flat().join(", ");
+  }
+
+  /** Shows the card's package anew, with `typed` over it. */
+  function show(typed = {}) {
     const about = card.draft.package;
-    for (const [name, control] of Object.entries(controls)) control.value = [about[name]].flat().join(", ");
+    type(about);
     // Read back, because a control normalises line ends.
     shown = Object.fromEntries(Object.entries(controls).map(([name, control]) => [name, control.value]));
     fill(size, t("lineCount", { count: about.systemPrompt.split("\n").length }));
+    type(typed);
     oninput();
   }
 
-  /** Shows the card's package anew, and keeps what has been typed. */
-  function follow() {
-    const typed = changedNames().map((name) => [name, controls[name].value]);
-    reset();
-    for (const [name, value] of typed) controls[name].value = value;
-    oninput();
+  function reset() {
+    show();
   }
 
   /** The package with the unsaved changes; null if there are none. */
-  function edited() {
-    const changes = changedNames().map((name) => [name, controls[name].value]);
-    return changes.length > 0 ? { ...card.draft.package, ...Object.fromEntries(changes) } : null;
-  }
+  const edited = () => (changedNames().length > 0 ? { ...card.draft.package, ...changes() } : null);
 
-  reset();
+  show(readList(storageKey)[0]);
   const { systemPrompt, ...details } = controls;
   const fields = Object.entries(details).map(([name, control]) => field(t(`field_${name}`), control));
   const prompt = fold(".card-section", [h("span", {}, t("field_systemPrompt")), size], systemPrompt);
   prompt.open = true;
   const rest = fold(".card-section", h("span", {}, t("details")), h("div.editor", {}, fields));
-  return { element: h("div", { oninput }, prompt, rest), footer, edited, follow, reset };
+  const follow = () => show(changes());
+  return { element: h("div", { oninput }, prompt, rest), footer, edited, follow, reset, show };
 }

@@ -12,10 +12,10 @@ export class TryOut {
   #trials = h("ol.trials", { "aria-live": "polite" });
   #remark = h("input", { placeholder: t("remarkHint"), "aria-label": t("remark"), maxlength: 4000 });
   #watching = null;
+  #draftId;
 
   constructor(card) {
     this.card = card;
-    this.path = `/drafts/${card.draft.id}`;
     const stop = guarded(async () => this.show(await api("DELETE", `${this.path}/try-out`)));
     this.stopButton = button(t("stop"), stop, { style: "quiet" });
     const onsubmit = instead(guarded(() => this.#refine()));
@@ -24,15 +24,25 @@ export class TryOut {
     this.element = h("section.card-section.try-out", {}, head, this.#trials, this.refineForm);
     card.signal.addEventListener("abort", () => this.#watching?.abort());
     this.show(card.draft);
+    // Changes that outlasted a reload may have been tried out.
+    if (card.editor.edited()) guarded(async () => this.show(await card.onScreen()))();
+  }
+
+  get path() {
+    return `/drafts/${this.#draftId}`;
   }
 
   async start() {
-    this.show(await api("POST", `${this.path}/try-out`));
+    const { id } = await this.card.onScreen();
+    if (this.#watching && id !== this.#draftId) await api("DELETE", `${this.path}/try-out`);
+    this.show(await api("POST", `/drafts/${id}/try-out?like=${this.#draftId}`));
     followLatest(false);
     this.element.scrollIntoView({ block: "center" });
   }
 
-  show({ trials, trying }) {
+  show({ id, trials, trying }) {
+    if (id !== this.#draftId) this.#watch(false);
+    this.#draftId = id;
     this.element.hidden = !trying && trials.length === 0;
     this.stopButton.hidden = !trying;
     this.refineForm.hidden = trying;
@@ -62,9 +72,9 @@ export class TryOut {
   }
 
   async #refine() {
-    await this.card.saveEdits();
+    const { id } = await this.card.onScreen();
     const remark = this.#remark.value.trim() || t("defaultRemark");
-    await press(MORGAN, `/forge refine ${this.card.draft.id} ${remark}`);
+    await press(MORGAN, `/forge refine ${id} ${remark}`);
     this.#remark.value = "";
     closeDialogs();
     emit("open-agent", { agentId: MORGAN, ifElsewhere: true });

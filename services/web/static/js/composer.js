@@ -64,7 +64,7 @@ export const composer = h(
     "div.composer-bar",
     {},
     iconButton("attach", t("attachFile"), () => pick("")),
-    iconButton("image", t("attachImage"), () => pick("image/png,image/jpeg,image/gif,image/webp")),
+    iconButton("image", t("attachImage"), () => pick("image/png,image/jpeg,image/gif,image/bmp")),
     h("span.select", {}, agentMenu, icon("chevron")),
     stopButton,
     sendButton,
@@ -85,7 +85,7 @@ function readdress() {
 
 function update() {
   const empty = !input.value.trim() && attachments().count === 0;
-  if (!busy && document.activeElement === stopButton) input.focus();
+  if (!busy && document.activeElement === stopButton && !onTouchScreen()) input.focus();
   stopButton.hidden = !busy;
   sendButton.hidden = busy && empty;
   input.readOnly = uploading.has(agentId);

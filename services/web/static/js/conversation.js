@@ -7,12 +7,16 @@ import { Feed } from "./feed.js";
 import { copyMessages, openSession } from "./history.js";
 import { markdown } from "./markdown.js";
 import { isUnseen, outbox, press } from "./outbox.js";
+import { refreshWaiting } from "./waiting.js";
 
 export class Conversation {
   #closing = new AbortController();
   #notes = [];
   #seq = 0;
   #lastWasTyped = false;
+  #showsEarlier = false;
+  #stored = new Map(); // The positions in the log of messages that are still drawn as unsent.
+  #seenSeq = -1;
   /** The position in the log at which the feed begins. */
   start = 0;
   state = "idle";
@@ -28,9 +32,16 @@ export class Conversation {
     outbox.forEach(addPending);
     on("posted", addPending, signal);
     on("refused", ({ requestId }) => this.feed.dropPending(requestId), signal);
+    const stored = ({ requestId, seq }) => {
+      this.#stored.set(requestId, seq);
+      this.#dropPassed();
+    };
+    on("stored", stored, signal);
+    document.addEventListener("visibilitychange", () => this.#markSeen(), { signal });
   }
 
   async command(text) {
+    if (text === "/web tasks") return emit("review"); // This browser needs no link to sign in.
     await press(this.agentId, text).catch((error) => toast(error.message, "error"));
   }
 
@@ -41,6 +52,9 @@ export class Conversation {
     this.sessionId = session.sessionId;
     this.start = this.#seq = session.start;
     this.#notes = session.notes;
+    this.#showsEarlier = earlierThan !== undefined;
+    for (const event of session.resumed) this.feed.addEvent(event);
+    this.#dropPassed();
     this.#showNotes();
     follow(() => `/events?${new URLSearchParams({ session: this.sessionId, after: this.#seq })}`, {
       onFrame: (frame) => this.#receive(frame),
@@ -73,6 +87,18 @@ export class Conversation {
     this.onChange();
   }
 
+  /** A command that starts a conversation lies before the feed's beginning, so no event will replace it. */
+  #dropPassed() {
+    for (const [requestId, seq] of this.#stored) if (seq <= this.start) this.feed.dropPending(requestId);
+    this.onChange();
+  }
+
+  #markSeen() {
+    if (document.hidden || !this.feed.caughtUp || this.#seenSeq === this.#seq) return;
+    this.#seenSeq = this.#seq;
+    api("PUT", "/seen", { sessionId: this.sessionId, seq: this.#seq }).then(refreshWaiting, () => {});
+  }
+
   #showNotes() {
     while (this.#notes[0]?.after_seq <= this.#seq) this.feed.addNote(this.#notes.shift());
   }
@@ -92,17 +118,17 @@ export class Conversation {
     if (live) this.feed.showLive(live);
     if (progress) {
       this.state = progress.state;
-      this.isNight = progress.night;
       this.feed.showProgress(progress);
     }
     if (event) {
       if (event.message) this.#lastWasTyped = !isUnseen(event.message.requestId);
-      if (event.reset && this.feed.caughtUp) return this.#startOver(event.display);
+      if (event.reset && (this.feed.caughtUp || !this.#showsEarlier)) return this.#startOver(event.display);
       this.#seq = event.seq;
       this.feed.addEvent(event);
       this.#showNotes();
       if (event.display && this.feed.caughtUp) emit("shown", event);
     }
+    if (event?.display || (progress && this.#seenSeq < 0)) this.#markSeen();
     if (this.feed.caughtUp && (progress || event?.message || event?.display))
       copyMessages(this.agentId, this.feed.messages);
     if (this.feed.caughtUp) this.#setConnected(true);

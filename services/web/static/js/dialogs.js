@@ -3,12 +3,16 @@ import { hold } from "./hold.js";
 
 const toasts = h("div.toasts", { popover: "manual", role: "status" });
 
+/** Only an open dialog's own children are read out and drawn above it, so the toasts follow the topmost one. */
+function raiseToasts() {
+  ([...document.querySelectorAll("dialog:modal")].at(-1) ?? document.body).append(toasts);
+  toasts.showPopover();
+}
+
 export function toast(message, kind = "info") {
   const element = h(`p.toast.${kind}`, {}, message);
-  // Only an open dialog's own children are read out and drawn above it.
-  ([...document.querySelectorAll("dialog:modal")].at(-1) ?? document.body).append(toasts);
+  raiseToasts();
   toasts.append(element);
-  toasts.showPopover();
   setTimeout(() => element.remove(), 2500 + message.length * 60);
 }
 
@@ -28,21 +32,25 @@ export function guarded(action) {
   };
 }
 
-/** Opens a modal dialog, which leaves the document when it closes. A `cancel` listener can keep it open. */
+/** Opens a modal dialog, which leaves the document when it closes. */
 export function openDialog(selector, title, ...children) {
-  const dismiss = () => dialog.dispatchEvent(new Event("cancel", { cancelable: true })) && dialog.close();
+  const dismiss = () => dialog.close();
   const close = iconButton("close", t("close"), dismiss);
   const dialog = h(
     `dialog${selector}`,
     {
       "aria-label": title,
-      onclose: () => dialog.remove(),
+      onclose: () => {
+        dialog.remove();
+        raiseToasts();
+      },
       onmousedown: (event) => event.target === dialog && dismiss(),
     },
     h("div.sheet", {}, h("header", {}, h("h2", {}, title), close), ...children),
   );
   document.body.append(dialog);
   dialog.showModal();
+  raiseToasts();
   return dialog;
 }
 
@@ -50,17 +58,23 @@ export function closeDialogs() {
   for (const dialog of document.querySelectorAll("dialog:modal")) dialog.close();
 }
 
-/** A dialog with one action. It stays open, with what was typed, if the action fails. */
-export function ask({ title, content, confirm, style = "primary", action }) {
-  const submit = guarded(async () => {
-    await action().catch((error) => {
+/** A dialog with an action, and perhaps an `other`. It stays open, with what was typed, if that fails. */
+export function ask({ title, content, confirm, style = "primary", action, other }) {
+  const run = guarded(async (chosen) => {
+    await chosen().catch((error) => {
       if (error.stale) dialog.close(); // What it asked about is no longer so.
       throw error;
     });
     dialog.close();
   });
-  const cancel = button(t("cancel"), () => dialog.close());
-  const footer = h("footer", {}, cancel, h(`button.button.${style}`, {}, confirm));
+  const submit = () => run(action);
+  const footer = h(
+    "footer",
+    {},
+    button(t("cancel"), () => dialog.close()),
+    other && button(other.label, () => run(other.action)),
+    h(`button.button.${style}`, {}, confirm),
+  );
   if (style === "danger") hold(footer.lastChild);
   const dialog = openDialog(".modal", title, h("form", { onsubmit: instead(submit) }, content, footer));
   return dialog;

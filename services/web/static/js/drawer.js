@@ -3,6 +3,7 @@ import { emit, on } from "./bus.js";
 import { editAgent } from "./card.js";
 import { guarded, openDialog, toast } from "./dialogs.js";
 import { avatar, button, fill, h, icon, iconButton, t, tagList } from "./dom.js";
+import { hold } from "./hold.js";
 import {
   change,
   forgedAgent,
@@ -30,7 +31,7 @@ export function openDrawer() {
     icon("bookmark"),
     h("h3", {}, t("noPins")),
     h("p.muted", {}, t("noPinsAbout")),
-    button(t("createNew"), () => open({ agentId: MORGAN }), { iconName: "plus" }),
+    button(t("createNew"), () => open({ agentId: MORGAN, afresh: true }), { iconName: "plus" }),
   );
 
   function row({ agentId, note }) {
@@ -44,7 +45,10 @@ export function openDrawer() {
       open({ agentId, announce: true });
     });
     const remove = guarded(async () => {
-      await change("DELETE", `/pins/${agentId}`);
+      const removing = change("DELETE", `/pins/${agentId}`);
+      // The next pin's button is about to take this one's place.
+      for (const each of [list, empty]) hold(each, removing);
+      await removing;
       dialog.querySelector("button").focus();
     });
     const handle = h(

@@ -31,7 +31,7 @@ function chips(current) {
   const agents = allAgents().filter((agent) => agent.id !== MORGAN);
   const shown = new Set(agents.toSorted((first, second) => rank(second) - rank(first)).slice(0, MAX_CHIPS));
   const chip = (selector, agentId, ...content) => {
-    const onclick = () => emit("open-agent", { agentId });
+    const onclick = () => emit("open-agent", { agentId, afresh: agentId === MORGAN });
     return h(
       `button.chip${selector}`,
       { type: "button", "aria-pressed": String(agentId === current.id), onclick },

@@ -35,10 +35,3 @@ export function openImport() {
     action: () => preview(text.value),
   });
 }
-
-export function importFromAddress() {
-  if (!location.hash) return;
-  const link = location.href;
-  history.replaceState(null, "", "/");
-  if (link.includes("#import=")) importSource(link);
-}

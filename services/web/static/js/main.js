@@ -3,14 +3,14 @@ import { on } from "./bus.js";
 import { editAgent } from "./card.js";
 import { composeFor, composer, focusComposer, setBusy } from "./composer.js";
 import { Conversation } from "./conversation.js";
-import { ask, openDialog, toast } from "./dialogs.js";
+import { openDialog, toast } from "./dialogs.js";
 import { avatar, button, fill, h, icon, iconButton, onTouchScreen, pause, t } from "./dom.js";
 import { openDrawer } from "./drawer.js";
 import { dropZone } from "./drop.js";
 import { hero } from "./hero.js";
 import { takeInHistories } from "./history.js";
 import { hold } from "./hold.js";
-import { importFromAddress } from "./import.js";
+import { importSource } from "./import.js";
 import { onKey } from "./keys.js";
 import {
   agentById,
@@ -23,10 +23,12 @@ import {
   takeInPins,
 } from "./library.js";
 import { flush } from "./outbox.js";
+import { openReview } from "./review.js";
 import { column, followLatest, jumpButton, rememberPlace, scroller } from "./scroller.js";
 import { navigation } from "./sidebar.js";
+import { startOver } from "./start_over.js";
 import { recall, remember } from "./storage.js";
-import { refreshWaiting, waitingMark } from "./waiting.js";
+import { refreshWaiting, showTitle, waitingMark } from "./waiting.js";
 import { offerZone } from "./zone.js";
 
 const NAME = "Agent Forge";
@@ -53,12 +55,7 @@ const buildButton = button(t("createNow"), () => hold(buildButton, chat.command(
 });
 
 function newChat() {
-  const reset = () => chat.command("/reset");
-  if (chat.isNight) {
-    const content = h("p", {}, t("endNightWhy"));
-    return ask({ title: t("endNight"), content, confirm: t("endIt"), style: "danger", action: reset });
-  }
-  if (!chat.feed.isEmpty) reset();
+  if (!chat.feed.isEmpty) startOver(chat.agentId);
   if (!onTouchScreen()) focusComposer();
 }
 
@@ -78,7 +75,7 @@ function showChat() {
 function showAgents() {
   const agent = agentById(chat.agentId);
   if (!agent) return openAgent({ agentId: MAIN });
-  document.title = `${agent.name} · ${NAME}`;
+  showTitle(`${agent.name} · ${NAME}`);
   fill(title, avatar(agent.icon), h("span", {}, agent.name));
   fill(sidebar, navigation(agent.id));
   fill(menuButton, icon("menu"), waitingMark(agent.id, { others: true }));
@@ -89,8 +86,9 @@ function showAgents() {
   showChat();
 }
 
-async function openAgent({ agentId, announce, earlierThan, keepFocus, ifElsewhere }) {
+async function openAgent({ agentId, afresh, announce, earlierThan, keepFocus, ifElsewhere }) {
   if (ifElsewhere && agentId === chat.agentId) return;
+  if (afresh) startOver(agentId);
   returnToPlace = earlierThan === undefined ? null : rememberPlace();
   chat?.close();
   const opened = new Conversation(agentId, () => chat === opened && showChat());
@@ -108,6 +106,13 @@ async function openAgent({ agentId, announce, earlierThan, keepFocus, ifElsewher
   } catch (error) {
     toast(error.message, "error");
   }
+}
+
+function followAddress() {
+  const { hash, href } = location;
+  history.replaceState(null, "", "/");
+  if (hash.includes("#import=")) importSource(href);
+  else if (new URLSearchParams(hash.slice(1)).get("view") === "tasks") openReview();
 }
 
 async function loadLibrary() {
@@ -135,16 +140,14 @@ fill(
   h("div.dock", {}, jumpButton, composer),
 );
 
-on("shown", ({ display }) => {
-  if (display.kind === "notice") refreshQuietly();
-  if (document.hidden && !document.title.startsWith("•")) document.title = `• ${document.title}`;
+on("shown", async ({ display, chosen }) => {
+  if (document.hidden) refreshWaiting();
+  if (display.kind === "notice") await refreshQuietly();
+  if (chosen && !document.hidden) openAgent({ agentId: chosen, announce: true, ifElsewhere: true });
 });
-document.addEventListener("visibilitychange", () => {
-  if (document.hidden) return;
-  document.title = document.title.replace(/^• /, "");
-  refreshQuietly();
-});
+document.addEventListener("visibilitychange", () => document.hidden || refreshQuietly());
 on("open-agent", openAgent);
+on("review", openReview);
 on("new-chat", newChat);
 on("stop", () => chat.command("/stop"));
 on("pressed", () => followLatest(true));
@@ -156,11 +159,11 @@ on("posted", () => {
   queueMicrotask(showChat);
 });
 on("refused", () => queueMicrotask(showChat));
-addEventListener("hashchange", importFromAddress);
+addEventListener("hashchange", followAddress);
 addEventListener("keydown", onKey);
 
 await takeInHistories(allAgents().map((agent) => agent.id));
 await openAgent({ agentId: agentById(recall(ACTIVE_KEY))?.id ?? MAIN });
-importFromAddress();
+followAddress();
 flush();
 offerZone(banner, (text) => chat.command(text));

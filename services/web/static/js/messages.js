@@ -1,12 +1,12 @@
 // The elements of the feed.
 import { copyButton } from "./clipboard.js";
-import { button, fold, h, icon, t } from "./dom.js";
+import { button, fold, h, icon, onTouchScreen, t } from "./dom.js";
 import { hold } from "./hold.js";
 import { link, markdown, verbatim } from "./markdown.js";
 
 const BUTTON_STYLES = { positive: "primary", negative: "danger" };
 const MAX_READABLE_BYTES = 512 * 1024;
-export const isPicture = (mediaType) => /^image\/(png|jpeg|gif|webp)$/.test(mediaType);
+export const isPicture = (mediaType) => /^image\/(png|jpeg|gif|bmp|webp)$/.test(mediaType);
 
 export function sizeLabel(bytes) {
   if (bytes < 1024 * 1024) return t("kilobytes", { size: Math.ceil(bytes / 1024) });
@@ -47,7 +47,7 @@ function fileReader(file) {
 }
 
 /** The style sheet draws the label, so that it stays out of a copied selection. */
-function timeLabel(time) {
+export function timeLabel(time) {
   const date = new Date(time);
   if (Number.isNaN(date.getTime())) return null;
   const now = new Date();
@@ -115,7 +115,7 @@ export function displayMessage(display, { sources = [], press, time }) {
 
 export function spendButtons(message, outcome) {
   const choices = message.querySelector(".choices, .outcome");
-  if (choices?.contains(document.activeElement)) document.querySelector("#message").focus();
+  if (choices?.contains(document.activeElement) && !onTouchScreen()) document.querySelector("#message").focus();
   choices?.replaceWith(outcome ? h("p.outcome", {}, outcome) : "");
   message.classList.add("closed");
 }

@@ -13,14 +13,20 @@ let pressing;
 
 /** Whether a message is a pressed button's command, which the feed leaves out. */
 export const isUnseen = (requestId) => requestId.startsWith(UNSEEN);
+export const buttonId = () => UNSEEN + randomId();
 export const outbox = readList(KEY).filter(({ requestId }) => !isUnseen(String(requestId)));
 
 /** Sends a button's command now, or fails. Were it to wait here, it would act long after the owner gave up. */
 export function press(agentId, message) {
-  const entry = { agentId, message, requestId: UNSEEN + randomId() };
-  pressing = api("POST", "/chat", entry, { headers, signal: AbortSignal.timeout(PRESS_MS) });
+  const entry = { agentId, message, requestId: buttonId() };
   emit("pressed");
-  return pressing;
+  return aheadOfMessages(api("POST", "/chat", entry, { headers, signal: AbortSignal.timeout(PRESS_MS) }));
+}
+
+/** A message typed after New Chat must not overtake it. */
+export function aheadOfMessages(work) {
+  pressing = Promise.allSettled([pressing, work]);
+  return work;
 }
 
 export function post(agentId, message, files) {
@@ -35,9 +41,10 @@ export async function flush() {
   if (sending) return;
   sending = true;
   while (outbox.length > 0) {
-    await Promise.allSettled([pressing]); // A message typed after New Chat must not overtake it.
+    await pressing;
     try {
-      await api("POST", "/chat", outbox[0], { headers });
+      const { seq } = await api("POST", "/chat", outbox[0], { headers });
+      emit("stored", { requestId: outbox[0].requestId, seq });
     } catch (error) {
       if (error.passing) {
         await pause(1500);

@@ -4,6 +4,7 @@ import { closeDialogs } from "./dialogs.js";
 import { avatar, button, fill, h, t } from "./dom.js";
 import { openImport } from "./import.js";
 import { allAgents, MORGAN } from "./library.js";
+import { openReview } from "./review.js";
 import { readText, writeText } from "./storage.js";
 import { waitingMark } from "./waiting.js";
 
@@ -27,7 +28,7 @@ export function navigation(currentId) {
     closeDialogs();
     action();
   };
-  const open = (agentId) => leaving(() => emit("open-agent", { agentId }));
+  const open = (agentId, afresh) => leaving(() => emit("open-agent", { agentId, afresh }));
   const row = ({ id, name, summary, icon }) =>
     h(
       "button.button.row",
@@ -41,8 +42,9 @@ export function navigation(currentId) {
   return h(
     "nav",
     { "aria-label": t("agents") },
-    button(t("createNew"), open(MORGAN), { style: "row", iconName: "plus" }),
+    button(t("createNew"), open(MORGAN, true), { style: "row", iconName: "plus" }),
     button(t("importAgent"), leaving(openImport), { style: "row", iconName: "download" }),
+    button(t("review"), leaving(openReview), { style: "row", iconName: "check" }),
     h(
       "div.agent-list",
       {},

@@ -8,12 +8,15 @@ export function readText(key, area = "localStorage") {
   }
 }
 
+/** Returns whether it was stored. */
 export function writeText(key, text, area = "localStorage") {
   try {
     if (text) window[area].setItem(key, text);
     else window[area].removeItem(key);
+    return true;
   } catch (error) {
     console.warn(`${key} was not saved in this browser`, error);
+    return false;
   }
 }
 

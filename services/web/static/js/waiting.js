@@ -1,30 +1,36 @@
-// Marks the agents whose chats wait for the owner. Only the open chat has a stream, so the page asks.
+// Marks the agents whose chats wait for the owner, or hold something unread, and the tab's title with them.
+// Only the open chat has a stream, and in a hidden tab not even that, so the page asks.
 import { api } from "./api.js";
 import { h, t } from "./dom.js";
 
 const EVERY_MS = 5000;
-let waiting = [];
+let marked = { agents: [], unread: [] };
 let asking = false;
 
-/** A dot that shows while a question waits for that agent's chat, or with `others` for any but that one. */
+/** A dot for that agent's chat, or with `others` for any but that one. */
 export function waitingMark(agentId, { others = false } = {}) {
-  const mark = h("i.waiting-mark", { role: "img", title: t("waitsForYou"), "aria-label": t("waitsForYou") });
+  const mark = h("i.waiting-mark", { role: "img" });
+  const applies = (ids) => ids.some((id) => (id === agentId) !== others);
   mark.show = () => {
-    mark.hidden = !waiting.some((id) => (id === agentId) !== others);
+    mark.hidden = !applies([...marked.agents, ...marked.unread]);
+    mark.title = mark.ariaLabel = t(applies(marked.agents) ? "waitsForYou" : "unread");
   };
   mark.show();
   return mark;
 }
 
+export function showTitle(title = document.title.replace(/^• /, "")) {
+  document.title = marked.unread.length > 0 ? `• ${title}` : title;
+}
+
 export async function refreshWaiting() {
-  if (asking || document.hidden) return;
+  if (asking) return;
   asking = true;
   const signal = AbortSignal.timeout(EVERY_MS);
-  ({ agents: waiting } = await api("GET", "/waiting", undefined, { signal }).catch(() => ({
-    agents: waiting,
-  })));
+  marked = await api("GET", "/waiting", undefined, { signal }).catch(() => marked);
   asking = false;
   for (const mark of document.querySelectorAll(".waiting-mark")) mark.show();
+  showTitle();
 }
 
 setInterval(refreshWaiting, EVERY_MS);
