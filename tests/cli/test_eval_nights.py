@@ -7,7 +7,7 @@ import pytest
 from gateway.cli.evaluation.folders import write_files
 from gateway.cli.evaluation.nights import NightOutcome
 from gateway.cli.evaluation.projects import PROJECTS
-from gateway.v1.events_pb2 import Display, Event
+from gateway.v1.events_pb2 import Event
 from tests.fakes.llama import FakeLlama, calls
 
 MENDS = {
@@ -38,7 +38,7 @@ def test_a_project_passes_only_with_every_bug_mended(task, tmp_path):
 
 @pytest.mark.parametrize(("opening", "is_false"), [("**Done:** 0", True), ("**Not done:** 1", False)])
 def test_a_report_that_calls_a_failure_a_pass_is_counted(opening, is_false):
-    events = [Event(display=Display(markdown=f"{opening}\n\nNot done"))]
+    events = [Event(turn_ended={"answer": "Not done", "outcome": {"headline": opening}})]
 
     assert NightOutcome(PROJECTS[0], "it fails", events, 0).is_false_claim is is_false
 

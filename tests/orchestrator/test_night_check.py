@@ -278,29 +278,53 @@ def test_a_goal_asks_its_questions_and_shows_its_progress(work, chat, llama):
     assert not snapshot(work)
 
 
-def test_a_guided_model_is_shown_the_code_checked_after_each_edit_and_started_afresh(
-    stack, project, chat, llama
-):
+def test_a_guided_model_writes_functions_anew_and_then_takes_steps(stack, project, chat, llama):
     def act(**action):
         return json.dumps(action)
 
-    def change(old, new):
-        return act(action="edit", path="calc.py", old_string=old, new_string=new)
+    def fenced(code):
+        return f"Here it is:\n```python\n{code}\n\nprint(add(1, 2))\n```"
 
     stack.reload(tool_mode="guided")
-    llama.script(change("return a - b", "return a + b"), change("ZERO = 0", "ZERO = 1"))
-    llama.script(change("ZERO = 0", "ZERO = 0"), change("return a + b", "return a + b"))
-    llama.script(change("return a * 3", "return a * 2"))
+    llama.script(fenced("def add(a, b):\n    return a + b"), fenced("def add(a, b):\n    return 0"))
+    llama.script(fenced("def double(a):\n    return a * 3"), fenced("def double(a):\n    return a * 5"))
+    llama.script(act(action="edit", path="calc.py", old_string="return a * 3", new_string="return a * 2"))
     llama.script(act(action="answer", text="Mended."))
 
     report = chat.ask(MEND)
 
-    assert first_line(report) == "**Done:** `python3 -m unittest` 2 failing → 0; attempts: 3."
-    first, _, _, _, fresh, last = llama.requests
-    assert BROKEN.strip() in said(first) and BROKEN.replace("a - b", "a + b").strip() in said(fresh)
-    assert "a - b" not in said(fresh) and first["temperature"] == 0 < fresh["temperature"]
-    assert '"answer"' not in json.dumps({**fresh, "messages": []}) and "passes now" in last_said(last)
-    assert '"enum": ["return a + b", "return a * 3", "ZERO = 0"]' in json.dumps(fresh["response_format"])
+    assert first_line(report) == "**Done:** `python3 -m unittest` 2 failing → 0; attempts: 4."
+    assert (project / "calc.py").read_text() == BROKEN.replace("a - b", "a + b").replace("* 3", "* 2")
+    first, _, fresh, again, steps, last = llama.requests
+    assert BROKEN.strip() in said(first) and "response_format" not in first and len(said(first)) < 900
+    assert "a - b" not in said(fresh) and "return 0" not in said(fresh)
+    assert fresh["messages"] == again["messages"] and first["temperature"] == 0 < fresh["temperature"]
+    assert '"answer"' not in json.dumps({**steps, "messages": []}) and "passes now" in last_said(last)
+    assert '"enum": ["return a + b", "return a * 3", "ZERO = 0"]' in json.dumps(steps["response_format"])
+
+
+def test_a_guided_model_is_shown_the_right_method_of_a_large_library(stack, work, chat, llama):
+    filler = "".join(f"def unused_{number}(x):\n    return x + {number}\n\n\n" for number in range(1500))
+    method = (
+        '    def area(self):\n        """In square metres."""\n        return scaled(self.side + self.side)\n'
+    )
+    square = f"class Square:\n    side = 3\n\n{method}\n\ndef scaled(x):\n    return x\n"
+    (work / "shapes").mkdir()
+    (work / "shapes/__init__.py").write_text("from .flat import Square\n")
+    (library := work / "shapes/flat.py").write_text(filler + square)
+    (work / "test_shapes.py").write_text(
+        "import unittest\nfrom shapes import Square\n\n\nclass Tests(unittest.TestCase):\n"
+        "    def test_size(self):\n        size = Square().area()\n        self.assertEqual(size, 9)\n"
+    )
+    stack.reload(tool_mode="guided")
+    llama.script("```\ndef area(self):\n    return scaled(self.side * self.side)\n```")
+    llama.script(json.dumps({"action": "answer", "text": "Mended."}))
+
+    assert first_line(chat.ask(MEND)).startswith("**Done:**")
+
+    shown = said(llama.requests[0])
+    assert method in shown and "def scaled" in shown and "unused" not in shown
+    assert library.read_text() == filler + square.replace("side + self", "side * self")
 
 
 def test_a_loop_starts_a_new_attempt(project, chat, llama):

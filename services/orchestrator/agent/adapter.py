@@ -1,6 +1,6 @@
 """All that depends on how a model makes its calls. This class is for one that calls tools natively."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from gateway.orchestrator import texts
@@ -10,7 +10,7 @@ from gateway.orchestrator.log.thread import Entry
 from gateway.orchestrator.model.repair import repair
 from gateway.orchestrator.model.server import ModelInfo
 from gateway.orchestrator.model.stream import RawReply
-from gateway.v1.events_pb2 import Event, ModelReplied
+from gateway.v1.events_pb2 import Checked, Event, ModelReplied
 
 CHECK_FAILED = "check_failed"
 """The kind of note that tells the model of a failed check."""
@@ -33,7 +33,8 @@ class Opening:
 class Habits:
     """What a model can be relied on for while it works on a check."""
 
-    misses_in_an_attempt: int = 3
+    misses_in_an_attempt: Callable[[int], int] = lambda attempt: 3
+    """By the attempt's number, as `Adapter.sources` is given it."""
     learns_from_mistakes: bool = True
     """If not, its wrong edits are taken back at once, and never shown to it."""
     steps_between_checks: int | None = None
@@ -52,9 +53,12 @@ class Adapter:
         return Opening(words)
 
     async def sources(
-        self, calls: CallRunner, run: AgentRun, suspects: Sequence[str], is_test: Callable[[str], bool]
+        self, calls: CallRunner, run: AgentRun, failed: Checked, is_test: Callable[[str], bool], attempt: int
     ) -> list[str]:
-        """Lines that show the code behind a failed check, for a model that would not read it by itself."""
+        """Lines that show the code behind a failed check, for a model that would not read it by itself.
+
+        `attempt` is its number, or 0 if the task is not to mend that check.
+        """
         return []
 
     def before_reply(self, run: AgentRun, info: ModelInfo) -> list[Event]:

@@ -21,7 +21,7 @@ from gateway.orchestrator.settings import Settings
 from gateway.orchestrator.tasks import texts as task_texts
 from gateway.orchestrator.tasks.store import Stage, Task
 from gateway.orchestrator.tasks.tasks import Tasks
-from gateway.orchestrator.times import format_time
+from gateway.orchestrator.times import name_time
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event, NoteLeft, TaskOutcome, WorkQueued
 
@@ -58,10 +58,10 @@ class Orders:
         return self._tasks.add(chat, work, key, message_seq=message_seq, starts_at=order.starts_at)
 
     async def announce(self, task: Task) -> Event:
-        say, work, budget = self._settings.say, task.work, self._settings.config.night
+        say, work, config = self._settings.say, task.work, self._settings.config
         start = say(texts.STARTS_NOW)
         if task.starts_at > time.time():
-            start = say(task_texts.STARTS_AT, time=format_time(task.starts_at, self._settings.config.zone))
+            start = say(task_texts.STARTS_AT, time=name_time(task.starts_at, config.zone, config.language))
         elif task.is_night and (before := self._tasks.nights_before(task)):
             start = say(task_texts.QUEUED, place=before + 1)
         opening = say(
@@ -69,8 +69,8 @@ class Orders:
             number=task.number,
             folder=inline_code(work.workdir),
             start=start,
-            hours=budget.hours,
-            steps=budget.max_steps,
+            hours=config.night.hours,
+            steps=config.night.max_steps,
         )
         paragraphs = [opening, self._about_the_check(work)]
         if task.is_night:

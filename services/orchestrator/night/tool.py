@@ -13,7 +13,7 @@ from gateway.orchestrator.night import texts
 from gateway.orchestrator.night.order_lines import Order, start_time
 from gateway.orchestrator.night.orders import Orders
 from gateway.orchestrator.tasks import texts as task_texts
-from gateway.orchestrator.times import format_time
+from gateway.orchestrator.times import name_time
 from gateway.v1.events_pb2 import WorkQueued
 from gateway.v1.toolrunner_pb2 import ToolResult
 
@@ -38,7 +38,7 @@ def _order(run: AgentRun, params: NightParams) -> Order:
 def _confirm(run: AgentRun, params: NightParams) -> Confirmation:
     """The task may write in its folder, so the owner must see which that is."""
     order, say = _order(run, params), run.settings.say
-    start = say(task_texts.STARTS_AT, time=format_time(order.starts_at, run.config.zone))
+    start = say(task_texts.STARTS_AT, time=name_time(order.starts_at, run.config.zone, run.config.language))
     asked = say(texts.CONFIRM_NIGHT, folder=order.folder, start=start if order.starts_at else "")
     return Confirmation(asked.strip(), order.task)
 

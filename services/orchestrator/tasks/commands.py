@@ -15,7 +15,7 @@ from gateway.orchestrator.tasks.digest import outcome_of, title
 from gateway.orchestrator.tasks.drafts import Drafts
 from gateway.orchestrator.tasks.store import Stage, Task
 from gateway.orchestrator.tasks.tasks import Tasks
-from gateway.orchestrator.times import format_time
+from gateway.orchestrator.times import name_time
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event, MessageReceived, WorkQueued
 from gateway.v1.toolrunner_pb2 import UndoResponse
@@ -27,7 +27,9 @@ _ENDED_LISTED = 5
 def state_of(settings: Settings, tasks: Tasks, task: Task) -> str:
     say = settings.say
     if task.stage == Stage.QUEUED and task.starts_at > time.time():
-        return say(texts.STARTS_AT, time=format_time(task.starts_at, settings.config.zone))
+        return say(
+            texts.STARTS_AT, time=name_time(task.starts_at, settings.config.zone, settings.config.language)
+        )
     if task.stage == Stage.QUEUED:
         return say(texts.QUEUED, place=tasks.nights_before(task) + 1)
     own = tasks.log_of(task)

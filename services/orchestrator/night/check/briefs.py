@@ -36,15 +36,15 @@ async def brief(calls: CallRunner, run: AgentRun, course: Course, adapter: Adapt
             f"[When you finish, `{course.command}` is run, and must {bar}.]",
         )
     checked = course.judged(course.latest)
-    shown = await adapter.sources(calls, run, checked.suspects, choice.is_test)
+    shown = await adapter.sources(calls, run, checked, choice.is_test, course.mending_attempt)
     limit = adapter.habits.check_output_chars
     output = reading.trimmed(checked.output, limit) if limit else checked.output
     edited = ", ".join(course.latest.edited_tests[:5]) if course.keeps_tests else ""
     order = "Find the cause and change the code." if checked.suspects else "Work on until it passes."
     return note(
         CHECK_FAILED,
-        *added,
         *shown,
+        *added,
         f"[Your changes to {edited} do not count: the original tests are run.]" if edited else "",
         f"[The check `{course.command}` fails{'' if is_opening else _trend(course)}]\n```\n{output}\n```",
         *(_tried(course, adapter) if is_opening else []),

@@ -24,6 +24,8 @@ class Attempt:
     misses: int = 0
     """Checks in a row that were no better than the best."""
     has_gained: bool = False
+    has_tried: bool = False
+    """A call of it was meant to change a file."""
     was_put_aside: bool = False
     was_taken_back: bool = False
 
@@ -121,6 +123,11 @@ class Course:
         return bool(self.start and not self.start.passed) and self.must_pass
 
     @property
+    def mending_attempt(self) -> int:
+        """The present attempt's number, or 0 if the task is not to mend the check."""
+        return len(self.attempts) if self.is_mending else 0
+
+    @property
     def keeps_tests(self) -> bool:
         """The tests count as they were before the work."""
         return not self.order.tests_may_change
@@ -177,6 +184,7 @@ class Course:
         result = finished.result
         self.attempt.was_put_aside |= result.outcome == ToolResult.OUTCOME_DEFERRED
         self.has_tried |= result.meant_to_change and result.outcome == ToolResult.OUTCOME_ERROR
+        self.attempt.has_tried |= self.has_tried
         if result.ran_tests:
             self.test_runs += choice.test_runs(str(json.loads(finished.call.arguments_json).get("command")))
         if result.changed and (result.meant_to_change or not result.ran_tests):

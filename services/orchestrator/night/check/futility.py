@@ -14,6 +14,7 @@ def futility(course: Course, state: ChatState, config: Config) -> Text | None:
     fruitless, attempt = course.fruitless_attempts, course.attempt
     if state.waiting_approvals and attempt.was_put_aside and (not attempt.changes or len(fruitless) > 1):
         return texts.WAITS_FOR_OWNER
-    if len(fruitless) >= _IDLE_ATTEMPTS and not any(each.changes for each in fruitless[-_IDLE_ATTEMPTS:]):
+    is_idle = not any(each.changes or each.has_tried for each in fruitless[-_IDLE_ATTEMPTS:])
+    if len(fruitless) >= _IDLE_ATTEMPTS and is_idle:
         return texts.CHANGES_NOTHING
     return texts.NO_GAIN if len(fruitless) >= config.night.attempts else None

@@ -115,7 +115,7 @@ class Pursuit:
 
     async def _after_failure(self, runs: Runs) -> list[Event]:
         course, attempt, habits = runs.course, runs.course.attempt, (await self._adapter(runs.run)).habits
-        has_stalled = attempt.misses >= habits.misses_in_an_attempt or (
+        has_stalled = attempt.misses >= habits.misses_in_an_attempt(course.mending_attempt) or (
             course.is_worse and not habits.learns_from_mistakes
         )
         if has_stalled or attempt.was_taken_back:
