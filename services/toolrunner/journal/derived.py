@@ -2,7 +2,9 @@
 
 import re
 
-_CACHES = rb"__pycache__|\.\w+_cache|\.cache|\.hypothesis|\.gradle|\.coverage|\.tox"
+_CACHES = (
+    rb"__pycache__|\.\w+_cache|\.cache|\.hypothesis|\.gradle|\.coverage|\.tox|[^/]+\.(?:db|sqlite3?)-shm"
+)
 _PACKAGES = rb"node_modules|\.venv|venv|site-packages"
 _CACHE, _BUNDLE, _DERIVED = (
     re.compile(rb"/(?:%s)(?=/|$)" % names)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gateway.toolrunner.journal.ledger import Ledger
-from gateway.toolrunner.journal.states import UNKNOWN, State, look, packed, unpacked
+from gateway.toolrunner.journal.states import UNKNOWN, State, look, open_to_read, packed, unpacked
 
 MID_SWAP = b"\0"
 """Ends the made-up path at which one of two swapped things waits for the other to move."""
@@ -47,12 +47,16 @@ class OpenWrite:
     """What it harms could not be kept, and the owner has agreed to that."""
     is_retimed: bool = False
     """Its time was set on purpose."""
+    is_shared: bool = False
+    """Another program had the file open for writing already, so some of what it gains may be that program's."""
     id: int = 0
     callers: set[Caller] = field(default_factory=set)
     """Whose calls may not have taken effect yet."""
     since: float = 0
     seen: State | None = None
     """What was at `place` before the latest of them."""
+    first_found: State | None = None
+    """The first file that was seen at `place`. If the call made it, any other there is somebody else's."""
     settled: State | None = None
     """What was at `place` when it was settled."""
     followers: "list[tuple[OpenWrite, bytes]]" = field(default_factory=list)
@@ -89,24 +93,26 @@ class OpenWrite:
         return look(self.place) == self.before and self.is_written()
 
     def is_written(self) -> bool:
-        """Whether any process has the file open for writing, or mapped. Then the kernel refuses a read lease."""
+        """Where that cannot be known, the write stays open until the command ends."""
         if self.takes_away or not (now := look(self.place)) or not now.is_file:
             return False
-        try:
-            descriptor = os.open(self.place, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-        except OSError:
-            return True
-        try:
-            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # The default signal would kill us.
-            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-        except (
-            OSError
-        ):  # Also where the disk has no leases: the write then stays open until the command ends.
-            return True
-        finally:
-            os.close(descriptor)
-        return False
+        self.first_found = self.first_found or now
+        return has_a_writer(self.place) is not False
+
+
+def has_a_writer(path: bytes) -> bool | None:
+    """Whether any process has the file open for writing, or mapped. Then the kernel refuses a read lease.
+
+    None if the file is another user's, or its disk has no leases.
+    """
+    try:
+        with open_to_read(path) as file:
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # The default signal would kill us.
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+    except OSError as error:
+        return True if isinstance(error, BlockingIOError) else None
+    return False
 
 
 def settle(ledger: Ledger, write: OpenWrite, not_after: float = 0) -> bool:
@@ -116,13 +122,15 @@ def settle(ledger: Ledger, write: OpenWrite, not_after: float = 0) -> bool:
     """
     now, before = look(write.place), write.before
     write.settled = now
-    is_same_thing = bool(now and before and now.identity == before.identity)
     if write.takes_away:
+        is_same_thing = now and before and now.identity == before.identity
         has_happened, after = not is_same_thing, before if write.target else None
     else:
-        has_happened, after = now != before, now if is_same_thing or not before else UNKNOWN
-        if now and not_after and not now.is_folder and now.changed > not_after * 1e9:
-            after = UNKNOWN
+        own = before or write.first_found
+        is_replaced = own and not (now and now.identity == own.identity)
+        is_mixed = write.is_shared and not (before and before.looks_like(now))
+        is_late = now and not_after and not now.is_folder and now.changed > not_after * 1e9
+        has_happened, after = now != before, UNKNOWN if is_replaced or is_late or is_mixed else now
     if has_happened:
         query = "UPDATE writes SET after = ?, is_retimed = ?, is_open = 0 WHERE id = ?"
         ledger.rows(query, packed(after), write.is_retimed, write.id)
@@ -142,4 +150,5 @@ def settle_after_a_crash(ledger: Ledger) -> None:
     )
     for row in ledger.rows(query):
         write = OpenWrite(row["source"], row["target"], unpacked(row["before"]), row["kept"], id=row["id"])
+        write.is_shared = unpacked(row["after"]) == UNKNOWN
         settle(ledger, write, row["watched_until"] + _LATEST_OWN_WRITE_SECONDS)

@@ -14,8 +14,8 @@ import structlog
 from gateway.toolrunner.journal import derived
 from gateway.toolrunner.journal.intents import Intent, fail_if_doomed, is_on_the_machine
 from gateway.toolrunner.journal.ledger import Ledger, Stretch
-from gateway.toolrunner.journal.outcomes import MID_SWAP, Caller, OpenWrite, settle
-from gateway.toolrunner.journal.states import State, is_under, look, packed, parent_of, unpacked
+from gateway.toolrunner.journal.outcomes import MID_SWAP, Caller, OpenWrite, has_a_writer, settle
+from gateway.toolrunner.journal.states import UNKNOWN, State, is_under, look, packed, parent_of, unpacked
 from gateway.toolrunner.journal.stores import MAX_COPIED_BYTES, Kept, Stores
 from gateway.toolrunner.journal.syscalls import Act
 
@@ -206,6 +206,8 @@ class Recorder:
             self._held = self._close(earlier)
             try:
                 writes = self._writes_for(intent, self._held.get(path) or look(path))
+                if caller and act is Act.WRITE and writes and not self._held and has_a_writer(path):
+                    writes[0].is_shared = True
                 writes += self._following(writes, intent)
                 self._store(writes, is_wanted=self.rules.means_to_write and act is Act.REMOVE)
             finally:
@@ -313,10 +315,11 @@ class Recorder:
         with self._ledger.together():
             for each in writes:
                 each.id = self._ledger.value(
-                    "INSERT INTO writes (stretch, call, source, target, before, kept, is_covered, is_lost,"
-                    " is_wanted, is_open) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 1) RETURNING id",
-                    *(stretch, self.call, each.source, each.target, packed(each.before), each.kept),
-                    *(each.is_covered, each.is_lost, is_wanted),
+                    "INSERT INTO writes (stretch, call, source, target, before, after, kept, is_covered,"
+                    " is_lost, is_wanted, is_open) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1) RETURNING id",
+                    *(stretch, self.call, each.source, each.target, packed(each.before)),
+                    packed(UNKNOWN) if each.is_shared else None,
+                    *(each.kept, each.is_covered, each.is_lost, is_wanted),
                 )
         self._open += writes
         if time.monotonic() - self._synced > _SYNC_SECONDS:
@@ -341,7 +344,7 @@ class Recorder:
         for write in writes:
             if not are_done:
                 write.wait_until_done()
-            is_held = not are_done and write.is_written()
+            is_held = not (are_done or write.is_shared) and write.is_written()
             for follower, old_path in () if settle(self._ledger, write) else write.followers:
                 follower.source = follower.target = old_path
                 query = "UPDATE writes SET source = ?1, target = ?1 WHERE id = ?2"

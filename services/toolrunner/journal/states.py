@@ -5,7 +5,13 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
+from urllib.parse import parse_qsl, urlencode
+
+# Tags, comments and access lists. The other kinds are the system's, and only root may set them.
+_OWNERS_ATTRIBUTES = ("user.", "system.posix_acl_")
+_UNREAD = "?"
+_NUMBERS_IN_A_STATE = 9
 
 
 class State(NamedTuple):
@@ -19,6 +25,21 @@ class State(NamedTuple):
     links: int = 1
     user: int = -1
     group: int = -1
+    extended: str = _UNREAD
+    """Its extended attributes, written as a URL's query is."""
+
+    @property
+    def owner(self) -> tuple[int, int] | None:
+        """The snapshots of earlier releases knew none."""
+        return (self.user, self.group) if self.user >= 0 else None
+
+    @property
+    def extended_attributes(self) -> dict[bytes, bytes] | None:
+        """None if they are not known."""
+        if self.extended == _UNREAD:
+            return None
+        pairs = parse_qsl(self.extended, keep_blank_values=True, encoding="latin-1")
+        return {name.encode("latin-1"): value.encode("latin-1") for name, value in pairs}
 
     @property
     def identity(self) -> tuple[int, int]:
@@ -42,23 +63,39 @@ class State(NamedTuple):
             return other is not None and other.is_folder
         return (self.mode, self.size, self.modified) == (other.mode, other.size, other.modified)
 
+    def has_attributes_of(self, other: "State") -> bool:
+        """The same mode, owner and extended attributes, as far as they are known."""
+        return (
+            self.mode == other.mode
+            and (self.owner == other.owner or None in (self.owner, other.owner))
+            and (self.extended == other.extended or _UNREAD in (self.extended, other.extended))
+        )
+
 
 UNKNOWN = State(0, 0, stat.S_IFREG, -1, 0)
 """Somebody else got to the file before the journal saw how the agent had left it. Nothing looks like this."""
 
 
-def state_of(found: os.stat_result) -> State:
+def look(path: bytes) -> State | None:
+    try:
+        found = os.lstat(path)
+    except OSError:
+        return None
     return State(
         *(found.st_dev, found.st_ino, found.st_mode, found.st_size, found.st_mtime_ns, found.st_ctime_ns),
-        *(found.st_nlink, found.st_uid, found.st_gid),
+        *(found.st_nlink, found.st_uid, found.st_gid, _extended(path)),
     )
 
 
-def look(path: bytes) -> State | None:
+def _extended(path: bytes) -> str:
     try:
-        return state_of(os.lstat(path))
+        names = [
+            each for each in os.listxattr(path, follow_symlinks=False) if each.startswith(_OWNERS_ATTRIBUTES)
+        ]
+        pairs = [(os.fsencode(each), os.getxattr(path, each, follow_symlinks=False)) for each in names]
     except OSError:
-        return None
+        return _UNREAD
+    return urlencode(sorted(pairs)) if pairs else ""
 
 
 def open_to_read(path: bytes) -> BinaryIO:
@@ -71,7 +108,10 @@ def packed(state: State | None) -> str | None:
 
 
 def unpacked(text: str | None) -> State | None:
-    return State(*map(int, text.split())) if text else None
+    if not text:
+        return None
+    fields: list[Any] = text.split(" ")
+    return State(*map(int, fields[:_NUMBERS_IN_A_STATE]), *fields[_NUMBERS_IN_A_STATE:])
 
 
 def parent_of(path: bytes) -> bytes:

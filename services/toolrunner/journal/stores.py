@@ -22,7 +22,6 @@ from gateway.toolrunner.journal.states import (
     open_to_read,
     parent_of,
     parents,
-    state_of,
 )
 
 MAX_COPIED_BYTES = 1_000_000_000
@@ -109,7 +108,7 @@ class Stores:
                 os.link(path, link, follow_symlinks=False)
         except OSError:
             return None
-        if state_of(os.lstat(link)).identity != state.identity:  # The path was changed under us.
+        if not (linked := look(link)) or linked.identity != state.identity:  # The path was changed under us.
             os.unlink(link)
             return None
         return Kept(link, store, state.size if state.links == 1 else 0)

@@ -17,7 +17,7 @@ class Act(Enum):
     MOVE = auto()
     SWAP = auto()
     ADJUST = auto()
-    """Its mode, owner or times."""
+    """Its mode, owner, times or extended attributes."""
 
 
 class Syscall(NamedTuple):
@@ -52,17 +52,17 @@ _CALLS = {
     "utime utimes": Syscall(Act.ADJUST, _PATH, follows=True, sets_time=True),
     "futimesat": Syscall(Act.ADJUST, _AT, follows=True, sets_time=True),
     "utimensat utimensat_time64": Syscall(Act.ADJUST, _AT, 3, follows=True, sets_time=True),
-    "chmod chown chown32 setxattr": Syscall(Act.ADJUST, _PATH, follows=True),
-    "lchown lchown32 lsetxattr": Syscall(Act.ADJUST, _PATH),
-    "fchmod fchown fchown32 fsetxattr": Syscall(Act.ADJUST, _DESCRIPTOR),
+    "chmod chown chown32 setxattr removexattr": Syscall(Act.ADJUST, _PATH, follows=True),
+    "lchown lchown32 lsetxattr lremovexattr": Syscall(Act.ADJUST, _PATH),
+    "fchmod fchown fchown32 fsetxattr fremovexattr": Syscall(Act.ADJUST, _DESCRIPTOR),
     "fchmodat": Syscall(Act.ADJUST, _AT, follows=True),
     "fchmodat2": Syscall(Act.ADJUST, _AT, 3, follows=True),
     "fchownat": Syscall(Act.ADJUST, _AT, 4, follows=True),
 }
 # io_uring changes files with no call to stop at. Programs fall back on the calls above when it is missing.
-_UNWATCHABLE = ("io_uring_setup", "setxattrat")
+_UNWATCHABLE = ("io_uring_setup", "setxattrat", "removexattrat")
 # Newer than some systems' libseccomp. Such calls have one number on every processor.
-_NEW_NUMBERS = {"openat2": 437, "fchmodat2": 452, "setxattrat": 463}
+_NEW_NUMBERS = {"openat2": 437, "fchmodat2": 452, "setxattrat": 463, "removexattrat": 466}
 _RUNS_ALSO = {"x86_64": "x86", "aarch64": "arm"}
 _FIRST_X32_CALL = 0x40000000
 

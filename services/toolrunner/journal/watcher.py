@@ -68,8 +68,8 @@ def start_watched(
         ):  # A process that is to die with its parent would die with this thread.
             os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
 
-    threading.Thread(target=bound, name="watched", daemon=True).start()
-    _watch_apart(recorder, listening.result)
+    (thread := threading.Thread(target=bound, name="watched", daemon=True)).start()
+    _watch_apart(recorder, listening.result, thread.native_id)
     return started.result()
 
 
@@ -90,7 +90,7 @@ def watched_command(recorder: Recorder, command: Sequence[str]) -> Iterator[list
         yield [sys.executable, "-I", "-S", _SCRIPT, address, write_filter().program.hex(), *command]
 
 
-def _watch_apart(recorder: Recorder, get_listener: Callable[[], int]) -> None:
+def _watch_apart(recorder: Recorder, get_listener: Callable[[], int], own_thread: int | None = None) -> None:
     def watch() -> None:
         try:
             descriptor = get_listener()
@@ -98,14 +98,14 @@ def _watch_apart(recorder: Recorder, get_listener: Callable[[], int]) -> None:
             return
         try:
             with recorder.watching():
-                _serve(descriptor, recorder)
+                _serve(descriptor, recorder, own_thread)
         finally:
             os.close(descriptor)  # From here on, its calls fail.
 
     threading.Thread(target=watch, name="watcher", daemon=True).start()
 
 
-def _serve(descriptor: int, recorder: Recorder) -> None:
+def _serve(descriptor: int, recorder: Recorder, own_thread: int | None) -> None:
     """Until the last process under the filter is gone."""
     calls, waiting, pause = write_filter().calls, select.poll(), _FIRST_PAUSE_MS
     waiting.register(descriptor, select.POLLIN)
@@ -119,6 +119,10 @@ def _serve(descriptor: int, recorder: Recorder) -> None:
         elif not events[0][1] & select.POLLIN:
             return
         elif stop := listener.next_stop(descriptor):
+            # The garbage collector may clean up on our own thread, holding a lock that recording would need.
+            if stop.thread == own_thread:
+                listener.answer(descriptor, stop, 0)
+                continue
             if not has_started and _is_bubblewrap(stop.thread):
                 is_mounting = True
                 listener.answer(descriptor, stop, 0)

@@ -15,7 +15,7 @@ from gateway.toolrunner.base.undecodable import spell_name, unspell_name
 from gateway.toolrunner.journal import Journal, Recorder, Rules, Stretch
 from gateway.toolrunner.journal.ledger import listed
 from gateway.toolrunner.undo import plan, space, texts
-from gateway.toolrunner.undo.comparing import GIT_INDEX, MAX_READ_BYTES, read
+from gateway.toolrunner.undo.comparing import MAX_READ_BYTES, is_git_index, read
 from gateway.toolrunner.undo.leftovers import some_of, tell_what_is_left
 from gateway.toolrunner.undo.net import Net
 from gateway.toolrunner.undo.news import MOVED, Naming, News
@@ -53,9 +53,11 @@ class Checkpoints:
             named = (
                 net.find("id = ?", item.thing) for item in news.items(MAX_READ_FILES) if item.kind != MOVED
             )
-            indexes = net.things("substr(current, ?) = ?", -len(GIT_INDEX), GIT_INDEX)
+            indexes = (
+                each for each in net.things("substr(current, -6) = ?", b"/index") if is_git_index(each.path)
+            )
             for thing in filter(None, (*named, *indexes)):
-                is_small = thing.state.size <= MAX_READ_BYTES or thing.path.endswith(GIT_INDEX)
+                is_small = thing.state.size <= MAX_READ_BYTES or is_git_index(thing.path)
                 if thing.after and not thing.after.is_folder and is_small and not recorder.rules.is_routine:
                     recorder.leave(thing.last, thing.path, thing.after)
             yield news

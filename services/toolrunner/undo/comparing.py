@@ -9,8 +9,12 @@ from itertools import zip_longest
 from gateway.toolrunner.journal.states import look, open_to_read
 
 MAX_READ_BYTES = 1_000_000
-GIT_INDEX = b"/.git/index"
 _CHUNK_BYTES = 1 << 18
+
+
+def is_git_index(path: bytes) -> bool:
+    """A submodule and a linked worktree each have one of their own, deeper in."""
+    return path.endswith(b"/index") and b"/.git/" in path
 
 
 def read(path: bytes | None) -> bytes | None:
@@ -36,7 +40,7 @@ def are_equal(one: bytes | None, other: bytes | None, name: bytes) -> bool:
         return stat.S_IFMT(first.mode) == stat.S_IFMT(second.mode) and read(one) == read(other)
     try:
         with open_to_read(one) as left, open_to_read(other) as right:
-            if name.endswith(GIT_INDEX):
+            if is_git_index(name):
                 return _staged(left.read()) == _staged(right.read())
             chunks = (iter(partial(file.read, _CHUNK_BYTES), b"") for file in (left, right))
             return first.size == second.size and all(ours == theirs for ours, theirs in zip_longest(*chunks))

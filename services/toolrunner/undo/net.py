@@ -71,6 +71,10 @@ class Net:
         db.execute("BEGIN")  # The temporary table is never committed, and the journal is read as of now.
         for write in db.execute(f"SELECT * FROM writes WHERE {condition} AND NOT is_open ORDER BY id"):
             self._add(write)
+        # An editor may move the old file aside, and remove it only after it has written the new one.
+        replaces = "origin IS NULL AND current IN (SELECT origin FROM net WHERE current IS NULL)"
+        for new in self.things(f"{replaces} AND NOT is_superseded", order="current"):
+            self.save(self._in_place_of_a_removed_one(new))
 
     def close(self) -> None:
         self.db.close()

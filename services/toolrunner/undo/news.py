@@ -44,7 +44,7 @@ def kind_of(net: Net, thing: Thing) -> str:
         return DELETED if before else ADDED
     if net.is_moved(thing):
         return MOVED
-    if before.mode != after.mode or (before.user >= 0 and before[-2:] != after[-2:]):
+    if not before.has_attributes_of(after):
         return MODIFIED
     if before.is_folder:
         return ""

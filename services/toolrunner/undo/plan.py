@@ -24,6 +24,8 @@ LAST_COPY = "last copy"
 """It is new, and may be all that is left of something lost."""
 
 _IN_A_REPOSITORY = re.compile(rb".*?\.git(?=/|$)", re.DOTALL)
+_SQLITE_LOGS = (b"-wal", b"-journal")
+"""They lie beside a database that is in use, and fit no other version of it."""
 
 
 class Plan:
@@ -47,6 +49,8 @@ class Plan:
 
     def _verdict(self, thing: Thing) -> str:
         before, now = thing.before, look(thing.current) if thing.current else None
+        if now and (thing.is_rewritten or not before) and not self._force and self._is_database_in_use(thing):
+            return CONFLICT if kind_of(self._net, thing) else SAME
         if not before:
             is_there = now and now.is_folder == thing.state.is_folder
             return (
@@ -63,16 +67,18 @@ class Plan:
         needs_content = not before.is_folder and (thing.is_rewritten or not thing.current)
         return LOST if needs_content and not (thing.kept and os.path.lexists(thing.kept)) else GO
 
+    def _is_database_in_use(self, thing: Thing) -> bool:
+        for path in (thing.path + ending for ending in _SQLITE_LOGS):
+            if (log := look(path)) and log.modified > self._started * 1e9:
+                return not ((own := self._net.at(path)) and is_as_left(own, log))
+        return False
+
     def _is_as_at_first(self, thing: Thing) -> bool:
         assert thing.before and thing.origin
         before, after = thing.before, thing.after
         if before.is_folder and after:
-            is_changed = (before.mode, before.modified, before[-2:]) != (
-                after.mode,
-                after.modified,
-                after[-2:],
-            )
-            return not (is_changed or self._net.is_moved(thing))
+            is_unchanged = before.has_attributes_of(after) and before.modified == after.modified
+            return is_unchanged and not self._net.is_moved(thing)
         home = self._net.home_of(thing.origin)
         if (
             not home
@@ -80,7 +86,7 @@ class Plan:
             or (thing.current != home and (self._net.at(home) or look(thing.path)))
         ):
             return False
-        if not (now := look(home)) or not before.looks_like(now) or before[-2:] not in (now[-2:], (-1, -1)):
+        if not (now := look(home)) or not before.looks_like(now) or not before.has_attributes_of(now):
             return False
         return not (thing.kept and os.path.lexists(thing.kept)) or are_equal(thing.kept, home, b"")
 

@@ -5,7 +5,7 @@ import os
 import secrets
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 from gateway.toolrunner.journal import Act, Recorder, RefusedError
 from gateway.toolrunner.journal.states import State, in_its_folder, look, parent_of, parents
@@ -132,21 +132,21 @@ class PuttingBack:
         assert thing.before and thing.current
         before, now = thing.before, look(thing.current)
         has_time = has_time and bool(before.inode)  # The snapshots of earlier releases knew no times.
-        has_owner = before.user >= 0
-        if not now or (now.mode, now.modified, now[-2:]) == (before.mode, before.modified, before[-2:]):
+        if not now or (now.has_attributes_of(before) and now.modified == before.modified):
             return
         with (
             in_its_folder(thing.current) as name,
             self._recorder.changing(Act.ADJUST, thing.current, sets_time=has_time),
         ):
             with suppress(PermissionError):  # Only root can give a file away, or set the time of another's.
-                if has_owner and now[-2:] != before[-2:]:
-                    os.chown(name, before.user, before.group, follow_symlinks=False)
+                if before.owner and before.owner != now.owner:
+                    os.chown(name, *before.owner, follow_symlinks=False)
             with suppress(PermissionError):
                 if has_time:
                     os.utime(name, ns=(before.modified, before.modified), follow_symlinks=False)
             if not stat.S_ISLNK(now.mode) and os.lstat(name).st_mode != before.mode:
                 os.chmod(name, stat.S_IMODE(before.mode))
+            _restore_extended_attributes(name, before, thing.after)
 
     def _gets_a_new_time(self, thing: Thing) -> bool:
         before = thing.before
@@ -176,6 +176,23 @@ class PuttingBack:
 def _is_same_file(now: State | None, before: State) -> bool:
     """By inode alone, since a disk's device number can change with a reboot."""
     return now is not None and now.inode == before.inode and stat.S_IFMT(now.mode) == stat.S_IFMT(before.mode)
+
+
+def _restore_extended_attributes(path: bytes, before: State, left: State | None) -> None:
+    """One that somebody has set or removed since the agent `left` the file stays so."""
+    now = look(path)
+    wanted, found = before.extended_attributes, now.extended_attributes if now else None
+    if wanted is None or found is None:
+        return
+    as_left = left.extended_attributes if left and _is_same_file(now, left) else None
+    for name in wanted | found:
+        if found.get(name) != wanted.get(name) and (as_left is None or found.get(name) == as_left.get(name)):
+            # Only tags need the right to write. An access list holds the mode, which `_writable` would put back.
+            with _writable(path) if name.startswith(b"user.") else nullcontext():
+                if name in wanted:
+                    os.setxattr(path, name, wanted[name], follow_symlinks=False)
+                else:
+                    os.removexattr(path, name, follow_symlinks=False)
 
 
 @contextmanager

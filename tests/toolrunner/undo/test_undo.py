@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from gateway.toolrunner.journal import stores, syscalls
+from gateway.toolrunner.journal import Rules, Stretch, start_watched, stores, syscalls
 from gateway.toolrunner.undo import space
 from tests.processes import wait_until
 from tests.toolrunner.undo.bench import CHAT, Bench, let_the_clock_tick
@@ -26,6 +26,8 @@ REPOSITORY = (
         ("git commit -qam Second && git gc -q", {"modified": [".git/"]}),
         ("git checkout -qb topic && git mv a.py b.py", {"modified": [".git/"], "moved": ["a.py → b.py"]}),
         ("git config user.name X", {"modified": [".git/config"]}),
+        ("mv a.py a.py~; echo new > a.py; rm a.py~", {"modified": ["a.py"]}),
+        ("git stash -qu", {"modified": [".git/", "a.py"], "deleted": ["notes.txt"]}),
         ("git init -q inner", {"added": ["inner/.git/"]}),
         ("rm -rf $PWD", {"deleted": ["./"]}),
         ("touch notes.txt; chmod +x a.py", {"modified": ["a.py", "notes.txt"]}),
@@ -84,6 +86,37 @@ def test_a_moved_folder_is_one_move_and_a_removed_one_gets_its_time_back(bench):
     assert (bench.work / "big").stat().st_ino == inode and bench.text("big/mine") == "mine\n"
     assert (bench.work / "album").stat().st_mtime_ns == modified
     assert (bench.work / "album/a.jpg").stat().st_nlink == 1
+
+
+@pytest.mark.parametrize("swap", ["rm -r site; mv new site", "mv site old; mv new site; rm -r old"])
+def test_a_folder_that_is_swapped_for_its_copy_is_told_by_what_differs(bench, swap):
+    bench.owner("mkdir -p site/in; echo 1 > site/a; echo 2 > site/in/b")
+    before = bench.tree()
+
+    bench.run(f"cp -a site new; echo new > new/a; {swap}")
+
+    assert bench.told() == {"modified": ["site/a"]}
+    assert not bench.undo().conflicts and bench.tree() == before
+
+
+def test_git_status_in_a_linked_worktree_changes_nothing(bench):
+    bench.owner(f"{REPOSITORY} && git worktree add -q tree")
+    bench.run("cd tree; echo two > a.py; git commit -qam Second")
+    bench.owner("cd tree; touch .gitignore; git status")
+
+    assert not bench.undo().repositories and bench.text("tree/a.py") == "one\n"
+
+
+def test_what_the_toolrunner_does_while_it_starts_a_command_is_not_the_commands(bench):
+    recorder = bench.journal.recorder(Stretch(CHAT, "1-a", bytes(bench.work)), Rules())
+
+    def spawn():
+        (bench.work / "ours").touch()
+        return subprocess.Popen(["touch", bench.work / "theirs"], stdout=subprocess.PIPE)
+
+    bench.finish(start_watched(recorder, spawn), recorder)
+
+    assert bench.told() == {"added": ["theirs"]}
 
 
 def test_a_later_edit_is_overwritten_only_by_force_and_even_that_can_be_undone(bench):
