@@ -117,7 +117,7 @@ def test_kept_space_is_told_and_a_button_frees_it(home, vk, tmp_path):
     assert "300 MB is kept for undo until" in answer.text and "stays on the disk" in home.prompt()
     vk.press(answer, "Free it now")
     vk.wait_for("Freed 300 MB", after=answer)
-    vk.ask("/undo", "No longer kept: backup.tar")
+    assert "the turn before" not in vk.ask("/undo", "No longer kept: backup.tar").text
 
 
 def test_a_huge_file_is_written_in_place_only_after_a_question_that_says_so(home, vk, tmp_path):
@@ -144,6 +144,6 @@ def test_put_it_back_in_plain_words(home, vk, tmp_path):
     do(home, "rm a")
     home.llama.script(calls("undo"), calls("undo"), "It is back.")
 
-    assert vk.ask("Put it back", "It is back.").text.endswith("🧾 Created a.")
+    assert vk.ask("Put it back", "It is back.").text.endswith("🧾 Brought back a.")
 
     assert (tmp_path / "a").read_text() == "first"

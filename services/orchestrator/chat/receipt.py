@@ -4,7 +4,7 @@ from gateway.common.errors import GatewayError
 from gateway.common.language import Text, escape_markdown
 from gateway.orchestrator.agent.nudges import claims_a_change, has_failed
 from gateway.orchestrator.agent.run import AgentRun
-from gateway.orchestrator.chat.change_words import in_a_line, kept_for_undo
+from gateway.orchestrator.chat.change_words import DONE, UNDONE, in_a_line, kept_for_undo
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event
 from gateway.v1.toolrunner_pb2 import Changes, ToolResult
@@ -21,7 +21,9 @@ async def add_receipt(toolrunner: ToolrunnerClient, run: AgentRun, ended: Event)
     config, log, turn = run.config, run.log, run.turn
     language, changes, parts = config.language, Changes(), []
     events = log.read(turn.started.seq)
-    results = [each.tool_finished.result for each in events if each.HasField("tool_finished")]
+    finished = [each.tool_finished for each in events if each.HasField("tool_finished")]
+    results = [each.result for each in finished]
+    verbs = UNDONE if {each.call.name for each in finished if each.result.groups} == {"undo"} else DONE
     if turn.has_called:
         try:
             changes = (
@@ -33,7 +35,7 @@ async def add_receipt(toolrunner: ToolrunnerClient, run: AgentRun, ended: Event)
         parts.append(_IN_THE_BACKGROUND(language, changes=in_a_line(language, turn.work.changed)))
     kept, buttons = kept_for_undo(config, changes)
     parts += filter(
-        None, (in_a_line(language, changes.groups), *map(escape_markdown, changes.unreached), kept)
+        None, (in_a_line(language, changes.groups, verbs), *map(escape_markdown, changes.unreached), kept)
     )
     if answer := ended.turn_ended.answer:
         # What a command did elsewhere is not in the records, so they cannot contradict the answer.

@@ -2,9 +2,8 @@
 
 import re
 
-_CACHES = (
-    rb"__pycache__|\.\w+_cache|\.cache|\.hypothesis|\.gradle|\.coverage|\.tox|[^/]+\.(?:db|sqlite3?)-shm"
-)
+_SQLITE_INDEX = rb"[^/]+\.(?:db|sqlite3?)-shm"
+_CACHES = rb"__pycache__|\.\w+_cache|\.cache|\.hypothesis|\.gradle|\.coverage|\.tox|" + _SQLITE_INDEX
 _PACKAGES = rb"node_modules|\.venv|venv|site-packages"
 _CACHE, _BUNDLE, _DERIVED = (
     re.compile(rb"/(?:%s)(?=/|$)" % names)

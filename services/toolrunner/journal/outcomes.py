@@ -150,5 +150,6 @@ def settle_after_a_crash(ledger: Ledger) -> None:
     )
     for row in ledger.rows(query):
         write = OpenWrite(row["source"], row["target"], unpacked(row["before"]), row["kept"], id=row["id"])
+        # Only a shared write is stored with its outcome known beforehand.
         write.is_shared = unpacked(row["after"]) == UNKNOWN
         settle(ledger, write, row["watched_until"] + _LATEST_OWN_WRITE_SECONDS)

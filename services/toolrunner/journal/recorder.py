@@ -62,6 +62,8 @@ class Recorder:
         self._open: list[OpenWrite] = []
         self._held: Held = {}
         """While a call is recorded: the files on its paths that a process has open for writing."""
+        self._shared: set[tuple[int, int]] = set()
+        """The files that another program had open for writing when one of ours opened them."""
         self._swept = self._synced = 0.0
         self.watchers = 0
         self.begin(stretch, rules)
@@ -205,9 +207,10 @@ class Recorder:
         else:
             self._held = self._close(earlier)
             try:
-                writes = self._writes_for(intent, self._held.get(path) or look(path))
-                if caller and act is Act.WRITE and writes and not self._held and has_a_writer(path):
-                    writes[0].is_shared = True
+                found = self._held.get(path) or look(path)
+                if caller and act is Act.WRITE and found and found.is_file and not self._held:
+                    (self._shared.add if has_a_writer(path) else self._shared.discard)(found.identity)
+                writes = self._writes_for(intent, found)
                 writes += self._following(writes, intent)
                 self._store(writes, is_wanted=self.rules.means_to_write and act is Act.REMOVE)
             finally:
@@ -259,6 +262,7 @@ class Recorder:
 
     def _write(self, source: bytes, target: bytes | None, found: State, act: Act) -> OpenWrite:
         write = OpenWrite(source, target, found, is_covered=self._is_covered(source, found))
+        write.is_shared = act is Act.WRITE and found.identity in self._shared
         if write.is_covered or found.is_folder or act not in (Act.WRITE, Act.REMOVE):
             return write
         try:
@@ -344,7 +348,7 @@ class Recorder:
         for write in writes:
             if not are_done:
                 write.wait_until_done()
-            is_held = not (are_done or write.is_shared) and write.is_written()
+            is_held = not are_done and write.is_written()
             for follower, old_path in () if settle(self._ledger, write) else write.followers:
                 follower.source = follower.target = old_path
                 query = "UPDATE writes SET source = ?1, target = ?1 WHERE id = ?2"

@@ -8,7 +8,7 @@ from gateway.common.language import Language
 from gateway.toolrunner.undo import texts
 from gateway.toolrunner.undo.net import Net, Thing
 from gateway.toolrunner.undo.news import Naming
-from gateway.toolrunner.undo.plan import CONFLICT, LAST_COPY, LOST, Plan
+from gateway.toolrunner.undo.plan import CONFLICT, IN_USE, LAST_COPY, LOST, Plan
 from gateway.toolrunner.undo.putting_back import FAILED
 from gateway.toolrunner.undo.report import MAX_LISTED_FILES
 from gateway.v1.toolrunner_pb2 import UndoResponse
@@ -26,8 +26,9 @@ def tell_what_is_left(
     response.conflicts.extend(dict.fromkeys(islice(_names(marked(CONFLICT), naming), MAX_LISTED_FILES)))
     files = (each for each in marked(LAST_COPY) if not each.state.is_folder)
     response.kept.extend(islice(_names(files, naming), MAX_LISTED_FILES))
-    if lost := some_of(marked(LOST), naming, language):
-        response.unreached.append(texts.LOST(language, names=lost))
+    for verdict, line in ((LOST, texts.LOST), (IN_USE, texts.IN_USE)):
+        if names := some_of(marked(verdict), naming, language):
+            response.unreached.append(line(language, names=names))
     query = "SELECT DISTINCT verdict FROM net WHERE verdict LIKE ?"
     for (verdict,) in net.db.execute(query, (f"{FAILED}%",)).fetchall():
         if failed := some_of(marked(verdict), naming, language):

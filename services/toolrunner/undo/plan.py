@@ -7,6 +7,7 @@ from contextlib import suppress
 from gateway.toolrunner.journal import derived
 from gateway.toolrunner.journal.states import look, parent_of
 from gateway.toolrunner.undo.comparing import are_equal
+from gateway.toolrunner.undo.databases import would_damage_a_database
 from gateway.toolrunner.undo.net import Net, Thing, bounds, inside
 from gateway.toolrunner.undo.news import is_chosen, kind_of
 from gateway.toolrunner.undo.versions import is_as_left
@@ -18,14 +19,14 @@ STAYS = "stays"
 """It was not asked for, or it holds what somebody else put there."""
 CONFLICT = "conflict"
 """Somebody has changed it since, or has taken its place."""
+IN_USE = "in use"
+"""It is part of a database that another program has worked on since. Not even force puts it back."""
 LOST = "lost"
 """Its old content is not kept."""
 LAST_COPY = "last copy"
 """It is new, and may be all that is left of something lost."""
 
 _IN_A_REPOSITORY = re.compile(rb".*?\.git(?=/|$)", re.DOTALL)
-_SQLITE_LOGS = (b"-wal", b"-journal")
-"""They lie beside a database that is in use, and fit no other version of it."""
 
 
 class Plan:
@@ -49,8 +50,8 @@ class Plan:
 
     def _verdict(self, thing: Thing) -> str:
         before, now = thing.before, look(thing.current) if thing.current else None
-        if now and (thing.is_rewritten or not before) and not self._force and self._is_database_in_use(thing):
-            return CONFLICT if kind_of(self._net, thing) else SAME
+        if (thing.is_rewritten or not before) and would_damage_a_database(self._net, thing, self._started):
+            return IN_USE if kind_of(self._net, thing) else SAME
         if not before:
             is_there = now and now.is_folder == thing.state.is_folder
             return (
@@ -66,12 +67,6 @@ class Plan:
                 thing.before = now
         needs_content = not before.is_folder and (thing.is_rewritten or not thing.current)
         return LOST if needs_content and not (thing.kept and os.path.lexists(thing.kept)) else GO
-
-    def _is_database_in_use(self, thing: Thing) -> bool:
-        for path in (thing.path + ending for ending in _SQLITE_LOGS):
-            if (log := look(path)) and log.modified > self._started * 1e9:
-                return not ((own := self._net.at(path)) and is_as_left(own, log))
-        return False
 
     def _is_as_at_first(self, thing: Thing) -> bool:
         assert thing.before and thing.origin

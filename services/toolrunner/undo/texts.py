@@ -8,6 +8,10 @@ FAILED = Text(
     "Сбой журнала изменений: {cause}. Проверьте, есть ли место на диске.",
 )
 LOST = Text("No longer kept: {names}", "Больше не хранится: {names}")
+IN_USE = Text(
+    "Another program has used this database since, and an undo would damage it: {names}",
+    "С этой базой данных потом работала другая программа, и откат повредил бы её: {names}",
+)
 NOT_KEPT = Text("Changed with no undo: {names}", "Изменено без возможности отката: {names}")
 NOT_RESTORED = Text("Could not be restored ({cause}): {names}", "Не удалось восстановить ({cause}): {names}")
 STILL_RUNS = Text(

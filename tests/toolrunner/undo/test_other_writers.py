@@ -60,9 +60,28 @@ def test_a_database_is_not_put_back_under_a_log_that_was_written_since(bench, da
     with running_app(bench) as insert:
         insert()
 
-        assert list(bench.undo().conflicts) == ["app.db"]
+        assert bench.undo(force=True).unreached[0].endswith("would damage it: app.db")
 
     assert rows(bench) == [2, 1]
+    assert bench.undo("1-a", force=True).groups and rows(bench) == []
+
+
+def test_an_old_log_does_not_come_back_beside_a_newer_database(bench, database):
+    with running_app(bench) as insert:
+        insert()
+        bench.run(sql("INSERT INTO t VALUES (2)"))
+        insert()
+
+    assert bench.undo(force=True).unreached and rows(bench) == [1, 2, 1]
+
+
+def test_a_file_that_is_only_named_like_a_log_is_an_ordinary_one(bench):
+    bench.owner("echo 1 > travel")
+    bench.run("echo 2 > travel")
+    let_the_clock_tick()
+    bench.owner("echo mine > travel-journal")
+
+    assert not bench.undo().unreached and bench.text("travel") == "1\n"
 
 
 def test_reading_a_database_that_is_in_use_is_no_change(bench, database):
@@ -93,3 +112,14 @@ def test_an_editors_save_over_a_new_file_that_a_command_holds_open_stays(bench):
     bench.finish(process, recorder)
 
     assert list(bench.undo().conflicts) == ["draft"] and bench.text("draft") == "mine\n"
+
+
+def test_a_shared_file_is_still_followed_after_a_look_at_the_changes(bench):
+    with open(bench.work / "log", "a", buffering=1) as log:
+        process, recorder = bench.start("exec 3>> log; echo early >&3; echo; read; echo late >&3")
+        process.stdout.readline()
+        assert bench.told() == {"modified": ["log"]}
+        log.write("program\n")
+        bench.finish(process, recorder)
+
+    assert list(bench.undo().conflicts) == ["log"] and bench.text("log") == "early\nprogram\nlate\n"

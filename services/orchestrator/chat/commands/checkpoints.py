@@ -162,7 +162,10 @@ async def _undo(toolrunner: ToolrunnerClient, hooks: Sequence[UndoHook], call: I
         if undone.workdir != workdir
         else []
     )
-    reply = notice("\n\n".join([*parts, *_account(call, undone, is_latest=not choice.checkpoint_id)]))
+    parts += _account(call, undone)
+    if not (undone.groups or undone.conflicts or undone.kept or undone.repositories):
+        parts.append(call.say(await _why_nothing(toolrunner, request, undone)))
+    reply = notice("\n\n".join(parts))
     if undone.conflicts or undone.kept or (undone.repositories and not force):
         label = call.say(undo_texts.REMOVE_TOO if undone.kept else undo_texts.OVERWRITE)
         command = " ".join(["/undo force", undone.checkpoint_id, *choice.only])
@@ -172,6 +175,16 @@ async def _undo(toolrunner: ToolrunnerClient, hooks: Sequence[UndoHook], call: I
             NoteLeft(content=f"[The owner undid changes. {in_a_line('en', undone.groups, UNDONE)}]")
         )
     return [*(event for hook in hooks for event in hook(call, undone, reply)), reply]
+
+
+async def _why_nothing(toolrunner: ToolrunnerClient, request: UndoRequest, undone: UndoResponse) -> Text:
+    if not undone.unreached:
+        return undo_texts.NOTHING_PUT_BACK
+    asked = GetChangesRequest(chat=request.chat, checkpoint_id=undone.checkpoint_id, brief=True)
+    changes = await toolrunner.changes(asked)
+    # The next bare undo passes over a turn only if it changed no file at all.
+    is_passed_over = not request.checkpoint_id and not (changes and changes.groups)
+    return undo_texts.NOTHING_TO_PUT_BACK if is_passed_over else undo_texts.UNDO_EARLIER
 
 
 async def _free(toolrunner: ToolrunnerClient, call: Invocation, choice: Choice) -> list[Event]:
@@ -186,7 +199,7 @@ async def _free(toolrunner: ToolrunnerClient, call: Invocation, choice: Choice) 
     return [reply]
 
 
-def _account(call: Invocation, undone: UndoResponse, *, is_latest: bool) -> list[str]:
+def _account(call: Invocation, undone: UndoResponse) -> list[str]:
     """What could not be undone comes first."""
     parts = [call.say(undo_texts.UNDO_TAKEN_BACK)] if undone.was_undo and undone.groups else []
     parts += _listed(call, undo_texts.NOT_UNDONE, [*map(escape_markdown, undone.unreached)])
@@ -199,11 +212,6 @@ def _account(call: Invocation, undone: UndoResponse, *, is_latest: bool) -> list
     if undone.groups:
         parts.append(in_a_line(call.settings.config.language, undone.groups, UNDONE))
         parts.append(call.say(undo_texts.UNDO_EARLIER if undone.was_undo else undo_texts.UNDO_AGAIN))
-    elif not (undone.conflicts or undone.kept or undone.repositories):
-        is_passed_over = is_latest and undone.unreached
-        parts.append(
-            call.say(undo_texts.NOTHING_TO_PUT_BACK if is_passed_over else undo_texts.NOTHING_PUT_BACK)
-        )
     return parts
 
 
