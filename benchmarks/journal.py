@@ -1,4 +1,7 @@
-"""What the journal of writes costs: in a huge folder, for a test run and an install, and in memory."""
+"""What the journal of writes costs: in a huge folder, for a test run and an install, and in memory.
+
+With `--tiny` it only shows that it runs, and its figures mean nothing.
+"""
 
 import os
 import re
@@ -15,8 +18,10 @@ from tests.toolrunner.client import Client
 from tests.toolrunner.undo.bench import Bench
 
 PROJECT = Path(__file__).parents[1]
-PACKAGES = "rich pydantic httpx"
-RUNS = 5
+TINY = "--tiny" in sys.argv
+PACKAGES = "idna" if TINY else "rich pydantic httpx"
+TESTS = "tests/common/test_words.py" if TINY else "tests/common tests/toolrunner/shell_policy/test_cases.py"
+RUNS, FOLDERS, WRITES = (1, 1, (10, 100)) if TINY else (5, 200, (10_000, 100_000))
 
 
 def seconds(call, *arguments, **options):
@@ -34,7 +39,7 @@ def command(client, line, checkpoint):
 def first_change(installation):
     """Each is the first change of a turn of its own."""
     clients = [Client(installation, installation.root / name) for name in ("empty", "huge")]
-    for folder in range(200):
+    for folder in range(FOLDERS):
         os.mkdir(path := clients[1].workdir / str(folder))
         for name in range(1000):
             os.mknod(path / str(name))
@@ -44,8 +49,14 @@ def first_change(installation):
     ]
     empty, huge = (statistics.median(column) * 1000 for column in zip(*times, strict=True))
     print(
-        f"first change: {huge:.1f} ms among 200,000 files, {empty:.1f} ms among none: {huge / empty:.2f} (target 1.2)"
+        f"first change: {huge:.1f} ms among {FOLDERS * 1000:,} files, {empty:.1f} ms among none: {huge / empty:.2f} (target 1.2)"
     )
+
+
+def watched(bench, line, checkpoint):
+    process, recorder = bench.start(line, checkpoint)
+    bench.finish(process, recorder)
+    assert process.returncode == 0, bench.output
 
 
 def slowdown(bench, name, line):
@@ -54,15 +65,15 @@ def slowdown(bench, name, line):
     for turn in range(RUNS):
         bare = seconds(bench.owner, line)
         shutil.rmtree(bench.work / "out", ignore_errors=True)
-        pairs.append((bare, seconds(bench.run, line, f"{turn}-{name}")))
+        pairs.append((bare, seconds(watched, bench, line, f"{turn}-{name}")))
         shutil.rmtree(bench.work / "out", ignore_errors=True)
-    bare, watched = map(statistics.median, zip(*pairs, strict=True))
-    print(f"{name}: {watched:.2f} s against {bare:.2f} s: {watched / bare:.2f} (target 1.25)")
+    bare, slowed = map(statistics.median, zip(*pairs, strict=True))
+    print(f"{name}: {slowed:.2f} s against {bare:.2f} s: {slowed / bare:.2f} (target 1.25)")
 
 
 def memory(installation):
     client, status = Client(installation), Path(f"/proc/{installation.processes['toolrunner'].pid}/status")
-    for files in (10_000, 100_000):
+    for files in WRITES:
         taken = seconds(
             command, client, f"mkdir {files} && cd {files} && seq {files} | xargs touch", f"{files}-a"
         )
@@ -79,11 +90,10 @@ def main() -> None:
             "pip install",
             f"{pip} install --no-index --find-links {root}/wheels --target out {PACKAGES}",
         )
-        tests = "tests/common tests/toolrunner/shell_policy/test_cases.py"
         slowdown(
             bench,
             "tests",
-            f"cd {PROJECT} && {sys.executable} -m pytest -q --basetemp {bench.work}/out {tests}",
+            f"cd {PROJECT} && {sys.executable} -m pytest -q --basetemp {bench.work}/out {TESTS}",
         )
     with tempfile.TemporaryDirectory() as root, Installation(root) as installation:
         installation.start("toolrunner")
