@@ -49,7 +49,8 @@ def first_change(installation):
     ]
     empty, huge = (statistics.median(column) * 1000 for column in zip(*times, strict=True))
     print(
-        f"first change: {huge:.1f} ms among {FOLDERS * 1000:,} files, {empty:.1f} ms among none: {huge / empty:.2f} (target 1.2)"
+        f"first change: {huge:.1f} ms among {FOLDERS * 1000:,} files,"
+        f" {empty:.1f} ms among none: {huge / empty:.2f} (target 1.2)"
     )
 
 

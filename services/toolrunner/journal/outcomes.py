@@ -130,7 +130,8 @@ def settle(ledger: Ledger, write: OpenWrite, not_after: float = 0) -> bool:
         is_replaced = own and not (now and now.identity == own.identity)
         is_mixed = write.is_shared and not (before and before.looks_like(now))
         is_late = now and not_after and not now.is_folder and now.changed > not_after * 1e9
-        has_happened, after = now != before, UNKNOWN if is_replaced or is_late or is_mixed else now
+        has_happened = now != before
+        after = UNKNOWN if is_replaced or is_mixed or is_late else now
     if has_happened:
         query = "UPDATE writes SET after = ?, is_retimed = ?, is_open = 0 WHERE id = ?"
         ledger.rows(query, packed(after), write.is_retimed, write.id)

@@ -95,10 +95,8 @@ class Recorder:
         try:
             yield
         finally:
-            with (
-                self._lock,
-                suppress(sqlite3.Error, OSError),
-            ):  # What stays open is settled at the next start.
+            # What stays open is settled at the next start.
+            with self._lock, suppress(sqlite3.Error, OSError):
                 self.watchers -= 1
                 self.flush()
 

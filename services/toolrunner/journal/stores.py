@@ -82,9 +82,8 @@ class Stores:
         for store in self.all:
             with suppress(FileNotFoundError):  # Its disk is not mounted.
                 disk = os.statvfs(store)
-                if disk.f_bavail * disk.f_frsize - state.size >= reserve_of(disk) * (
-                    state.size > _SMALL_BYTES
-                ):
+                reserve = reserve_of(disk) if state.size > _SMALL_BYTES else 0
+                if disk.f_bavail * disk.f_frsize - state.size >= reserve:
                     break
         else:
             raise OSError(errno.ENOSPC, "the disk has no room for a copy")

@@ -63,9 +63,8 @@ def start_watched(
                 listening.set_exception(error)
             started.set_exception(error)
             return
-        with suppress(
-            ChildProcessError
-        ):  # A process that is to die with its parent would die with this thread.
+        # A process that is to die with its parent would die with this thread.
+        with suppress(ChildProcessError):
             os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
 
     (thread := threading.Thread(target=bound, name="watched", daemon=True)).start()

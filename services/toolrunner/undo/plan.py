@@ -27,6 +27,7 @@ LAST_COPY = "last copy"
 """It is new, and may be all that is left of something lost."""
 
 _IN_A_REPOSITORY = re.compile(rb".*?\.git(?=/|$)", re.DOTALL)
+_PATH = "coalesce(current, origin)"
 
 
 class Plan:
@@ -132,43 +133,26 @@ class Plan:
         return left
 
     def _keep_repositories_whole(self) -> int:
+        query = f"SELECT {_PATH} FROM net WHERE verdict = ? AND instr({_PATH}, ?)"
+        repositories = {_repository_of(path) for (path,) in self._net.db.execute(query, (GO, b".git"))}
+        return sum(map(self._keep_whole, repositories - {b""}))
+
+    def _keep_whole(self, repository: bytes) -> int:
         """A repository goes back whole or not at all, and its files with it."""
-        net, left = self._net, 0
-        rows = net.db.execute(
-            "SELECT coalesce(current, origin) AS path FROM net WHERE verdict = ? AND instr(path, ?)",
-            (GO, b".git"),
-        )
-        for repository in {_repository_of(path) for (path,) in rows} - {b""}:
-            in_it, where = (
-                f"(? IN (origin, current) OR {inside('coalesce(current, origin)')})",
-                (repository, *bounds(repository)),
-            )
-            own = net.find("? IN (origin, current)", repository)
-            is_new_or_gone = bool(own and (own.is_rewritten or not own.origin or not own.current))
-            is_used = self._was_used_since(repository)
-            if net.find(f"verdict IN (?, ?, ?) AND {in_it}", CONFLICT, LOST, LAST_COPY, *where) or (
-                is_used and is_new_or_gone
-            ):
-                self.left_repositories.append(repository)
-                is_told = any(
-                    kind_of(net, each) for each in net.things(f"verdict != ? AND {in_it}", SAME, *where)
-                )
-                left += net.mark(STAYS, f"verdict IN (?, ?) AND {in_it}", GO, CONFLICT, *where)
-                if is_told and repository.endswith(b"/.git") and not self._force:
-                    left += net.mark(
-                        STAYS,
-                        f"verdict = ? AND {inside('coalesce(current, origin)')}",
-                        GO,
-                        *bounds(parent_of(repository)),
-                    )
-            elif is_used:  # A branch or a tag that was made since may need the new objects.
-                left += net.mark(
-                    STAYS,
-                    f"verdict = ? AND origin IS NULL AND instr(current, ?) AND {in_it}",
-                    GO,
-                    b"/objects/",
-                    *where,
-                )
+        net, is_used = self._net, self._was_used_since(repository)
+        in_it, where = f"(? IN (origin, current) OR {inside(_PATH)})", (repository, *bounds(repository))
+        own = net.find("? IN (origin, current)", repository)
+        is_new_or_gone = own and (own.is_rewritten or not own.origin or not own.current)
+        is_blocked = net.find(f"verdict IN (?, ?, ?) AND {in_it}", CONFLICT, LOST, LAST_COPY, *where)
+        if not is_blocked and not (is_used and is_new_or_gone):
+            # A branch or a tag that was made since may need the new objects.
+            new_objects = f"verdict = ? AND origin IS NULL AND instr(current, ?) AND {in_it}"
+            return net.mark(STAYS, new_objects, GO, b"/objects/", *where) if is_used else 0
+        self.left_repositories.append(repository)
+        is_told = any(kind_of(net, each) for each in net.things(f"verdict != ? AND {in_it}", SAME, *where))
+        left = net.mark(STAYS, f"verdict IN (?, ?) AND {in_it}", GO, CONFLICT, *where)
+        if is_told and repository.endswith(b"/.git") and not self._force:
+            left += net.mark(STAYS, f"verdict = ? AND {inside(_PATH)}", GO, *bounds(parent_of(repository)))
         return left
 
     def _was_used_since(self, repository: bytes) -> bool:

@@ -4,7 +4,7 @@ import pytest
 
 from gateway.v1.toolrunner_pb2 import UndoRequest
 from tests.processes import Installation
-from tests.toolrunner.client import OK, Client
+from tests.toolrunner.client import OK
 
 
 @pytest.fixture(scope="module")
