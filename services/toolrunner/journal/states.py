@@ -110,8 +110,9 @@ def packed(state: State | None) -> str | None:
 def unpacked(text: str | None) -> State | None:
     if not text:
         return None
-    fields: list[Any] = text.split(" ")
-    return State(*map(int, fields[:_NUMBERS_IN_A_STATE]), *fields[_NUMBERS_IN_A_STATE:])
+    words = text.split(" ")
+    fields: list[Any] = [*map(int, words[:_NUMBERS_IN_A_STATE]), *words[_NUMBERS_IN_A_STATE:]]
+    return State(*fields)
 
 
 def parent_of(path: bytes) -> bytes:
