@@ -4,6 +4,7 @@ import hmac
 import json
 import re
 import uuid
+from functools import partial
 from urllib.parse import urlencode
 
 import httpx
@@ -17,7 +18,8 @@ from gateway.v1.orchestrator_pb2 import GetStatusRequest, SubmitRequest
 from gateway.v1.orchestrator_pb2_grpc import OrchestratorStub
 from tests.end_to_end.home import running_home
 from tests.fakes.llama import calls, held, says
-from tests.processes import free_port, wait_until
+from tests.fakes.vk import FakeVk
+from tests.processes import Installation, free_port, wait_until
 
 NAMES = ("plain", "git", "storm", "disk", "links")
 HOOKS = {name: {"token": f"the-token-of-the-hook-{name}"} for name in NAMES}
@@ -171,3 +173,15 @@ def test_the_phone_answers_what_waits_in_a_terminal(home, vk, llama):
     wait_until(lambda: len(llama.requests) == 3, "the answer")
     assert "sdb" in home.prompt() and (home.workdir / "from-afar").exists()
     vk.ask(re.search(r"/allow \d+@\w+", approval.text)[0], "already answered")
+
+
+def test_what_came_before_vk_was_first_connected_is_not_lost(tmp_path):
+    with FakeVk() as vk, Installation(tmp_path, **vk.settings) as home:
+        home.start("orchestrator")
+        assert "gateway chat" in home.command("notify", "The fan has stopped").stderr
+        with home.channel("orchestrator") as channel:
+            status = partial(OrchestratorStub(channel).GetStatus, GetStatusRequest(chat="cli:default"))
+            wait_until(lambda: "The fan has stopped" in str(status().news), "the terminal's news")
+
+        home.start("vk_bridge")
+        vk.wait_for("The fan has stopped")

@@ -1,19 +1,12 @@
 """The RPCs of `Alerts`."""
 
-import sqlite3
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any
-
 import grpc
 
-from gateway.common.errors import GatewayError
 from gateway.orchestrator.alerts.inbox import TooMuchError
 from gateway.orchestrator.alerts.teller import Teller
+from gateway.orchestrator.status_codes import Context, status_codes
 from gateway.v1 import alerts_pb2 as pb
 from gateway.v1 import alerts_pb2_grpc
-
-Context = grpc.aio.ServicerContext[Any, Any]
 
 
 class AlertsServicer(alerts_pb2_grpc.AlertsServicer):
@@ -37,13 +30,3 @@ class AlertsServicer(alerts_pb2_grpc.AlertsServicer):
         async with status_codes(context):
             self._teller.move_home(request.chat)
             return pb.SetHomeResponse()
-
-
-@asynccontextmanager
-async def status_codes(context: Context) -> AsyncIterator[None]:
-    try:
-        yield
-    except GatewayError as error:
-        await context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
-    except (sqlite3.OperationalError, OSError) as error:
-        await context.abort(grpc.StatusCode.UNAVAILABLE, f"Cannot store it ({error}). Is the disk full?")
