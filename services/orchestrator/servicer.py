@@ -61,6 +61,7 @@ class ChatServicer(OrchestratorServicer):
             attachments=request.attachments,
             agent=request.agent,
             request_id=request.request_id,
+            channel=request.channel,
         )
         return await self._chats.get(request.chat).submit(message)
 

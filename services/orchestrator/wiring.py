@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 
 from gateway.common.service import Service
-from gateway.orchestrator import background_commands, open_ports, side_questions
+from gateway.orchestrator import background_commands, direct_calls, open_ports, side_questions
 from gateway.orchestrator.agent.agents import Agents
 from gateway.orchestrator.agent.call_runner import CallRunner
 from gateway.orchestrator.agent.guided.adapter import adapter_for
@@ -137,6 +137,7 @@ class Wiring:
                     *elsewhere.commands(self.chats, self.service.spawn),
                 ]
             ),
+            direct_calls.feature(toolrunner),
             side_questions.feature(agents, tasks, toolrunner),
             background_commands.feature(self.settings, self.chats, toolrunner),
             open_ports.feature(self.settings, toolrunner),
@@ -173,4 +174,5 @@ class Wiring:
         found = await status.status_of(self.settings, self.models, self.toolrunner, log, self.in_status)
         found.help_markdown = status.help_markdown(self.settings, self.commands)
         found.timezone = str(self.settings.config.zone)
+        found.everyday_help_markdown = status.everyday_help_markdown(self.settings, self.commands)
         return found

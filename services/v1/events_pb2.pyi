@@ -401,6 +401,7 @@ class MessageReceived(_message.Message):
     AGENT_FIELD_NUMBER: _builtins.int
     IS_COMMAND_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    CHANNEL_FIELD_NUMBER: _builtins.int
     QUIET_FIELD_NUMBER: _builtins.int
     text: _builtins.str
     """The sender's own words."""
@@ -418,6 +419,8 @@ class MessageReceived(_message.Message):
     """A command given on the page for another chat. Its reply there is quiet."""
     @_builtins.property
     def attachments(self) -> _containers.RepeatedCompositeFieldContainer[Global___File]: ...
+    @_builtins.property
+    def channel(self) -> Global___Channel: ...
     def __init__(
         self,
         *,
@@ -428,15 +431,50 @@ class MessageReceived(_message.Message):
         agent: _builtins.str = ...,
         is_command: _builtins.bool = ...,
         request_id: _builtins.str = ...,
+        channel: Global___Channel | None = ...,
         quiet: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "attachments", b"attachments", "is_command", b"is_command", "quiet", b"quiet", "quoted", b"quoted", "request_id", b"request_id", "sender", b"sender", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "attachments", b"attachments", "channel", b"channel", "is_command", b"is_command", "quiet", b"quiet", "quoted", b"quoted", "request_id", b"request_id", "sender", b"sender", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___MessageReceived: _TypeAlias = MessageReceived  # noqa: Y015
+
+@_typing.final
+class Channel(_message.Message):
+    """What a channel says of a chat. The page and the terminal say nothing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    IS_SHARED_FIELD_NUMBER: _builtins.int
+    ALTERS_TYPING_FIELD_NUMBER: _builtins.int
+    CALLS_A_MONTH_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """For the owner and the model, such as `VK`."""
+    is_shared: _builtins.bool
+    """People who may not command the gateway can read the chat."""
+    alters_typing: _builtins.bool
+    """Its apps turn `--` into a dash, and `>>` and `<<` into quotation marks."""
+    calls_a_month: _builtins.int
+    """How many calls it may allow in a month; 0 if there is no limit."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        is_shared: _builtins.bool = ...,
+        alters_typing: _builtins.bool = ...,
+        calls_a_month: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alters_typing", b"alters_typing", "calls_a_month", b"calls_a_month", "is_shared", b"is_shared", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Channel: _TypeAlias = Channel  # noqa: Y015
 
 @_typing.final
 class WorkQueued(_message.Message):
@@ -465,6 +503,8 @@ class WorkQueued(_message.Message):
         """Answer `text` read-only, for the chat whose side chat this is."""
         KIND_WATCH: WorkQueued._Kind.ValueType  # 82
         """Ask the owner about the watch in `text`, with no model."""
+        KIND_CALL: WorkQueued._Kind.ValueType  # 160
+        """Make the one call of the `/sh` or `/get` in `text`, with no model."""
 
     class Kind(_Kind, metaclass=_KindEnumTypeWrapper):
         """What to do."""
@@ -484,6 +524,8 @@ class WorkQueued(_message.Message):
     """Answer `text` read-only, for the chat whose side chat this is."""
     KIND_WATCH: WorkQueued.Kind.ValueType  # 82
     """Ask the owner about the watch in `text`, with no model."""
+    KIND_CALL: WorkQueued.Kind.ValueType  # 160
+    """Make the one call of the `/sh` or `/get` in `text`, with no model."""
 
     KIND_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int

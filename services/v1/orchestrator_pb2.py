@@ -26,7 +26,7 @@ from gateway.v1 import events_pb2 as gateway_dot_v1_dot_events__pb2
 from gateway.v1 import toolrunner_pb2 as gateway_dot_v1_dot_toolrunner__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dgateway/v1/orchestrator.proto\x12\ngateway.v1\x1a\x17gateway/v1/events.proto\x1a\x1bgateway/v1/toolrunner.proto\"\x95\x01\n\rSubmitRequest\x12\x0c\n\x04\x63hat\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0e\n\x06sender\x18\x04 \x01(\t\x12\x0e\n\x06quoted\x18\x05 \x01(\t\x12%\n\x0b\x61ttachments\x18\x06 \x03(\x0b\x32\x10.gateway.v1.File\x12\r\n\x05\x61gent\x18\x07 \x01(\t\"\x1d\n\x0eSubmitResponse\x12\x0b\n\x03seq\x18\x01 \x01(\x03\"S\n\x0cWatchRequest\x12\x0c\n\x04\x63hat\x18\x01 \x01(\t\x12\x11\n\tafter_seq\x18\x02 \x01(\x03\x12\x0e\n\x06\x64\x65ltas\x18\x03 \x01(\x08\x12\x12\n\nskip_steps\x18\x04 \x01(\x08\"\x84\x01\n\x06Update\x12\"\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.gateway.v1.EventH\x00\x12\"\n\x05\x64\x65lta\x18\x02 \x01(\x0b\x32\x11.gateway.v1.DeltaH\x00\x12(\n\x08progress\x18\x03 \x01(\x0b\x32\x14.gateway.v1.ProgressH\x00\x42\x08\n\x06update\"^\n\x05\x44\x65lta\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\t\x12\x11\n\treasoning\x18\x03 \x01(\t\x12\x11\n\tdelegated\x18\x04 \x01(\x08\x12\x0f\n\x07restart\x18\x05 \x01(\x08\"\xb9\x01\n\x08Progress\x12)\n\x05state\x18\x01 \x01(\x0e\x32\x1a.gateway.v1.Progress.State\x12\x0f\n\x07turn_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05quiet\x18\x04 \x01(\x08\"T\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x0e\n\nSTATE_IDLE\x10\x01\x12\x11\n\rSTATE_WORKING\x10\x02\x12\x11\n\rSTATE_WAITING\x10\x03\" \n\x10GetStatusRequest\x12\x0c\n\x04\x63hat\x18\x01 \x01(\t\"\x94\x02\n\x06Status\x12\x10\n\x08markdown\x18\x01 \x01(\t\x12\x15\n\rhelp_markdown\x18\x02 \x01(\t\x12\x10\n\x08last_seq\x18\x03 \x01(\x03\x12\x11\n\treset_seq\x18\x04 \x01(\x03\x12\"\n\x07waiting\x18\x05 \x03(\x0b\x32\x11.gateway.v1.Event\x12\x13\n\x0bmodel_ready\x18\x06 \x01(\x08\x12\x0e\n\x06vision\x18\x07 \x01(\x08\x12\x16\n\x0e\x63ontext_tokens\x18\x08 \x01(\x05\x12\x1f\n\x04news\x18P \x03(\x0b\x32\x11.gateway.v1.Event\x12\x10\n\x08timezone\x18Q \x01(\t\x12\x13\n\nis_working\x18\x96\x01 \x01(\x08\x12\x13\n\nbackground\x18\x97\x01 \x03(\t\"\x13\n\x11ListAgentsRequest\"\x9a\x01\n\x12ListAgentsResponse\x12\x34\n\x06\x61gents\x18\x01 \x03(\x0b\x32$.gateway.v1.ListAgentsResponse.Agent\x1aN\n\x05\x41gent\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0e\n\x06origin\x18\x03 \x01(\t\x12\x12\n\ncreated_ms\x18\x64 \x01(\x03\"\x83\x01\n\x17ListWaitingChatsRequest\x12;\n\x04seen\x18\x01 \x03(\x0b\x32-.gateway.v1.ListWaitingChatsRequest.SeenEntry\x1a+\n\tSeenEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"9\n\x18ListWaitingChatsResponse\x12\r\n\x05\x63hats\x18\x01 \x03(\t\x12\x0e\n\x06unread\x18\x02 \x03(\t\"C\n\x11UploadFileRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nmedia_type\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"!\n\x13\x44ownloadFileRequest\x12\n\n\x02id\x18\x01 \x01(\t2\xfe\x03\n\x0cOrchestrator\x12?\n\x06Submit\x12\x19.gateway.v1.SubmitRequest\x1a\x1a.gateway.v1.SubmitResponse\x12\x37\n\x05Watch\x12\x18.gateway.v1.WatchRequest\x1a\x12.gateway.v1.Update0\x01\x12=\n\tGetStatus\x12\x1c.gateway.v1.GetStatusRequest\x1a\x12.gateway.v1.Status\x12K\n\nListAgents\x12\x1d.gateway.v1.ListAgentsRequest\x1a\x1e.gateway.v1.ListAgentsResponse\x12]\n\x10ListWaitingChats\x12#.gateway.v1.ListWaitingChatsRequest\x1a$.gateway.v1.ListWaitingChatsResponse\x12?\n\nUploadFile\x12\x1d.gateway.v1.UploadFileRequest\x1a\x10.gateway.v1.File(\x01\x12H\n\x0c\x44ownloadFile\x12\x1f.gateway.v1.DownloadFileRequest\x1a\x15.gateway.v1.FileChunk0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dgateway/v1/orchestrator.proto\x12\ngateway.v1\x1a\x17gateway/v1/events.proto\x1a\x1bgateway/v1/toolrunner.proto\"\xbc\x01\n\rSubmitRequest\x12\x0c\n\x04\x63hat\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\x0e\n\x06sender\x18\x04 \x01(\t\x12\x0e\n\x06quoted\x18\x05 \x01(\t\x12%\n\x0b\x61ttachments\x18\x06 \x03(\x0b\x32\x10.gateway.v1.File\x12\r\n\x05\x61gent\x18\x07 \x01(\t\x12%\n\x07\x63hannel\x18\xa0\x01 \x01(\x0b\x32\x13.gateway.v1.Channel\"\x1d\n\x0eSubmitResponse\x12\x0b\n\x03seq\x18\x01 \x01(\x03\"S\n\x0cWatchRequest\x12\x0c\n\x04\x63hat\x18\x01 \x01(\t\x12\x11\n\tafter_seq\x18\x02 \x01(\x03\x12\x0e\n\x06\x64\x65ltas\x18\x03 \x01(\x08\x12\x12\n\nskip_steps\x18\x04 \x01(\x08\"\x84\x01\n\x06Update\x12\"\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x11.gateway.v1.EventH\x00\x12\"\n\x05\x64\x65lta\x18\x02 \x01(\x0b\x32\x11.gateway.v1.DeltaH\x00\x12(\n\x08progress\x18\x03 \x01(\x0b\x32\x14.gateway.v1.ProgressH\x00\x42\x08\n\x06update\"^\n\x05\x44\x65lta\x12\r\n\x05\x61gent\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\t\x12\x11\n\treasoning\x18\x03 \x01(\t\x12\x11\n\tdelegated\x18\x04 \x01(\x08\x12\x0f\n\x07restart\x18\x05 \x01(\x08\"\xb9\x01\n\x08Progress\x12)\n\x05state\x18\x01 \x01(\x0e\x32\x1a.gateway.v1.Progress.State\x12\x0f\n\x07turn_id\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05quiet\x18\x04 \x01(\x08\"T\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x0e\n\nSTATE_IDLE\x10\x01\x12\x11\n\rSTATE_WORKING\x10\x02\x12\x11\n\rSTATE_WAITING\x10\x03\" \n\x10GetStatusRequest\x12\x0c\n\x04\x63hat\x18\x01 \x01(\t\"\xb5\x02\n\x06Status\x12\x10\n\x08markdown\x18\x01 \x01(\t\x12\x15\n\rhelp_markdown\x18\x02 \x01(\t\x12\x1f\n\x16\x65veryday_help_markdown\x18\xa0\x01 \x01(\t\x12\x10\n\x08last_seq\x18\x03 \x01(\x03\x12\x11\n\treset_seq\x18\x04 \x01(\x03\x12\"\n\x07waiting\x18\x05 \x03(\x0b\x32\x11.gateway.v1.Event\x12\x13\n\x0bmodel_ready\x18\x06 \x01(\x08\x12\x0e\n\x06vision\x18\x07 \x01(\x08\x12\x16\n\x0e\x63ontext_tokens\x18\x08 \x01(\x05\x12\x1f\n\x04news\x18P \x03(\x0b\x32\x11.gateway.v1.Event\x12\x10\n\x08timezone\x18Q \x01(\t\x12\x13\n\nis_working\x18\x96\x01 \x01(\x08\x12\x13\n\nbackground\x18\x97\x01 \x03(\t\"\x13\n\x11ListAgentsRequest\"\x9a\x01\n\x12ListAgentsResponse\x12\x34\n\x06\x61gents\x18\x01 \x03(\x0b\x32$.gateway.v1.ListAgentsResponse.Agent\x1aN\n\x05\x41gent\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0e\n\x06origin\x18\x03 \x01(\t\x12\x12\n\ncreated_ms\x18\x64 \x01(\x03\"\x83\x01\n\x17ListWaitingChatsRequest\x12;\n\x04seen\x18\x01 \x03(\x0b\x32-.gateway.v1.ListWaitingChatsRequest.SeenEntry\x1a+\n\tSeenEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x03:\x02\x38\x01\"9\n\x18ListWaitingChatsResponse\x12\r\n\x05\x63hats\x18\x01 \x03(\t\x12\x0e\n\x06unread\x18\x02 \x03(\t\"C\n\x11UploadFileRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nmedia_type\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"!\n\x13\x44ownloadFileRequest\x12\n\n\x02id\x18\x01 \x01(\t2\xfe\x03\n\x0cOrchestrator\x12?\n\x06Submit\x12\x19.gateway.v1.SubmitRequest\x1a\x1a.gateway.v1.SubmitResponse\x12\x37\n\x05Watch\x12\x18.gateway.v1.WatchRequest\x1a\x12.gateway.v1.Update0\x01\x12=\n\tGetStatus\x12\x1c.gateway.v1.GetStatusRequest\x1a\x12.gateway.v1.Status\x12K\n\nListAgents\x12\x1d.gateway.v1.ListAgentsRequest\x1a\x1e.gateway.v1.ListAgentsResponse\x12]\n\x10ListWaitingChats\x12#.gateway.v1.ListWaitingChatsRequest\x1a$.gateway.v1.ListWaitingChatsResponse\x12?\n\nUploadFile\x12\x1d.gateway.v1.UploadFileRequest\x1a\x10.gateway.v1.File(\x01\x12H\n\x0c\x44ownloadFile\x12\x1f.gateway.v1.DownloadFileRequest\x1a\x15.gateway.v1.FileChunk0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,39 +36,39 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTWAITINGCHATSREQUEST_SEENENTRY']._loaded_options = None
   _globals['_LISTWAITINGCHATSREQUEST_SEENENTRY']._serialized_options = b'8\001'
   _globals['_SUBMITREQUEST']._serialized_start=100
-  _globals['_SUBMITREQUEST']._serialized_end=249
-  _globals['_SUBMITRESPONSE']._serialized_start=251
-  _globals['_SUBMITRESPONSE']._serialized_end=280
-  _globals['_WATCHREQUEST']._serialized_start=282
-  _globals['_WATCHREQUEST']._serialized_end=365
-  _globals['_UPDATE']._serialized_start=368
-  _globals['_UPDATE']._serialized_end=500
-  _globals['_DELTA']._serialized_start=502
-  _globals['_DELTA']._serialized_end=596
-  _globals['_PROGRESS']._serialized_start=599
-  _globals['_PROGRESS']._serialized_end=784
-  _globals['_PROGRESS_STATE']._serialized_start=700
-  _globals['_PROGRESS_STATE']._serialized_end=784
-  _globals['_GETSTATUSREQUEST']._serialized_start=786
-  _globals['_GETSTATUSREQUEST']._serialized_end=818
-  _globals['_STATUS']._serialized_start=821
-  _globals['_STATUS']._serialized_end=1097
-  _globals['_LISTAGENTSREQUEST']._serialized_start=1099
-  _globals['_LISTAGENTSREQUEST']._serialized_end=1118
-  _globals['_LISTAGENTSRESPONSE']._serialized_start=1121
-  _globals['_LISTAGENTSRESPONSE']._serialized_end=1275
-  _globals['_LISTAGENTSRESPONSE_AGENT']._serialized_start=1197
-  _globals['_LISTAGENTSRESPONSE_AGENT']._serialized_end=1275
-  _globals['_LISTWAITINGCHATSREQUEST']._serialized_start=1278
-  _globals['_LISTWAITINGCHATSREQUEST']._serialized_end=1409
-  _globals['_LISTWAITINGCHATSREQUEST_SEENENTRY']._serialized_start=1366
-  _globals['_LISTWAITINGCHATSREQUEST_SEENENTRY']._serialized_end=1409
-  _globals['_LISTWAITINGCHATSRESPONSE']._serialized_start=1411
-  _globals['_LISTWAITINGCHATSRESPONSE']._serialized_end=1468
-  _globals['_UPLOADFILEREQUEST']._serialized_start=1470
-  _globals['_UPLOADFILEREQUEST']._serialized_end=1537
-  _globals['_DOWNLOADFILEREQUEST']._serialized_start=1539
-  _globals['_DOWNLOADFILEREQUEST']._serialized_end=1572
-  _globals['_ORCHESTRATOR']._serialized_start=1575
-  _globals['_ORCHESTRATOR']._serialized_end=2085
+  _globals['_SUBMITREQUEST']._serialized_end=288
+  _globals['_SUBMITRESPONSE']._serialized_start=290
+  _globals['_SUBMITRESPONSE']._serialized_end=319
+  _globals['_WATCHREQUEST']._serialized_start=321
+  _globals['_WATCHREQUEST']._serialized_end=404
+  _globals['_UPDATE']._serialized_start=407
+  _globals['_UPDATE']._serialized_end=539
+  _globals['_DELTA']._serialized_start=541
+  _globals['_DELTA']._serialized_end=635
+  _globals['_PROGRESS']._serialized_start=638
+  _globals['_PROGRESS']._serialized_end=823
+  _globals['_PROGRESS_STATE']._serialized_start=739
+  _globals['_PROGRESS_STATE']._serialized_end=823
+  _globals['_GETSTATUSREQUEST']._serialized_start=825
+  _globals['_GETSTATUSREQUEST']._serialized_end=857
+  _globals['_STATUS']._serialized_start=860
+  _globals['_STATUS']._serialized_end=1169
+  _globals['_LISTAGENTSREQUEST']._serialized_start=1171
+  _globals['_LISTAGENTSREQUEST']._serialized_end=1190
+  _globals['_LISTAGENTSRESPONSE']._serialized_start=1193
+  _globals['_LISTAGENTSRESPONSE']._serialized_end=1347
+  _globals['_LISTAGENTSRESPONSE_AGENT']._serialized_start=1269
+  _globals['_LISTAGENTSRESPONSE_AGENT']._serialized_end=1347
+  _globals['_LISTWAITINGCHATSREQUEST']._serialized_start=1350
+  _globals['_LISTWAITINGCHATSREQUEST']._serialized_end=1481
+  _globals['_LISTWAITINGCHATSREQUEST_SEENENTRY']._serialized_start=1438
+  _globals['_LISTWAITINGCHATSREQUEST_SEENENTRY']._serialized_end=1481
+  _globals['_LISTWAITINGCHATSRESPONSE']._serialized_start=1483
+  _globals['_LISTWAITINGCHATSRESPONSE']._serialized_end=1540
+  _globals['_UPLOADFILEREQUEST']._serialized_start=1542
+  _globals['_UPLOADFILEREQUEST']._serialized_end=1609
+  _globals['_DOWNLOADFILEREQUEST']._serialized_start=1611
+  _globals['_DOWNLOADFILEREQUEST']._serialized_end=1644
+  _globals['_ORCHESTRATOR']._serialized_start=1647
+  _globals['_ORCHESTRATOR']._serialized_end=2157
 # @@protoc_insertion_point(module_scope)

@@ -33,6 +33,7 @@ class SubmitRequest(_message.Message):
     QUOTED_FIELD_NUMBER: _builtins.int
     ATTACHMENTS_FIELD_NUMBER: _builtins.int
     AGENT_FIELD_NUMBER: _builtins.int
+    CHANNEL_FIELD_NUMBER: _builtins.int
     chat: _builtins.str
     """`vk:PEER`, `web:SESSION` or `cli:NAME`."""
     request_id: _builtins.str
@@ -49,6 +50,10 @@ class SubmitRequest(_message.Message):
     def attachments(self) -> _containers.RepeatedCompositeFieldContainer[_events_pb2.File]:
         """From `UploadFile`."""
 
+    @_builtins.property
+    def channel(self) -> _events_pb2.Channel:
+        """Holds for the chat until its next message."""
+
     def __init__(
         self,
         *,
@@ -59,10 +64,11 @@ class SubmitRequest(_message.Message):
         quoted: _builtins.str = ...,
         attachments: _abc.Iterable[_events_pb2.File] | None = ...,
         agent: _builtins.str = ...,
+        channel: _events_pb2.Channel | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["channel", b"channel"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "attachments", b"attachments", "chat", b"chat", "quoted", b"quoted", "request_id", b"request_id", "sender", b"sender", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "attachments", b"attachments", "channel", b"channel", "chat", b"chat", "quoted", b"quoted", "request_id", b"request_id", "sender", b"sender", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -273,6 +279,7 @@ class Status(_message.Message):
 
     MARKDOWN_FIELD_NUMBER: _builtins.int
     HELP_MARKDOWN_FIELD_NUMBER: _builtins.int
+    EVERYDAY_HELP_MARKDOWN_FIELD_NUMBER: _builtins.int
     LAST_SEQ_FIELD_NUMBER: _builtins.int
     RESET_SEQ_FIELD_NUMBER: _builtins.int
     WAITING_FIELD_NUMBER: _builtins.int
@@ -286,6 +293,8 @@ class Status(_message.Message):
     markdown: _builtins.str
     """The reply to `/status`, as Markdown."""
     help_markdown: _builtins.str
+    """The reply to `/help all`, as Markdown."""
+    everyday_help_markdown: _builtins.str
     """The reply to `/help`, as Markdown."""
     last_seq: _builtins.int
     """The chat's latest event; 0 if it has none."""
@@ -318,6 +327,7 @@ class Status(_message.Message):
         *,
         markdown: _builtins.str = ...,
         help_markdown: _builtins.str = ...,
+        everyday_help_markdown: _builtins.str = ...,
         last_seq: _builtins.int = ...,
         reset_seq: _builtins.int = ...,
         waiting: _abc.Iterable[_events_pb2.Event] | None = ...,
@@ -331,7 +341,7 @@ class Status(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "context_tokens", b"context_tokens", "help_markdown", b"help_markdown", "is_working", b"is_working", "last_seq", b"last_seq", "markdown", b"markdown", "model_ready", b"model_ready", "news", b"news", "reset_seq", b"reset_seq", "timezone", b"timezone", "vision", b"vision", "waiting", b"waiting"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["background", b"background", "context_tokens", b"context_tokens", "everyday_help_markdown", b"everyday_help_markdown", "help_markdown", b"help_markdown", "is_working", b"is_working", "last_seq", b"last_seq", "markdown", b"markdown", "model_ready", b"model_ready", "news", b"news", "reset_seq", b"reset_seq", "timezone", b"timezone", "vision", b"vision", "waiting", b"waiting"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

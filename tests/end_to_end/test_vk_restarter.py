@@ -16,7 +16,7 @@ def test_restart_and_logs_work_while_the_orchestrator_is_frozen(tmp_path):
         Running(tmp_path, llama_server_url=llama.url, **vk.settings, **settings) as gateway,
     ):
         gateway.run()
-        both = vk.ask("/help")
+        both = vk.ask("/help all")
         assert "/reset" in both.text and "/rollback" in both.text
 
         frozen = gateway.pids()["orchestrator"]

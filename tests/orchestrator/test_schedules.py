@@ -2,6 +2,7 @@ import sqlite3
 import time
 from contextlib import closing
 from datetime import datetime
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -246,6 +247,7 @@ def test_the_model_lists_changes_and_cancels_jobs(stack, chat, llama):
 
 def test_the_page_shows_every_chats_jobs_and_vk_is_warned_of_its_monthly_calls(stack, chat, llama, work):
     vk, page = stack.chat(work, "vk:77"), stack.chat(work, "web:jobs")
+    vk.say = partial(vk.say, channel={"name": "VK", "calls_a_month": 10_000})
 
     assert "VK" not in vk.reply("/remind every 2h Drink") + chat.reply("/remind every 5m Blink")
     assert "9000 messages a month" in schedule_question(vk, llama, "every 5m")

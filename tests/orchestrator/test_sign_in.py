@@ -3,14 +3,13 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from gateway.common.config import Config, WebConfig
+from gateway.common.config import WebConfig
 from gateway.orchestrator.forge.store import open_forge_database
 from gateway.orchestrator.sign_in.links import (
     CODE_MINUTES,
     issue_link,
     page_address,
     redeem,
-    strangers_may_read,
 )
 
 
@@ -35,20 +34,6 @@ def test_a_code_expires(tmp_path, monkeypatch):
 )
 def test_address(web, address):
     assert page_address(web) == address
-
-
-@pytest.mark.parametrize(
-    ("chat", "settings", "risky"),
-    [
-        ("vk:2000000001", {"peer_id": 2000000001}, False),
-        ("vk:2000000001", {"peer_id": 2000000001, "allowed_users": [100]}, True),
-        ("vk:2000000001", {}, True),
-        ("vk:100", {"peer_id": 2000000001, "allowed_users": [100]}, False),
-        ("cli:2000000001", {}, False),
-    ],
-)
-def test_who_else_reads_the_link(chat, settings, risky):
-    assert strangers_may_read(chat, Config(**settings)) is risky
 
 
 def test_listening_everywhere_names_this_machine_rather_than_the_wildcard():

@@ -264,7 +264,7 @@ def test_a_dead_orchestrator_is_mended_from_the_phone(gateway):
 
     gateway.vk.ask("/status", "orchestrator: failed")
     gateway.vk.ask("/logs", "poisoned")
-    gateway.vk.ask("/help", "/rollback")
+    gateway.vk.ask("/help all", "/rollback")
     gateway.vk.ask("/rollback", f"Rolled back to {gateway.good[:7]}")
 
     gateway.assert_healthy(gateway.good)

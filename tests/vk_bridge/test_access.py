@@ -1,6 +1,8 @@
 import pytest
 
+from gateway.common.config import Config
 from gateway.v1.events_pb2 import Button
+from gateway.vk_bridge.inbound.access import channel_of
 from gateway.vk_bridge.onboarding.pairing import read_pairing
 from tests.fakes.vk import CHAT, MENTION, NEW_USER, OWNER, STRANGER, THINKING_CHAT
 
@@ -67,3 +69,17 @@ async def test_guesses_are_limited_and_do_not_lock_the_owner_out(rig, vk):
     vk.say(code, peer=OWNER)
     await rig.received()
     assert read_pairing(rig.config).user_id == OWNER
+
+
+@pytest.mark.parametrize(
+    ("peer", "settings", "is_shared"),
+    [
+        (2000000001, {"peer_id": 2000000001}, False),
+        (2000000001, {"peer_id": 2000000001, "allowed_users": [100]}, True),
+        (2000000001, {}, True),
+        (100, {"peer_id": 2000000001, "allowed_users": [100]}, False),
+        (200000000001, {}, False),
+    ],
+)
+def test_who_else_reads_a_chat(peer, settings, is_shared):
+    assert channel_of(peer, Config(**settings)).is_shared is is_shared

@@ -17,7 +17,13 @@ from gateway.orchestrator.log.state import MAIN, Approval, Turn
 from gateway.orchestrator.model.control_tokens import neutralise
 from gateway.v1.events_pb2 import Event, Prompted, WorkQueued
 
-_OVERTAKEN = (WorkQueued.KIND_JOB, WorkQueued.KIND_COMPACT, WorkQueued.KIND_WOKEN, WorkQueued.KIND_WATCH)
+_OVERTAKEN = (
+    WorkQueued.KIND_JOB,
+    WorkQueued.KIND_COMPACT,
+    WorkQueued.KIND_WOKEN,
+    WorkQueued.KIND_WATCH,
+    WorkQueued.KIND_CALL,
+)
 
 
 def steering(agents: Agents, turn: Turn, waiting: Iterable[Event]) -> Iterator[Event]:

@@ -14,7 +14,7 @@ from gateway.orchestrator.log.state import MAIN, Turn
 from gateway.orchestrator.log.thread import Thread
 from gateway.orchestrator.model.control_tokens import restore
 from gateway.orchestrator.settings import Settings
-from gateway.v1.events_pb2 import Display, Event, ToolCall
+from gateway.v1.events_pb2 import Display, Event, ToolCall, WorkQueued
 from gateway.v1.orchestrator_pb2 import Delta, Progress
 from gateway.v1.toolrunner_pb2 import GetChangesRequest, Policy, RunToolRequest
 
@@ -109,7 +109,8 @@ class AgentRun:
             approved_fingerprint=approved,
             checkpoint_id=self.checkpoint_id,
             stage=self.turn.stage,
-            aside=self.turn.is_job,
+            # The owner's own /sh is part of the conversation, so a bare /undo takes it back.
+            aside=self.turn.is_job and self.turn.kind != WorkQueued.KIND_CALL,
         )
 
     def changes_request(self, *, brief: bool = False) -> GetChangesRequest:

@@ -81,6 +81,7 @@ _TERMS = {
         rules="[If the owner's request had steps that waited for it, take them. Do not simply run it again.]"
     ),
     WorkQueued.KIND_WATCH: Terms(stands_alone=True),
+    WorkQueued.KIND_CALL: Terms(stands_alone=True),
 }
 
 

@@ -123,8 +123,8 @@ def _surroundings(run: AgentRun, event: Event, text: str, limit: int) -> Iterato
             yield shorten(quote_exchange(last.started.agent, last.request, state.last_answer), limit // 2)
         yield shorten(event.work_queued.briefing, limit // 2)
         yield run.terms.rules
-    if run.home.startswith("vk:") and as_typed(text) != text:
-        yield "[VK may have turned -- into —, >> into » and << into «.]"
+    if as_typed(text) != text and (channel := run.log.channel()).alters_typing:
+        yield f"[{channel.name} may have turned -- into —, >> into » and << into «.]"
 
 
 def quote_exchange(agent: str, request: str, answer: str) -> str:

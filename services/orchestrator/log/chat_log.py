@@ -1,15 +1,17 @@
 """One chat's log: appending to it, and following it."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from itertools import chain
 
 from gateway.orchestrator.log.deliverable import deliverable
+from gateway.orchestrator.log.names import chat_of
 from gateway.orchestrator.log.replay import Replay
 from gateway.orchestrator.log.state import ChatState, first_seq_of
 from gateway.orchestrator.log.store import EventStore
-from gateway.v1.events_pb2 import ConversationReset, Event
+from gateway.v1.events_pb2 import Channel, ConversationReset, Event
 from gateway.v1.orchestrator_pb2 import Delta, Progress, Update
 
 _WATCHER_BACKLOG = 1000
@@ -52,6 +54,11 @@ class ChatLog:
     def seq_of(self, request_id: str) -> int:
         """Of the event that was stored with that key; 0 if none was."""
         return self._store.seq_of_request(self.chat, request_id)
+
+    def channel(self, chat: str = "") -> Channel:
+        """What its channel said with the latest message of that chat, by default this log's own."""
+        messages = self._store.newest_first(chat or chat_of(self.chat), "message_received", sys.maxsize)
+        return next(messages, Event()).message_received.channel
 
     def read_spans(self, spans: Iterable[ConversationReset.Span]) -> Iterator[Event]:
         return self._replay.read_spans(spans)

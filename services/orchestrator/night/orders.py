@@ -5,7 +5,6 @@ from functools import partial
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import inline_code
-from gateway.common.vk_typing import as_typed
 from gateway.orchestrator.agent.agents import Agents, split_address
 from gateway.orchestrator.agent.terms import terms_of
 from gateway.orchestrator.agent.wording import quote_exchange
@@ -88,9 +87,7 @@ class Orders:
             raise call.misuse(f"{terms_of(kind).command}[#agent] TASK")
         if check is not None and not 0 < len(check) <= MAX_CHECK_CHARS:
             raise GatewayError(call.say(texts.BAD_CHECK, limit=MAX_CHECK_CHARS))
-        work.check = (
-            as_typed(check, is_shell=True) if check and call.log.chat.startswith("vk:") else check or ""
-        )
+        work.check = call.as_shell(check or "")
         work.kind, work.agent = kind, self._agents.named(addressed or call.agent or MAIN).name
         work.MergeFrom(WorkQueued(attachments=call.take_files(), quoted=message.quoted))
         if not asks_to_go_on(order.task):

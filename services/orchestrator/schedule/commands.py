@@ -53,7 +53,7 @@ async def _remind(jobs: Jobs, blobs: Blobs, toolrunner: ToolrunnerClient, call: 
     job = planner.timed(
         settings, planner.draft("reminder", call.log.chat, MAIN, workdir, text), found[0], asked_at
     )
-    return [planner.announce(settings, jobs, planner.store(settings, jobs, _key(call), job))]
+    return [planner.announce(settings, jobs, planner.store(settings, jobs, _key(call), job), call.log)]
 
 
 async def _watch(
@@ -72,7 +72,7 @@ async def _watch(
     job = planner.timed(settings, job, found[0], asked_at)
     planner.check_room(settings, jobs, job.chat)
     if isinstance(tried := await planner.try_watch(settings, watches, job, _key(call)), Job):
-        return [planner.announce(settings, jobs, planner.store(settings, jobs, _key(call), tried))]
+        return [planner.announce(settings, jobs, planner.store(settings, jobs, _key(call), tried), call.log)]
     arguments = {"command": command, "every": job.cron or format_period(job.every), "on_change": task}
     work = WorkQueued(kind=WorkQueued.KIND_WATCH, text=json.dumps(arguments), agent=job.agent)
     work.message_seq = call.message.seq

@@ -9,6 +9,7 @@ from gateway.common.errors import GatewayError
 from gateway.common.language import escape_markdown, inline_code
 from gateway.orchestrator.chat.commands import texts as command_texts
 from gateway.orchestrator.displays import notice, one_line, shorten
+from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.schedule import texts
 from gateway.orchestrator.schedule.job import Job, Kind
 from gateway.orchestrator.schedule.jobs import MAX_JOBS_PER_CHAT, Jobs
@@ -19,8 +20,6 @@ from gateway.v1.events_pb2 import Button, Event
 from gateway.v1.toolrunner_pb2 import ApprovalRequest, ToolResult
 
 MAX_TEXT_CHARS = 4000
-VK_CALLS_A_MONTH = 10_000
-_WORTH_A_WARNING = VK_CALLS_A_MONTH // 5
 _SHORTEST_PERIOD = {"watch": 10, "reminder": 60, "task": 60}
 _FIRST_RUN_SECONDS = 10  # The chat's other commands wait meanwhile.
 
@@ -70,9 +69,9 @@ async def try_watch(settings: Settings, watches: Watches, job: Job, key: str) ->
     return job
 
 
-def vk_warning(settings: Settings, jobs: Jobs, job: Job) -> str:
-    """Empty unless this job, with the chat's others, could use a fair part of VK's allowance."""
-    if not (job.chat.startswith("vk:") and job.repeats):
+def allowance_warning(settings: Settings, jobs: Jobs, job: Job, log: ChatLog) -> str:
+    """Empty unless this job, with the chat's others, could use a fifth of the calls that its channel allows."""
+    if not (job.repeats and (channel := log.channel(job.chat)).calls_a_month):
         return ""
     total = 0
     for each in [
@@ -81,9 +80,8 @@ def vk_warning(settings: Settings, jobs: Jobs, job: Job) -> str:
     ]:
         runs = each.timing.runs_a_month(time.time(), settings.config.zone)
         total += min(runs, 30 * 86400 // REFILL_SECONDS) if each.kind == "watch" else runs
-    return (
-        settings.say(texts.VK_CALLS, count=total, limit=VK_CALLS_A_MONTH) if total >= _WORTH_A_WARNING else ""
-    )
+    warning = settings.say(texts.MANY_CALLS, count=total, channel=channel.name, limit=channel.calls_a_month)
+    return warning if total >= channel.calls_a_month // 5 else ""
 
 
 def schedule_of(settings: Settings, job: Job) -> str:
@@ -111,14 +109,14 @@ def describe(settings: Settings, jobs: Jobs, job: Job, seen_from: str) -> str:
     return f"{job.id}: {' '.join(filter(None, what))} ({', '.join(filter(None, notes))})"
 
 
-def announce(settings: Settings, jobs: Jobs, job: Job) -> Event:
+def announce(settings: Settings, jobs: Jobs, job: Job, log: ChatLog) -> Event:
     """Describe the stored job, so that the owner sees what was really set, whatever a model says of it."""
     text = texts.WATCH_SET if job.kind == "watch" else texts.REMINDER_SET
     said = settings.say(
         text, number=job.id, when=when(settings, jobs, job), command=inline_code(one_line(job.command, 200))
     )
     return notice(
-        "\n\n".join(filter(None, [said, vk_warning(settings, jobs, job)])),
+        "\n\n".join(filter(None, [said, allowance_warning(settings, jobs, job, log)])),
         verbatim=shorten(job.result.removesuffix("[exit 0]").rstrip(), 500),
         buttons=[Button(label=settings.say(texts.CANCEL), command=f"/jobs delete {job.id}")],
     )

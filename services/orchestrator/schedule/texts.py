@@ -65,10 +65,10 @@ TOO_MANY = Text(
     "This chat already has {count} jobs. Delete some with /jobs.",
     "В этом чате уже {count} заданий. Удалите лишние через /jobs.",
 )
-VK_CALLS = Text(
-    "This chat's jobs could send {count} messages a month, and VK may allow only {limit} calls. "
+MANY_CALLS = Text(
+    "This chat's jobs could send {count} messages a month, and {channel} may allow only {limit} calls. "
     "A longer period, or a job that speaks only of trouble, spends fewer.",
-    "Задания этого чата могут отправить {count} сообщений в месяц, а VK может дать лишь {limit} запросов. "
+    "Задания этого чата могут отправить {count} сообщений в месяц, а {channel} может дать лишь {limit} запросов. "
     "Меньше потратит более редкое задание или такое, что пишет только о неполадках.",
 )
 TRIAL_STARTED = Text(

@@ -70,7 +70,7 @@ def _confirmation(jobs: Jobs, run: AgentRun, job: Job) -> Confirmation:
     text = night_texts.CONFIRM_REPEATING if job.repeats else night_texts.CONFIRM_ONCE
     asked = settings.say(text, cron=job.cron or planner.schedule_of(settings, job), runs=runs, zone=zone)
     subject = "\n".join(filter(None, [job.command, job.task]))
-    return Confirmation(f"{asked} {planner.vk_warning(settings, jobs, job)}".strip(), subject)
+    return Confirmation(f"{asked} {planner.allowance_warning(settings, jobs, job, run.log)}".strip(), subject)
 
 
 def _confirm_schedule(jobs: Jobs, run: AgentRun, params: ScheduleParams) -> Confirmation:
@@ -87,7 +87,7 @@ async def _schedule(jobs: Jobs, call: LocalCall, params: ScheduleParams) -> Tool
 async def _remind(jobs: Jobs, call: LocalCall, params: RemindParams) -> ToolResult:
     run = call.run
     job = planner.store(run.settings, jobs, call.id, _draft(run, "reminder", params.text, params.when))
-    call.effects.append(planner.announce(run.settings, jobs, job))
+    call.effects.append(planner.announce(run.settings, jobs, job, run.log))
     return _done(f"Reminder {job.id} is set for {name_time(job.due, run.config.zone)}.")
 
 
@@ -103,7 +103,7 @@ async def _watch(
     # The owner agrees to what will run the model, and to what is set while they are away.
     if isinstance(tried, Job) and (call.approved or not (job.task or run.unattended)):
         job = planner.store(settings, jobs, call.id, tried)
-        call.effects.append(planner.announce(settings, jobs, job))
+        call.effects.append(planner.announce(settings, jobs, job, run.log))
         return _done(
             f"Watch {job.id} is set, every {job.cron or format_period(job.every)}. It reports by itself."
         )
@@ -163,7 +163,7 @@ async def _manage(jobs: Jobs, call: LocalCall, params: JobsParams) -> ToolResult
     described = planner.describe(run.settings, jobs, now or job, run.home)
     said = [run.settings.say(texts.CHANGED if now else texts.CANCELLED, job=described)]
     if params.when and not call.approved:
-        said.append(planner.vk_warning(run.settings, jobs, job))
+        said.append(planner.allowance_warning(run.settings, jobs, job, run.log))
     call.effects.append(notice("\n\n".join(said).strip()))
     return _done(said[0])
 

@@ -20,7 +20,7 @@ async def _web(database: sqlite3.Connection, call: Invocation) -> list[Event]:
     config = call.settings.config
     if not config.web.enabled:
         raise GatewayError(call.say(texts.WEB_OFF))
-    if links.strangers_may_read(call.log.chat, config):
+    if call.log.channel().is_shared:
         raise GatewayError(call.say(texts.ASK_DIRECTLY))
     link = links.issue_link(database, config.web) + "&view=tasks" * (call.argument.lower() == "tasks")
     caveat = f"\n\n{call.say(texts.ONLY_ON_SERVER)}" if _is_loopback(link) else ""

@@ -9,22 +9,14 @@ import struct
 import time
 from pathlib import Path
 
-from gateway.common.config import Config, WebConfig
+from gateway.common.config import WebConfig
 
 CODE_MINUTES = 10
-_FIRST_VK_GROUP_CHAT = 2_000_000_000
 _SIOCGIFADDR = 0x8915
 
 
 def _digest(code: str) -> str:
     return hashlib.sha256(code.encode()).hexdigest()
-
-
-def strangers_may_read(chat: str, config: Config) -> bool:
-    """True of a VK group chat, unless the config makes an owner of everyone in it."""
-    peer = chat.removeprefix("vk:")
-    is_group = peer.isdecimal() and int(peer) >= _FIRST_VK_GROUP_CHAT
-    return is_group and (bool(config.allowed_users) or int(peer) != config.peer_id)
 
 
 def issue_link(database: sqlite3.Connection, web: WebConfig) -> str:

@@ -7,6 +7,7 @@ import structlog
 
 from gateway.common.config import Config
 from gateway.common.language import Text
+from gateway.v1.events_pb2 import Channel
 from gateway.vk_bridge import texts
 from gateway.vk_bridge.onboarding.pairing import Pairing, is_code, save_pairing, start_pairing
 from gateway.vk_bridge.vk.incoming import Incoming
@@ -14,8 +15,15 @@ from gateway.vk_bridge.vk.incoming import Incoming
 log = structlog.get_logger()
 
 _GROUP_CHATS = range(2_000_000_001, 2_100_000_001)  # New users have larger ids still.
+_CALLS_A_MONTH = 10_000
 _GUESSES_EACH = 5
 _MAX_GUESSERS = 20
+
+
+def channel_of(peer: int, config: Config) -> Channel:
+    """A group chat is shared, unless the config makes an owner of everyone in it."""
+    is_shared = peer in _GROUP_CHATS and (bool(config.allowed_users) or peer != config.peer_id)
+    return Channel(name="VK", is_shared=is_shared, alters_typing=True, calls_a_month=_CALLS_A_MONTH)
 
 
 class Access:

@@ -8,7 +8,7 @@ import grpc
 import structlog
 
 from gateway.common.rpc import connect
-from gateway.v1.orchestrator_pb2 import GetStatusRequest
+from gateway.v1.orchestrator_pb2 import GetStatusRequest, Status
 from gateway.v1.orchestrator_pb2_grpc import OrchestratorStub
 from gateway.v1.restarter_pb2 import RunCommandRequest, RunCommandResponse, WatchReportsRequest
 from gateway.v1.restarter_pb2_grpc import RestarterStub
@@ -71,22 +71,28 @@ class Commands:
 
     async def _joint_reply(self, message: Incoming) -> str:
         is_status = message.command == "/status"
-        chat, services = await asyncio.gather(
-            self._ask_orchestrator(message.peer, is_status),
+        if not is_status and len(message.text.split()) == 1:
+            everyday = (await self._ask_orchestrator(message.peer)).everyday_help_markdown
+            if everyday:  # Otherwise the restarter's commands are what is needed.
+                return f"{everyday}\n\n{texts.HELP(self._language)}"
+        status, services = await asyncio.gather(
+            self._ask_orchestrator(message.peer),
             self._ask_restarter(message, "/status" if is_status else "/help", patient=False),
         )
+        chat = status.markdown if is_status else status.help_markdown
         own = self._own_status() if is_status else texts.HELP(self._language)
         return "\n\n---\n\n".join([chat, services.markdown, own])  # Or Markdown would merge their lists.
 
-    async def _ask_orchestrator(self, peer: int, is_status: bool) -> str:
+    async def _ask_orchestrator(self, peer: int) -> Status:
         # A channel of its own tells at once whether the service is there now.
         async with connect(self._context.config, "orchestrator") as channel:
             try:
                 request = GetStatusRequest(chat=chat_name(peer))
-                status = await OrchestratorStub(channel).GetStatus(request, timeout=_ANSWER_SECONDS)
+                status: Status = await OrchestratorStub(channel).GetStatus(request, timeout=_ANSWER_SECONDS)
             except grpc.RpcError:
-                return texts.ORCHESTRATOR_SILENT(self._language)
-        return str(status.markdown if is_status else status.help_markdown)
+                silent = texts.ORCHESTRATOR_SILENT(self._language)
+                return Status(markdown=silent, help_markdown=silent)
+        return status
 
     async def _ask_restarter(self, message: Incoming, text: str, patient: bool) -> RunCommandResponse:
         request = RunCommandRequest(request_id=message.key, chat=chat_name(message.peer), text=text)

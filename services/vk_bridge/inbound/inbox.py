@@ -19,6 +19,7 @@ from gateway.vk_bridge import texts
 from gateway.vk_bridge.base.threads import in_thread
 from gateway.vk_bridge.base.transfer import store_file
 from gateway.vk_bridge.context import Context, chat_name
+from gateway.vk_bridge.inbound.access import channel_of
 from gateway.vk_bridge.mishaps import contained
 from gateway.vk_bridge.onboarding import texts as setup_texts
 from gateway.vk_bridge.vk.client import FileTooLargeError
@@ -90,6 +91,7 @@ class Inbox:
             sender=str(message.user),
             text=message.text,
             quoted=message.quoted,
+            channel=channel_of(self._peer, self._context.config),
         )
         problems = []
         for index, attachment in enumerate(message.attachments):

@@ -337,4 +337,4 @@ def test_a_wrong_command_says_what_to_do(chat, command, named):
 
 def test_the_login_link_reaches_vk_whole_but_not_a_group_with_strangers(home):
     assert re.search(r"http://127.0.0.1:\d+/#code=\w{32}\s", home.vk.ask("/web", "signs in").text)
-    assert "direct message" in Chat(home, "vk:2000000009").reply("/web")
+    assert "direct message" in Chat(home).reply("/web", channel={"is_shared": True})

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import Text, inline_code
+from gateway.common.vk_typing import as_typed
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import ChatState
@@ -44,6 +45,10 @@ class Invocation:
 
     def say(self, text: Text, /, **values: object) -> str:
         return self.settings.say(text, **values)
+
+    def as_shell(self, command: str) -> str:
+        """As the owner typed it, before their app altered it."""
+        return as_typed(command, is_shell=True) if self.log.channel().alters_typing else command
 
     def misuse(self, usage: str) -> GatewayError:
         return GatewayError(self.say(texts.USAGE, usage=inline_code(usage)))

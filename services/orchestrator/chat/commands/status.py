@@ -24,6 +24,7 @@ from gateway.v1.orchestrator_pb2 import Status
 from gateway.v1.toolrunner_pb2 import Activity
 
 _MODEL_SECONDS = 2
+_EVERYDAY = ("stop", "reset", "sh", "get", "diff", "undo", "night", "tasks", "remind", "status", "web")
 
 More = Sequence[Callable[[str], list[str]]]
 """What features add to a chat's status."""
@@ -37,6 +38,11 @@ def help_markdown(settings: Settings, commands: Sequence[Command]) -> str:
         if command.help
     )
     return f"{settings.say(texts.HELP)}\n\n{bullets(lines)}"
+
+
+def everyday_help_markdown(settings: Settings, commands: Sequence[Command]) -> str:
+    everyday = [each for each in commands if each.names[0] in _EVERYDAY]
+    return f"{help_markdown(settings, everyday)}\n\n{settings.say(texts.MORE_HELP)}"
 
 
 async def status_of(
@@ -129,7 +135,8 @@ async def _status(models: Models, toolrunner: ToolrunnerClient, more: More, call
 
 
 async def _help(every: Sequence[Command], call: Invocation) -> list[Event]:
-    return [notice(help_markdown(call.settings, every))]
+    listing = help_markdown if call.argument else everyday_help_markdown
+    return [notice(listing(call.settings, every))]
 
 
 async def _agents(agents: Agents, call: Invocation) -> list[Event]:
@@ -184,6 +191,11 @@ def commands(
             Text("list or switch models", "показать или сменить модель"),
             "[name]",
         ),
-        Command(("help", "start"), partial(_help, every), Text("this list", "этот список")),
+        Command(
+            ("help", "start"),
+            partial(_help, every),
+            Text("the everyday commands, or all", "основные команды или все"),
+            "[all]",
+        ),
         Command(("restart", "update", "b", "rollback", "logs", "log"), _for_the_restarter),
     ]

@@ -23,6 +23,7 @@ RESTARTER_ONLY = Text(
     "That command goes to the restarter: send it in VK, or run `gateway control` on the server.",
     "Эту команду выполняет restarter: отправьте её в VK или запустите на сервере `gateway control`.",
 )
+MORE_HELP = Text("`/help all` lists the rest.", "Остальные команды: `/help all`.")
 HELP = Text(
     "Write what you want done. Start with `#name` to reach another agent.",
     "Напишите, что нужно сделать. Чтобы обратиться к другому агенту, начните с `#имя`.",
