@@ -72,7 +72,7 @@ class ReviewServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListChanges(self, request, context):
-        """Lists what else the latest chats have changed, newest first.
+        """Lists what else the latest chats have changed, newest first, with the undos last.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

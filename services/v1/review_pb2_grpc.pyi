@@ -39,7 +39,7 @@ class ReviewStub:
     ListTasks: _grpc.UnaryUnaryMultiCallable[_review_pb2.ListWorkRequest, _review_pb2.WorkList]
     """Lists the tasks that are open or have ended lately, worst first."""
     ListChanges: _grpc.UnaryUnaryMultiCallable[_review_pb2.ListWorkRequest, _review_pb2.WorkList]
-    """Lists what else the latest chats have changed, newest first."""
+    """Lists what else the latest chats have changed, newest first, with the undos last."""
     GetWork: _grpc.UnaryUnaryMultiCallable[_review_pb2.GetWorkRequest, _review_pb2.WorkDetails]
     """Reads a piece of work: its report and files, or the diff of one file."""
     Decide: _grpc.UnaryUnaryMultiCallable[_review_pb2.DecideRequest, _events_pb2.Display]
@@ -55,7 +55,7 @@ class ReviewAsyncStub(ReviewStub):
     ListTasks: _aio.UnaryUnaryMultiCallable[_review_pb2.ListWorkRequest, _review_pb2.WorkList]  # type: ignore[assignment]
     """Lists the tasks that are open or have ended lately, worst first."""
     ListChanges: _aio.UnaryUnaryMultiCallable[_review_pb2.ListWorkRequest, _review_pb2.WorkList]  # type: ignore[assignment]
-    """Lists what else the latest chats have changed, newest first."""
+    """Lists what else the latest chats have changed, newest first, with the undos last."""
     GetWork: _aio.UnaryUnaryMultiCallable[_review_pb2.GetWorkRequest, _review_pb2.WorkDetails]  # type: ignore[assignment]
     """Reads a piece of work: its report and files, or the diff of one file."""
     Decide: _aio.UnaryUnaryMultiCallable[_review_pb2.DecideRequest, _events_pb2.Display]  # type: ignore[assignment]
@@ -80,7 +80,7 @@ class ReviewServicer(metaclass=_abc_1.ABCMeta):
         request: _review_pb2.ListWorkRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_review_pb2.WorkList, _abc.Awaitable[_review_pb2.WorkList]]:
-        """Lists what else the latest chats have changed, newest first."""
+        """Lists what else the latest chats have changed, newest first, with the undos last."""
 
     @_abc_1.abstractmethod
     def GetWork(

@@ -44,10 +44,10 @@ class ReviewServicer(review_pb2_grpc.ReviewServicer):
         async with status_codes(context):
             for chat in self._events.latest_chats(_CHATS_LISTED):
                 listed = (await self._toolrunner.checkpoints(chat)).checkpoints
-                found += [
-                    self._of_changes(chat, each) for each in listed if each.checkpoint_id not in of_tasks
-                ]
-        return pb.WorkList(work=sorted(found, key=lambda each: -each.time_ms)[:_CHANGES_LISTED])
+                found += [(chat, each) for each in listed if each.checkpoint_id not in of_tasks]
+        # Or each undo of a file would push down the change that the owner is going through.
+        found.sort(key=lambda each: (each[1].is_undo, -each[1].time_ms))
+        return pb.WorkList(work=[self._of_changes(*each) for each in found[:_CHANGES_LISTED]])
 
     async def GetWork(self, request: pb.GetWorkRequest, context: Context) -> pb.WorkDetails:
         name = request.checkpoint_id

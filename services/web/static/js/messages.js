@@ -115,7 +115,8 @@ export function displayMessage(display, { sources = [], press, time }) {
 
 export function spendButtons(message, outcome) {
   const choices = message.querySelector(".choices, .outcome");
-  if (choices?.contains(document.activeElement) && !onTouchScreen()) document.querySelector("#message").focus();
+  if (choices?.contains(document.activeElement) && !onTouchScreen())
+    document.querySelector("#message").focus();
   choices?.replaceWith(outcome ? h("p.outcome", {}, outcome) : "");
   message.classList.add("closed");
 }

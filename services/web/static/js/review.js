@@ -7,7 +7,7 @@ import { Work } from "./review_work.js";
 
 const EVERY_MS = 4000;
 
-/** A list that keeps each row, with whatever is unfolded in it, for as long as the server names it. */
+/** A list that keeps each row, with whatever is unfolded in it, while the server names it or it is open. */
 function section(name, onDecision) {
   const list = h("div.works", {}, h("p.muted.waiting", {}, h("span.spinner"), t("working")));
   const problem = h("p.warning", { hidden: true });
@@ -16,10 +16,17 @@ function section(name, onDecision) {
 
   function show(work) {
     const keyed = work.map((each) => [`${each.chat} ${each.checkpointId}`, each]);
-    rows = new Map(keyed.map(([key, each]) => [key, (rows.get(key) ?? new Work(onDecision)).show(each)]));
+    const named = new Map(
+      keyed.map(([key, each]) => [key, (rows.get(key) ?? new Work(onDecision)).show(each)]),
+    );
+    const inUse = [...rows].filter(
+      ([key, row]) => !named.has(key) && row.element.open && !row.about.isUnfinished,
+    );
+    rows = new Map([...inUse, ...named]);
     const wanted = [...rows.values()].map((row) => row.element);
     if (wanted.length === 0) return fill(list, h("p.muted", {}, t(`no_${name}`)));
-    if (wanted.length === list.children.length && wanted.every((row, at) => row === list.children[at])) return;
+    if (wanted.length === list.children.length && wanted.every((row, at) => row === list.children[at]))
+      return;
     if (list.querySelector(".work[open]")) hold(list); // Another row's buttons may come under the finger.
     fill(list, wanted);
   }

@@ -46,7 +46,7 @@ export class FileChange {
     fill(this.#badge, verdict && t(`verdict_${verdict}`)).hidden = !verdict;
     this.#badge.className = `badge ${verdict}`;
     const keep = guarded(() => {
-      hold(this.element.parentElement); // The next file's buttons move up.
+      hold(this.work.body); // The next file's buttons move up.
       this.mark();
       return this.work.judged();
     });
@@ -65,8 +65,12 @@ export class FileChange {
 
   async #loadDiff() {
     if (!this.element.open) return;
-    if (!this.#diff.hasChildNodes()) fill(this.#diff, h("span.spinner"));
-    const { changes, message } = await this.work.read(this.target).catch((error) => error);
+    const reading = this.work.read(this.target).catch((error) => error);
+    if (!this.#diff.hasChildNodes()) {
+      fill(this.#diff, h("span.spinner"));
+      hold(this.work.body, reading); // The diff will push the buttons down.
+    }
+    const { changes, message } = await reading;
     if (!changes) return fill(this.#diff, h("p.warning", {}, message));
     // The lines that only repeat the file's name would fill a phone's screen.
     const diff = changes.diff

@@ -19,12 +19,12 @@ export class Work {
   #list = h("div.work-files");
   #reply = h("div.work-reply", { role: "status" });
   #actions = h("div.work-actions");
-  #body = h("div.work-body", {}, this.#report, this.#questions, this.#list, this.#reply, this.#actions);
+  body = h("div.work-body", {}, this.#report, this.#questions, this.#list, this.#reply, this.#actions);
   #files = new Map();
   #limit = FILES_AT_ONCE;
   #asked = 0;
   #press = guarded((command) => this.decide(command));
-  element = fold(".work", this.#head, this.#body);
+  element = fold(".work", this.#head, this.body);
 
   constructor(onDecision) {
     this.onDecision = onDecision;
@@ -53,8 +53,12 @@ export class Work {
 
   /** Gives a command in the work's own chat, so that its buttons and its agent there stay up to date. */
   async decide(command) {
-    const deciding = api("POST", "/review/decisions", { chat: this.about.chat, command, requestId: buttonId() });
-    hold(this.#body, deciding);
+    const deciding = api("POST", "/review/decisions", {
+      chat: this.about.chat,
+      command,
+      requestId: buttonId(),
+    });
+    hold(this.body, deciding);
     const reply = await deciding;
     // Only an offer to insist is taken over. The rest of the buttons are on the page already.
     reply.buttons = reply.buttons.filter((each) => each.command.split(" ").includes("force"));
@@ -84,7 +88,12 @@ export class Work {
     const details = await this.read().catch((error) => error);
     if (number < this.#asked) return;
     if (details.changes) this.#showDetails(details);
-    else fill(this.#actions, h("p.warning", {}, details.message), button(t("retry"), () => this.#load()));
+    else
+      fill(
+        this.#actions,
+        h("p.warning", {}, details.message),
+        button(t("retry"), () => this.#load()),
+      );
   }
 
   #showDetails({ report, questions, changes, undone }) {
@@ -95,15 +104,22 @@ export class Work {
       this.#questions,
       questions.map((question) => displayMessage(question, { press: this.#press })),
     );
-    const row = (file, index) => this.#files.get(file.path) ?? new FileChange(this, file, index < FILES_UNFOLDED);
-    this.#files = new Map(changes.files.slice(0, this.#limit).map((file, index) => [file.path, row(file, index)]));
+    const row = (file, index) =>
+      this.#files.get(file.path) ?? new FileChange(this, file, index < FILES_UNFOLDED);
+    this.#files = new Map(
+      changes.files.slice(0, this.#limit).map((file, index) => [file.path, row(file, index)]),
+    );
     for (const [path, file] of this.#files) file.show(undone.includes(path));
     const more = () => {
       this.#limit += FILES_AT_ONCE;
       this.#load();
     };
     const unlisted = changes.groups.reduce((sum, group) => sum + Number(group.count), 0) - this.#files.size;
-    const notes = [...changes.unreached, ...changes.notCovered, changes.commits.length > 0 && t("commitsStay")];
+    const notes = [
+      ...changes.unreached,
+      ...changes.notCovered,
+      changes.commits.length > 0 && t("commitsStay"),
+    ];
     fill(
       this.#list,
       [...this.#files.values()].map((file) => file.element),
