@@ -297,7 +297,7 @@ _REVIEW = {
         "None yet. In any chat, /night TASK queues one.", "Пока нет. Поставить: /night ЗАДАЧА в любом чате."
     ),
     "no_changes": Text("None yet.", "Пока нет."),
-    "from_vk": Text("VK", "VK"),
+    "from_vk": Text("VK", "ВКонтакте"),
     "from_web": Text("This page", "Эта страница"),
     "from_cli": Text("Terminal", "Терминал"),
     "report": Text("Report", "Отчёт"),
