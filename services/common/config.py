@@ -285,6 +285,12 @@ def _hook_name(name: str) -> str:
     return name
 
 
+class PersonConfig(Section):
+    name: str = ""
+    role: Literal["owner", "member", "guest"] = "member"
+    folders: Annotated[list[ConfigPath], AsList] = []
+
+
 class HookConfig(Section):
     token: SecretStr | None = None
     task: str = ""
@@ -347,7 +353,9 @@ class Config(Section):
     thinking_peer_id: int = 0
     """A chat for reasoning and tool activity."""
     allowed_users: Annotated[list[int], AsList] = []
-    """Who may command and approve; by default, all in `peer_id`."""
+    """The owners; by default, all in `peer_id`."""
+    people: dict[Annotated[str, Field(pattern="^[1-9][0-9]*$")], PersonConfig] = {}
+    """By VK id: [`name`, `role` and `folders`](vk.md#people)."""
     vk_api_url: HttpUrl = "https://api.vk.ru/method/"
     """Another [host](vk.md#set-up) or a proxy."""
     vk_ca_file: ConfigPath | None = None

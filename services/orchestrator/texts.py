@@ -111,6 +111,14 @@ GO_ON = Text(
     "Your request is kept: write “{start}continue” to go on, or /reset.",
     "Запрос сохранён: напишите «{start}продолжай», чтобы продолжить, или /reset.",
 )
+OWNERS_ONLY = Text(
+    "Only an owner may do that. /help lists what you can do.",
+    "Это может только владелец. Что доступно вам, покажет /help.",
+)
+NOT_YOUR_FOLDER = Text(
+    "That folder is not shared with you. /newsession returns to your own.",
+    "Эта папка вам не открыта. /newsession вернёт в вашу.",
+)
 CRASHED = Text(
     "The gateway hit an error of its own ({kind}). `/logs orchestrator` has the details, under {turn}.",
     "Внутренняя ошибка шлюза ({kind}). Подробности в `/logs orchestrator`, ищите {turn}.",

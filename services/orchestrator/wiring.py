@@ -20,6 +20,7 @@ from gateway.orchestrator.agent.tools import delegation, question, recall, todo,
 from gateway.orchestrator.agent.wording import Wording
 from gateway.orchestrator.alerts import elsewhere
 from gateway.orchestrator.alerts.inbox import Inbox
+from gateway.orchestrator.alerts.referrals import Referrals
 from gateway.orchestrator.alerts.teller import Teller
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.chat import Chat
@@ -93,6 +94,9 @@ class Wiring:
         self.store.listeners.append(self.tasks.notice)
         inbox = Inbox(self.settings, database, self.blobs, service.state_dir)
         self.alerts = Teller(self.settings, database, inbox, self.store, self.chats, self.tasks, self.blobs)
+        referrals = Referrals(self.settings, self.chats, lambda: self.alerts.home)
+        self.store.listeners.append(referrals.notice)
+        self.background.append(referrals.serve)
         self.erasure = Erasure(self.settings, self.chats, self.store, self.tasks, self.jobs.delete_all_of)
         self.background.append(self.erasure.serve)
 

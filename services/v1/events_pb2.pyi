@@ -452,6 +452,7 @@ class Channel(_message.Message):
     IS_SHARED_FIELD_NUMBER: _builtins.int
     ALTERS_TYPING_FIELD_NUMBER: _builtins.int
     CALLS_A_MONTH_FIELD_NUMBER: _builtins.int
+    IS_LIMITED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """For the owner and the model, such as `VK`."""
     is_shared: _builtins.bool
@@ -460,6 +461,8 @@ class Channel(_message.Message):
     """Its apps turn `--` into a dash, and `>>` and `<<` into quotation marks."""
     calls_a_month: _builtins.int
     """How many calls it may allow in a month; 0 if there is no limit."""
+    is_limited: _builtins.bool
+    """It is the private chat of somebody who is no owner."""
     def __init__(
         self,
         *,
@@ -467,10 +470,11 @@ class Channel(_message.Message):
         is_shared: _builtins.bool = ...,
         alters_typing: _builtins.bool = ...,
         calls_a_month: _builtins.int = ...,
+        is_limited: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alters_typing", b"alters_typing", "calls_a_month", b"calls_a_month", "is_shared", b"is_shared", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alters_typing", b"alters_typing", "calls_a_month", b"calls_a_month", "is_limited", b"is_limited", "is_shared", b"is_shared", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -104,10 +104,14 @@ class Policy(_message.Message):
     GRANTED_DIRS_FIELD_NUMBER: _builtins.int
     READ_ONLY_FIELD_NUMBER: _builtins.int
     UNATTENDED_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    FOLDERS_FIELD_NUMBER: _builtins.int
     read_only: _builtins.bool
     """The agent may change no file by any route, approved or not."""
     unattended: _builtins.bool
     """Night rules: pushes and git commands that destroy work ask, whatever the rules say."""
+    role: _builtins.str
+    """`member` or `guest`; empty for an owner."""
     @_builtins.property
     def own(self) -> Global___RuleSet:
         """The calling agent's rules."""
@@ -124,6 +128,10 @@ class Policy(_message.Message):
     def granted_dirs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Folders granted in this chat."""
 
+    @_builtins.property
+    def folders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """With `role`: that person's folders, which take the place of the config's `allowed_dirs`."""
+
     def __init__(
         self,
         *,
@@ -133,10 +141,12 @@ class Policy(_message.Message):
         granted_dirs: _abc.Iterable[_builtins.str] | None = ...,
         read_only: _builtins.bool = ...,
         unattended: _builtins.bool = ...,
+        role: _builtins.str = ...,
+        folders: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["own", b"own"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["always", b"always", "callers", b"callers", "granted_dirs", b"granted_dirs", "own", b"own", "read_only", b"read_only", "unattended", b"unattended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["always", b"always", "callers", b"callers", "folders", b"folders", "granted_dirs", b"granted_dirs", "own", b"own", "read_only", b"read_only", "role", b"role", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -115,7 +115,10 @@ class Bridge:
 
     def _owners_chats(self) -> list[int]:
         """The main one first."""
-        return sorted(self._access.peers, key=lambda peer: (peer != self._access.main_peer, peer))
+        return sorted(
+            filter(self._access.is_owner, self._access.peers),
+            key=lambda peer: (peer != self._access.main_peer, peer),
+        )
 
     def _peer_closed(self, peer: int, error: VkError) -> None:
         notice = texts.obstacle(error, peer, self._context.config.language)

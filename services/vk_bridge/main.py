@@ -20,7 +20,16 @@ from gateway.vk_bridge.vk.errors import KeyRejectedError
 
 log = structlog.get_logger()
 
-_OUR_KEYS = {"peer_id", "thinking_peer_id", "allowed_users", "vk_api_url", "vk_ca_file", "language", "voice"}
+_OUR_KEYS = {
+    "peer_id",
+    "thinking_peer_id",
+    "allowed_users",
+    "people",
+    "vk_api_url",
+    "vk_ca_file",
+    "language",
+    "voice",
+}
 _DISK_RETRY_SECONDS = 2
 
 

@@ -17,6 +17,10 @@ from tests.fakes.vk import CHAT, MENTION, NEW_USER, OWNER, STRANGER, THINKING_CH
             [(OWNER, OWNER), (NEW_USER, NEW_USER), (CHAT, OWNER)],
         ),
         ({"peer_id": 0, "allowed_users": [NEW_USER]}, [(NEW_USER, NEW_USER)]),
+        (
+            {"peer_id": CHAT, "people": {str(OWNER): {"role": "owner"}, str(STRANGER): {}}},
+            [(OWNER, OWNER), (STRANGER, STRANGER), (CHAT, OWNER)],
+        ),
     ],
 )
 async def test_who_is_served(rig, vk, settings, served):
@@ -27,6 +31,12 @@ async def test_who_is_served(rig, vk, settings, served):
         vk.say("hello", peer=peer, user=user)
     assert [(each.peer, each.user) for each in await rig.received()] == served
     assert not vk.calls_to("messages.send")
+
+
+async def test_a_members_command_never_reaches_the_restarter(rig, vk):
+    await rig.start(peer_id=OWNER, people={str(STRANGER): {}})
+    vk.say("/logs", peer=STRANGER)
+    assert [(each.user, each.text) for each in await rig.received()] == [(STRANGER, "/logs")]
 
 
 async def test_every_press_is_answered_and_only_the_owners_counts(rig, vk):

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from gateway.common.config import AnyCase, AsList, Config
 from gateway.common.config_file import load_config
 from gateway.common.errors import GatewayError
+from gateway.common.people import OWNER
 from gateway.orchestrator.agent.agents import Agent, Agents
 from gateway.orchestrator.agent.policy import build_policy
 from gateway.orchestrator.log.state import MAIN
@@ -55,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
             raise GatewayError('With --jsonl, each line has its own "cwd", "rules" and "unattended".')
         return _answer_lines()
     config = load_config(args.config)
-    policy = build_policy(config, [_agent(config, args.agent)], [], unattended=args.night)
+    policy = build_policy(config, OWNER, [_agent(config, args.agent)], [], unattended=args.night)
     context = replace(
         Context.of(
             config, policy, _absolute(args.cwd or config.workdir), sandboxed=check_sandbox(config).works

@@ -275,7 +275,7 @@ async def _attempt_local(
 ) -> ToolResult | ApprovalRequest | None:
     run, approved = local.run, local.approved
     action = policy_action(run.policy(), tool.name) if tool.obeys_rules else pb.ACTION_ALLOW
-    if action == pb.ACTION_DENY:
+    if action == pb.ACTION_DENY or not run.person.may_call(tool.name):
         return denied(f"{tool.name} is denied to you. Do not work round it.")
     params = parse_arguments(tool.name, tool.params, restore(call.arguments_json))
     confirmation = tool.confirm(run, params) if tool.confirm and not approved else None

@@ -3,20 +3,26 @@
 from collections.abc import Sequence
 
 from gateway.common.config import Config
+from gateway.common.people import Person
 from gateway.common.rules import rule_set, tool_action
 from gateway.common.tool_names import EDITING_TOOLS, SHELL
 from gateway.orchestrator.agent.agents import Agent
 from gateway.v1.events_pb2 import Permission
-from gateway.v1.toolrunner_pb2 import ACTION_DENY, Policy, RuleSet
+from gateway.v1.toolrunner_pb2 import ACTION_ALLOW, ACTION_DENY, Policy, RuleSet
 
 
 def build_policy(
-    config: Config, lineage: Sequence[Agent], permissions: Sequence[Permission], *, unattended: bool
+    config: Config,
+    person: Person,
+    lineage: Sequence[Agent],
+    permissions: Sequence[Permission],
+    *,
+    unattended: bool,
 ) -> Policy:
     """`lineage` runs from the turn's own agent down to the one that makes the call."""
     *callers, agent = lineage
     binding = _binding(callers)
-    return Policy(
+    policy = Policy(
         own=_rules(config, agent),
         callers=[_rules(config, caller) for caller in binding],
         always=[each.rule for each in permissions if each.HasField("rule")],
@@ -24,6 +30,11 @@ def build_policy(
         read_only=any(_is_read_only(config, each) for each in (*binding, agent)),
         unattended=unattended,
     )
+    if not person.is_owner:  # What the config allows, it allows to owners.
+        policy.role = person.role
+        policy.folders.extend(person.folders)
+        policy.own.CopyFrom(RuleSet(rules=[each for each in policy.own.rules if each.action != ACTION_ALLOW]))
+    return policy
 
 
 def may_use_mcp_server(lineage: Sequence[Agent], server: str) -> bool:

@@ -38,14 +38,16 @@ async def prompt_start(
     allowed = [
         each
         for each in await toolrunner.list_tools()
-        if _suits(run, policy, each) and _may_run(policy, each.name)
+        if run.person.may_call(each.name) and _suits(run, policy, each) and _may_run(policy, each.name)
     ]
     tools = _tools(run, workdir, await that_fit(requests, run, allowed), local)
     skills = [f"{skill.name}: {skill.description}" for skill in workdir.skills]
     sections = {
         "Project instructions": workdir.instructions,
         "Skills (load one with the skill tool when it fits)": "\n".join(skills) if "skill" in tools else "",
-        _SECRETS: "\n".join(workdir.secrets) if tools.keys() & {SHELL, "web_fetch"} else "",
+        _SECRETS: "\n".join(workdir.secrets)
+        if run.person.is_owner and tools.keys() & {SHELL, "web_fetch"}
+        else "",
         "You were asked to remember": "" if run.is_delegated else _memory(memory, run),
         "The owner's standing instructions": "\n".join(run.log.state.pins),
     }
@@ -79,7 +81,8 @@ def _tools(
             }
     for tool in local:
         if (
-            tool.is_available(run)
+            run.person.may_call(tool.name)
+            and tool.is_available(run)
             and tool.is_offered(run)
             and (not tool.obeys_rules or _may_run(policy, tool.name))
         ):

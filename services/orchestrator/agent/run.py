@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gateway.common.config import Config
 from gateway.common.language import Text
+from gateway.common.people import Person
 from gateway.orchestrator.agent.agents import Agent, Agents
 from gateway.orchestrator.agent.policy import build_policy
 from gateway.orchestrator.agent.terms import Terms, terms_of
@@ -37,6 +38,10 @@ class AgentRun:
     @property
     def config(self) -> Config:
         return self.settings.config
+
+    @property
+    def person(self) -> Person:
+        return self.log.person(self.config)
 
     @property
     def terms(self) -> Terms:
@@ -91,7 +96,7 @@ class AgentRun:
         """As of now: a reload or an Always counts from the next call."""
         live = [self.agents.find(agent.name) or agent for agent in self.lineage]
         permissions = [*self.log.state.permissions, *self.turn.work.allowed.permissions]
-        policy = build_policy(self.config, live, permissions, unattended=self.unattended)
+        policy = build_policy(self.config, self.person, live, permissions, unattended=self.unattended)
         policy.read_only |= self.terms.read_only
         return policy
 

@@ -61,6 +61,7 @@ class Wording:
         lines = [
             _time_stamp(run, event, adapter),
             *_surroundings(run, event, text, limit),
+            _speaker(run, event),
             *opening.background,
             *lines,
             opening.words,
@@ -101,6 +102,11 @@ class Wording:
         return await self._toolrunner.put_file(
             request_id, run.workdir, file.name, lambda: self._blobs.read(file.id), run.draft
         )
+
+
+def _speaker(run: AgentRun, event: Event) -> str:
+    listed = run.config.people.get(event.message_received.sender)
+    return f"[From {listed.name}]" if listed and listed.name else ""
 
 
 def _time_stamp(run: AgentRun, event: Event, adapter: Adapter) -> str:

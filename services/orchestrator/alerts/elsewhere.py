@@ -6,6 +6,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from functools import partial
 
+from gateway.common.errors import GatewayError
 from gateway.common.language import inline_code
 from gateway.orchestrator.agent.tools.question import answer_question
 from gateway.orchestrator.alerts import texts
@@ -16,6 +17,8 @@ from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.chat.commands.texts import ALREADY_SETTLED
 from gateway.orchestrator.displays import notice, shorten
 from gateway.orchestrator.log.names import chat_of
+from gateway.orchestrator.settings import Settings
+from gateway.orchestrator.texts import OWNERS_ONLY
 from gateway.v1.events_pb2 import Display, Event
 
 Spawn = Callable[[Coroutine[None, None, None]], object]
@@ -40,34 +43,36 @@ def _tag(chat: Chat) -> str:
     return hashlib.sha256(chat.log.chat.encode()).hexdigest()[:6]
 
 
-def _name(chat: Chat) -> str:
-    return inline_code(shorten(chat.log.chat, 40))
+def _name(settings: Settings, chat: Chat) -> str:
+    return inline_code(shorten(chat.log.person(settings.config).name or chat.log.chat, 40))
 
 
-def _real_chats(chats: Chats) -> list[Chat]:
+def real_chats(chats: Chats) -> list[Chat]:
     """A task's questions have copies in its chat."""
     return [each for each in chats.loaded if each.log.chat == chat_of(each.log.chat)]
 
 
 async def _list(chats: Chats, local: Command, call: Invocation) -> list[Event]:
-    others = (each for each in _real_chats(chats) if each.log is not call.log)
+    if not call.person.is_owner:
+        return await local.handler(call)
+    others = (each for each in real_chats(chats) if each.log is not call.log)
     waiting = [(chat, asked) for chat in others for asked in chat.log.state.open_prompts]
     waiting.sort(key=lambda each: each[1].time_ms)
     events = await local.handler(call) if call.state.open_prompts or not waiting else []
-    events += [_copy(call, chat, asked) for chat, asked in waiting[:_SHOWN]]
+    events += [copy_of(call.settings, chat, asked) for chat, asked in waiting[:_SHOWN]]
     if waiting[_SHOWN:]:
         events.append(notice(call.say(texts.MORE_WAIT, count=len(waiting) - _SHOWN)))
     return events
 
 
-def _copy(call: Invocation, chat: Chat, asked: Event) -> Event:
+def copy_of(settings: Settings, chat: Chat, asked: Event) -> Event:
     """The whole question, with its command or diff, so that nothing is allowed unseen."""
     copy, number = Event(display=asked.display), f"{asked.seq}@{_tag(chat)}"
     is_question = asked.HasField("question_asked")
     lines = [
-        call.say(texts.WAITS_IN, chat=_name(chat)),
+        settings.say(texts.WAITS_IN, chat=_name(settings, chat)),
         asked.display.markdown.replace(f"`/allow {asked.seq} ", f"`/allow {number} "),
-        call.say(texts.HOW_TO_ANSWER if is_question else texts.HOW_TO_DECIDE, number=number),
+        settings.say(texts.HOW_TO_ANSWER if is_question else texts.HOW_TO_DECIDE, number=number),
     ]
     copy.display.markdown, copy.display.kind, copy.display.quiet = (
         "\n\n".join(lines),
@@ -83,8 +88,10 @@ def _copy(call: Invocation, chat: Chat, asked: Event) -> Event:
 async def _answer(chats: Chats, spawn: Spawn, local: Command, call: Invocation) -> list[Event]:
     if not (addressed := _ADDRESSED.fullmatch(call.argument)):
         return await local.handler(call)
+    if not call.person.is_owner:
+        raise GatewayError(call.say(OWNERS_ONLY))
     seq, tag, rest = addressed.groups()
-    if not (chat := next((each for each in _real_chats(chats) if _tag(each) == tag), None)):
+    if not (chat := next((each for each in real_chats(chats) if _tag(each) == tag), None)):
         return [notice(call.say(ALREADY_SETTLED))]
     key = f"answer from {call.log.chat} {call.message.seq} {call.message.time_ms}"
     if not chat.log.seq_of(key):
@@ -100,4 +107,4 @@ async def _answer(chats: Chats, spawn: Spawn, local: Command, call: Invocation) 
             events = await local.handler(replace(call, log=chat.log, argument=f"{seq} {rest}"))
         chat.log.append(*events, request_id=key)
     spawn(chat.resume())  # Not awaited: two chats that answered each other would wait for ever.
-    return [notice(call.say(texts.PASSED_ON, chat=_name(chat)))]
+    return [notice(call.say(texts.PASSED_ON, chat=_name(call.settings, chat)))]

@@ -21,4 +21,8 @@ MORE_WAIT = Text(
     "More wait in other chats: {count}. Answer these, then send `/approvals` again.",
     "В других чатах ждут ещё: {count}. Ответьте на эти и снова отправьте `/approvals`.",
 )
+REFERRED = Text(
+    "Only an owner may allow this, so I have asked one.",
+    "Разрешить это может только владелец: я его спросил.",
+)
 PASSED_ON = Text("Your answer went to {chat}.", "Ваш ответ передан в {chat}.")

@@ -20,10 +20,11 @@ from gateway.orchestrator.chat.commands.dispatch import command_line, is_command
 from gateway.orchestrator.chat.turns import Turns
 from gateway.orchestrator.displays import notice
 from gateway.orchestrator.log.chat_log import ChatLog
+from gateway.orchestrator.log.names import chat_of
 from gateway.orchestrator.log.state import Turn
 from gateway.orchestrator.log.store import EventStore
 from gateway.orchestrator.settings import Settings
-from gateway.v1.events_pb2 import Event, MessageReceived, WorkQueued
+from gateway.v1.events_pb2 import ConversationReset, Event, MessageReceived, WorkQueued
 from gateway.v1.orchestrator_pb2 import Progress
 
 logger = structlog.get_logger()
@@ -63,6 +64,7 @@ class Chat:
             await self._finish_command()
             seq = self._store.seq_of_request(self.log.chat, message.request_id)
             if not seq:
+                await self._confine(message)
                 seq = self.log.state.last_seq + 1
                 self.log.append(*self._arrival(message, seq), request_id=message.request_id)
                 logger.info("message stored", chat=self.log.chat, seq=seq, command=message.is_command)
@@ -104,6 +106,15 @@ class Chat:
         if self._worker:
             self._worker.cancel()
             await asyncio.wait([self._worker])
+
+    async def _confine(self, message: MessageReceived) -> None:
+        """One who is no owner starts in their own folder, with nothing that the chat was allowed before."""
+        if message.channel.is_limited:
+            self.log.mark_limited()
+        person = self.log.person(self._settings.config)
+        if self.log.chat == chat_of(self.log.chat) and not person.may_work_in(self.log.state.workdir):
+            await self.stop(background=True)
+            self.log.append(Event(conversation_reset=ConversationReset(workdir=person.folders[0])))
 
     def _arrival(self, message: MessageReceived, seq: int) -> list[Event]:
         state, say = self.log.state, self._settings.say

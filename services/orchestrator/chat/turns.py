@@ -10,6 +10,7 @@ import structlog
 from gateway.common.enum_words import reason_word
 from gateway.common.errors import GatewayError
 from gateway.common.language import escape_markdown
+from gateway.common.people import Person
 from gateway.orchestrator import metrics, texts
 from gateway.orchestrator.agent.agents import Agent, Agents
 from gateway.orchestrator.agent.approvals import withdraw
@@ -57,15 +58,17 @@ class Turns:
 
     async def start(self, log: ChatLog) -> None:
         """Take up the log's next piece of work, or tell the owner why it cannot be done."""
-        log.append(resumption(log.state) or await self._take_up(log.state))
+        log.append(resumption(log.state) or await self._take_up(log.state, log.person(self._settings.config)))
 
-    async def _take_up(self, state: ChatState) -> Event:
+    async def _take_up(self, state: ChatState, person: Person) -> Event:
         source = next(iter(state.inbox.values()))
         message, queued = source.message_received, source.work_queued
         addressed, terms = self._agents.split_address(message.text)[0], terms_of(queued.kind)
         try:
             agent = self._agents.named(addressed or message.agent or queued.agent or MAIN)
             workdir = await self._toolrunner.open_workdir(queued.workdir or state.workdir)
+            if not person.may_work_in(workdir.path):
+                raise GatewayError(self._settings.say(texts.NOT_YOUR_FOLDER))
         except GatewayError as error:
             # Unattended, the owner has not just asked for anything, so the message names the work.
             task = escape_markdown(one_line(queued.text, 100))

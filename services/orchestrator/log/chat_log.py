@@ -6,6 +6,8 @@ import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from itertools import chain
 
+from gateway.common.config import Config
+from gateway.common.people import OWNER, Person, is_listed, person_of
 from gateway.orchestrator.log.deliverable import deliverable
 from gateway.orchestrator.log.names import chat_of
 from gateway.orchestrator.log.replay import Replay
@@ -59,6 +61,20 @@ class ChatLog:
         """What its channel said with the latest message of that chat, by default this log's own."""
         messages = self._store.newest_first(chat or chat_of(self.chat), "message_received", sys.maxsize)
         return next(messages, Event()).message_received.channel
+
+    def person(self, config: Config) -> Person:
+        """Whose rights this log's work has. Somebody whom the config has dropped is a guest, never an owner."""
+        chat = chat_of(self.chat)
+        is_limited = self._store.setting(f"limited {chat}")
+        return (
+            person_of(config, chat.partition(":")[2], "guest")
+            if is_limited or is_listed(config, chat)
+            else OWNER
+        )
+
+    def mark_limited(self) -> None:
+        if not self._store.setting(key := f"limited {self.chat}"):
+            self._store.save_setting(key, "yes")
 
     def read_spans(self, spans: Iterable[ConversationReset.Span]) -> Iterator[Event]:
         return self._replay.read_spans(spans)

@@ -64,6 +64,7 @@ class Watches:
     async def run_command(self, job: Job, call_id: str) -> RunToolResponse:
         """Judged anew each time, so a rule added later holds. Approval is used only if it is needed."""
         lineage, allowed = [self._agents.named(job.agent)], job.allowance
+        person = self._chats.get(job.chat).log.person(self._settings.config)
         request = RunToolRequest(
             call_id=call_id,
             chat=f"watch:{job.chat}",  # Out of reach of the chat's /stop and /reset.
@@ -71,7 +72,7 @@ class Watches:
             tool=SHELL,
             arguments_json=json.dumps({"command": job.command, "timeout": COMMAND_SECONDS}),
             workdir=job.workdir,
-            policy=build_policy(self._settings.config, lineage, allowed.for_command, unattended=True),
+            policy=build_policy(self._settings.config, person, lineage, allowed.for_command, unattended=True),
             routine=True,
         )
         response = await self._toolrunner.run_tool(request)

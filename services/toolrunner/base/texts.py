@@ -2,6 +2,9 @@
 
 from gateway.common.language import Text
 
+MEMBER_COMMAND = Text(
+    "a member's command needs an owner's consent", "команде участника нужно согласие владельца"
+)
 TOOL_ASKS = Text("the permission for {tool} is “ask”", "для {tool} задано разрешение «ask»")
 READS_OUTSIDE = Text("reads {path}, outside the allowed folders", "читает {path} вне разрешённых папок")
 WRITES_OUTSIDE = Text("writes {path}, outside the allowed folders", "пишет в {path} вне разрешённых папок")

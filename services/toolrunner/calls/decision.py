@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gateway.common.config import Config
+from gateway.common.people import Person
 from gateway.common.rules import policy_action
 from gateway.toolrunner.base import texts
 from gateway.toolrunner.base.output import Cap
@@ -40,6 +41,11 @@ def call_context(
     granted = (
         [] if is_offline() else [path for path in call.policy.granted_dirs if os.path.realpath(path) == path]
     )
+    if call.policy.role:
+        person = Person(call.policy.role, tuple(call.policy.folders))
+        if not person.may_call(call.tool) or not person.may_work_in(call.workdir):
+            raise DeniedError(f"A {person.role} may not use {call.tool} here. Tell the user.")
+        config = config.model_copy(update={"allowed_dirs": [*map(Path, person.folders)], "secrets": {}})
     configured = map(os.path.realpath, config.allowed_dirs)
     return Context(
         config=config,
@@ -70,7 +76,12 @@ async def decide(tool: Tool, arguments_json: str, context: Context) -> Plan:
     """Raises `DeniedError` whether or not the call was approved."""
     name, effect = tool.spec.name, tool.spec.effect
     if effect == pb.ToolSpec.EFFECT_SHELL:
-        return await tool.judge(arguments_json, context)
+        plan = await tool.judge(arguments_json, context)
+        if not context.policy.role:
+            return plan
+        # Even a look at the machine shows the owner's affairs, so each command asks, with no Always.
+        question = plan.question or Question(texts.MEMBER_COMMAND(context.config.language))
+        return replace(plan, question=replace(question, always_rules=(), always_dirs=()))
     action = policy_action(context.policy, name)
     if action == pb.ACTION_DENY:
         raise DeniedError(f"You may not use {name}. Do without it, or tell the user.")

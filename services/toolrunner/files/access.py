@@ -31,6 +31,9 @@ def _judge_path(path: Path, context: Context, write: bool) -> Question | None:
     language, name, inside = context.config.language, shown(path, context.workdir), context.allows(path)
     if write and context.offline and not inside:
         raise DeniedError(f"{name} is outside the scenario's folder.")
+    # The question would show its diff, and so the file, to the member too.
+    if write and context.policy.role and (not inside or context.protected.is_credential(path)):
+        raise DeniedError(f"{name} is not shared with this user. grant_access asks an owner for a folder.")
     if context.protected.is_credential(path):
         return Question((texts.WRITES_CREDENTIALS if write else texts.READS_CREDENTIALS)(language, path=name))
     if write and steers_git(path):

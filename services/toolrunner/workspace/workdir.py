@@ -6,6 +6,7 @@ from pathlib import Path
 from gateway.common.config import Config
 from gateway.common.errors import GatewayError
 from gateway.common.language import inline_code
+from gateway.common.people import people_folder
 from gateway.common.secrets import load_secrets
 from gateway.toolrunner.base import texts
 from gateway.toolrunner.base.protected import Protected
@@ -42,7 +43,8 @@ def usable_folder(path: str, base: str, config: Config, protected: Protected) ->
     if protected.is_own(folder):
         raise GatewayError(texts.FOLDER_PROTECTED(language, path=name))
     try:
-        if folder == Path(os.path.realpath(config.workdir)):
+        is_personal = folder.parent == people_folder(config) and folder.name.isdigit()
+        if is_personal or folder == Path(os.path.realpath(config.workdir)):
             folder.mkdir(parents=True, exist_ok=True)
         os.scandir(folder).close()
     except (FileNotFoundError, NotADirectoryError):

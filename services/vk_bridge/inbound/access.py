@@ -7,6 +7,7 @@ import structlog
 
 from gateway.common.config import Config
 from gateway.common.language import Text
+from gateway.common.people import person_of
 from gateway.v1.events_pb2 import Channel
 from gateway.vk_bridge import texts
 from gateway.vk_bridge.onboarding.pairing import Pairing, is_code, save_pairing, start_pairing
@@ -22,8 +23,17 @@ _MAX_GUESSERS = 20
 
 def channel_of(peer: int, config: Config) -> Channel:
     """A group chat is shared, unless the config makes an owner of everyone in it."""
-    is_shared = peer in _GROUP_CHATS and (bool(config.allowed_users) or peer != config.peer_id)
-    return Channel(name="VK", is_shared=is_shared, alters_typing=True, calls_a_month=_CALLS_A_MONTH)
+    is_shared = peer in _GROUP_CHATS and (
+        bool(config.allowed_users or config.people) or peer != config.peer_id
+    )
+    is_limited = not person_of(config, str(peer)).is_owner
+    return Channel(
+        name="VK",
+        is_limited=is_limited,
+        is_shared=is_shared,
+        alters_typing=True,
+        calls_a_month=_CALLS_A_MONTH,
+    )
 
 
 class Access:
@@ -42,14 +52,24 @@ class Access:
 
     @property
     def users(self) -> set[int]:
-        """Empty if everybody in the main chat is allowed."""
-        return set(self._config.allowed_users or [self._pairing.user_id]) - {0}
+        """The owners. Empty if everybody in the main chat is one, apart from those in `people`."""
+        named = set(self._config.allowed_users or [self._pairing.user_id]) - {0}
+        listed = set(filter(self.is_owner, map(int, self._config.people)))
+        if listed and not named and self.main_peer not in _GROUP_CHATS:
+            named = {self.main_peer} - {0}
+        return named | listed
+
+    def is_owner(self, user: int) -> bool:
+        """Of somebody who is admitted."""
+        return person_of(self._config, str(user)).is_owner
 
     @property
     def peers(self) -> set[int]:
-        return {self.main_peer, *self.users} - {0}
+        return {self.main_peer, *self.users, *map(int, self._config.people)} - {0}
 
     def admits(self, message: Incoming) -> bool:
+        if not self.is_owner(message.user):  # In an owner's chat their words could steer an owner's turn.
+            return message.peer == message.user
         if self.users and message.user not in self.users:
             return False
         if message.peer == message.user:
@@ -57,15 +77,23 @@ class Access:
         return message.peer == self.main_peer and message.peer in _GROUP_CHATS
 
     def is_traced(self, peer: int) -> bool:
-        """One member's direct chat stays out of a thinking chat that the others read."""
+        """One person's direct chat stays out of a thinking chat that the others read."""
         thinking = self._config.thinking_peer_id
-        return bool(thinking) and (peer in (self.main_peer, thinking) or len(self.users) == 1)
+        return (
+            bool(thinking)
+            and self.is_owner(peer)
+            and (peer in (self.main_peer, thinking) or len(self.users) == 1)
+        )
 
     def try_pairing(self, message: Incoming) -> Text | None:
         """Take a message as a guess at the code, if it is one. Returns the reply."""
         user, code = message.user, self._pairing.code
         # An allowed user is served already, so only the right code is taken out of what they write.
-        if not code or (self.users and not (user in self.users and is_code(message.text, code))):
+        if (
+            not code
+            or not self.is_owner(user)
+            or (self.users and not (user in self.users and is_code(message.text, code)))
+        ):
             return None
         is_guess = len(re.findall("[0-9]", message.text)) == 8
         is_new = user not in self._guesses

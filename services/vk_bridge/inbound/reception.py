@@ -74,7 +74,9 @@ class Reception:
         return {peer: note["cmid"] for peer, note in notes.items() if note}
 
     def _accept(self, message: Incoming) -> None:
-        queue: Queue = "commands" if message.command in OWN_COMMANDS else "inbox"
+        # The orchestrator answers everybody else, according to their role.
+        is_ours = message.command in OWN_COMMANDS and self._access.is_owner(message.user)
+        queue: Queue = "commands" if is_ours else "inbox"
         self._store.put(queue, message.peer, message.key, message.model_dump_json())
         if message.press_id:
             self._answer_press(message, None)

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import Text, inline_code
+from gateway.common.people import Person
 from gateway.common.vk_typing import as_typed
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.log.chat_log import ChatLog
@@ -37,6 +38,10 @@ class Invocation:
     @property
     def state(self) -> ChatState:
         return self.log.state
+
+    @property
+    def person(self) -> Person:
+        return self.log.person(self.settings.config)
 
     @property
     def agent(self) -> str:

@@ -2,11 +2,13 @@
 
 from functools import partial
 
+from gateway.common.errors import GatewayError
 from gateway.common.language import inline_code
 from gateway.orchestrator.agent import approvals
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.displays import bullets, notice, shorten
+from gateway.orchestrator.texts import NOT_YOUR_FOLDER
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import ConversationReset, Event, WorkQueued
 
@@ -64,6 +66,10 @@ async def _new_session(toolrunner: ToolrunnerClient, call: Invocation) -> list[E
     path = call.argument.strip("\"'«»“”")
     if path:
         path = (await toolrunner.open_workdir(path, call.state.workdir, patient=False)).path
+    elif not call.person.is_owner:
+        path = call.person.folders[0]
+    if not call.person.may_work_in(path):
+        raise GatewayError(call.say(NOT_YOUR_FOLDER))
     return await start_over(toolrunner, call, path)
 
 

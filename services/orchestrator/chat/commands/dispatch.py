@@ -83,6 +83,8 @@ async def run_command(commands: Sequence[Command], word: str, invocation: Invoca
 async def _handle(known: Sequence[Command], invocation: Invocation, name: str) -> list[Event]:
     commands = {each: command for command in known for each in command.names}
     if name in commands:
+        if not invocation.person.may_command(commands[name].names[0]):
+            raise GatewayError(invocation.say(common_texts.OWNERS_ONLY))
         return await commands[name].handler(invocation)
     cut_short = [each for each in commands if len(name) > 2 and each.startswith(name)]
     close = cut_short or get_close_matches(name[:40], commands, n=1, cutoff=0.7)

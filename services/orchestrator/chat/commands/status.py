@@ -136,7 +136,9 @@ async def _status(models: Models, toolrunner: ToolrunnerClient, more: More, call
 
 async def _help(every: Sequence[Command], call: Invocation) -> list[Event]:
     listing = help_markdown if call.argument else everyday_help_markdown
-    return [notice(listing(call.settings, every))]
+    return [
+        notice(listing(call.settings, [each for each in every if call.person.may_command(each.names[0])]))
+    ]
 
 
 async def _agents(agents: Agents, call: Invocation) -> list[Event]:
