@@ -56,11 +56,11 @@ def is_listed(config: Config, chat: str) -> bool:
     return any(chat == f"vk:{user}" for user in config.people)
 
 
-def person_of(config: Config, user: str, unlisted: str = "owner") -> Person:
-    """`unlisted` is the role of one whom the config does not name."""
+def person_of(config: Config, user: str, unlisted: str = "owner", name: str = "") -> Person:
+    """`unlisted` and `name` are the role and name of one whom the config does not list."""
     listed = config.people.get(user)
     role = listed.role if listed else unlisted
     if role == "owner" or user in map(str, (config.peer_id, *config.allowed_users)):
         return OWNER
     shared = map(os.path.realpath, listed.folders if listed else ())
-    return Person(role, (str(people_folder(config) / user), *shared), listed.name if listed else "")
+    return Person(role, (str(people_folder(config) / user), *shared), listed.name if listed else name)

@@ -453,6 +453,8 @@ class Channel(_message.Message):
     ALTERS_TYPING_FIELD_NUMBER: _builtins.int
     CALLS_A_MONTH_FIELD_NUMBER: _builtins.int
     IS_LIMITED_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    PERSON_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """For the owner and the model, such as `VK`."""
     is_shared: _builtins.bool
@@ -463,6 +465,10 @@ class Channel(_message.Message):
     """How many calls it may allow in a month; 0 if there is no limit."""
     is_limited: _builtins.bool
     """It is the private chat of somebody who is no owner."""
+    role: _builtins.str
+    """With `is_limited`, for one whom the channel let in and the config does not name: `member` or `guest`."""
+    person: _builtins.str
+    """What that person is called."""
     def __init__(
         self,
         *,
@@ -471,10 +477,12 @@ class Channel(_message.Message):
         alters_typing: _builtins.bool = ...,
         calls_a_month: _builtins.int = ...,
         is_limited: _builtins.bool = ...,
+        role: _builtins.str = ...,
+        person: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alters_typing", b"alters_typing", "calls_a_month", b"calls_a_month", "is_limited", b"is_limited", "is_shared", b"is_shared", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alters_typing", b"alters_typing", "calls_a_month", b"calls_a_month", "is_limited", b"is_limited", "is_shared", b"is_shared", "name", b"name", "person", b"person", "role", b"role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -15,8 +15,10 @@ from gateway.vk_bridge import texts
 from gateway.vk_bridge.base.store import Store
 from gateway.vk_bridge.context import Context, chat_name
 from gateway.vk_bridge.inbound.access import Access
+from gateway.vk_bridge.inbound.admissions import admissions
 from gateway.vk_bridge.inbound.commands import Commands
 from gateway.vk_bridge.inbound.inbox import Inbox
+from gateway.vk_bridge.inbound.people_command import PeopleCommand
 from gateway.vk_bridge.inbound.poller import Poller
 from gateway.vk_bridge.inbound.reception import Reception
 from gateway.vk_bridge.outbound.delivery import Delivery
@@ -42,7 +44,7 @@ class Bridge:
             downloads.mkdir(exist_ok=True)
             for left in downloads.iterdir():
                 left.unlink()
-        self._access = Access(config)
+        self._access = Access(config, partial(admissions, config, store))
         self._context = Context(
             config=config,
             api=Api(VkClient(config.secret("token_vk"), config.vk_api_url, config.vk_ca_file), store),
@@ -54,7 +56,8 @@ class Bridge:
         )
         self._transcriber = Transcriber(config)
         self._trace = Trace(config.thinking_peer_id, self._context.api, config.language, self._trace_closed)
-        self._commands = Commands(self._context, self._obstacles)
+        people = PeopleCommand(self._access, self._context, self._peer_wrote)
+        self._commands = Commands(self._context, self._obstacles, people)
         self._deliveries: dict[int, Delivery] = {}
         self._tasks = asyncio.TaskGroup()
 

@@ -21,7 +21,7 @@ COMMANDS = {
     "guest": "help stop reset compact answer",
     "member": "status agents newsession sh get btw deny approvals changes diff undo memory pin remind jobs",
     "owner": "allow always permissions record resume models restart forge keep night goal open watch "
-    "timezone web tasks",
+    "timezone web tasks people",
 }
 TOOLS = {
     "guest": "",

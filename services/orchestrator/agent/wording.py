@@ -106,7 +106,8 @@ class Wording:
 
 def _speaker(run: AgentRun, event: Event) -> str:
     listed = run.config.people.get(event.message_received.sender)
-    return f"[From {listed.name}]" if listed and listed.name else ""
+    name = listed.name if listed else run.person.name
+    return f"[From {name}]" if name else ""
 
 
 def _time_stamp(run: AgentRun, event: Event, adapter: Adapter) -> str:

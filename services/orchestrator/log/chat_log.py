@@ -65,16 +65,15 @@ class ChatLog:
     def person(self, config: Config) -> Person:
         """Whose rights this log's work has. Somebody whom the config has dropped is a guest, never an owner."""
         chat = chat_of(self.chat)
-        is_limited = self._store.setting(f"limited {chat}")
-        return (
-            person_of(config, chat.partition(":")[2], "guest")
-            if is_limited or is_listed(config, chat)
-            else OWNER
-        )
+        role, _, name = self._store.setting(f"limited {chat}").partition(" ")
+        if not role and not is_listed(config, chat):
+            return OWNER
+        return person_of(config, chat.partition(":")[2], "member" if role == "member" else "guest", name)
 
-    def mark_limited(self) -> None:
-        if not self._store.setting(key := f"limited {self.chat}"):
-            self._store.save_setting(key, "yes")
+    def mark_limited(self, channel: Channel) -> None:
+        key, mark = f"limited {self.chat}", f"{channel.role or 'guest'} {channel.person}"
+        if self._store.setting(key) != mark:
+            self._store.save_setting(key, mark)
 
     def read_spans(self, spans: Iterable[ConversationReset.Span]) -> Iterator[Event]:
         return self._replay.read_spans(spans)

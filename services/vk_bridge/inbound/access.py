@@ -1,15 +1,17 @@
 """Who may talk to the bot, and where."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Callable
 
 import structlog
 
-from gateway.common.config import Config
+from gateway.common.config import Config, PersonConfig
 from gateway.common.language import Text
 from gateway.common.people import person_of
 from gateway.v1.events_pb2 import Channel
 from gateway.vk_bridge import texts
+from gateway.vk_bridge.inbound.admissions import Admission
 from gateway.vk_bridge.onboarding.pairing import Pairing, is_code, save_pairing, start_pairing
 from gateway.vk_bridge.vk.incoming import Incoming
 
@@ -21,15 +23,17 @@ _GUESSES_EACH = 5
 _MAX_GUESSERS = 20
 
 
-def channel_of(peer: int, config: Config) -> Channel:
+def channel_of(peer: int, config: Config, admission: Admission | None = None) -> Channel:
     """A group chat is shared, unless the config makes an owner of everyone in it."""
     is_shared = peer in _GROUP_CHATS and (
         bool(config.allowed_users or config.people) or peer != config.peer_id
     )
-    is_limited = not person_of(config, str(peer)).is_owner
+    is_limited = bool(admission) or not person_of(config, str(peer)).is_owner
     return Channel(
         name="VK",
         is_limited=is_limited,
+        role=admission.person.role if admission else "",
+        person=admission.person.name if admission else "",
         is_shared=is_shared,
         alters_typing=True,
         calls_a_month=_CALLS_A_MONTH,
@@ -37,8 +41,10 @@ def channel_of(peer: int, config: Config) -> Channel:
 
 
 class Access:
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, config: Config, admissions: Callable[[], dict[str, Admission]] = dict) -> None:
+        self._config, self._admissions = config, admissions
+        self.newcomers: deque[int] = deque(maxlen=_MAX_GUESSERS)
+        """The latest who wrote and were not served."""
         self._guesses: Counter[int] = Counter()
         self._pairing = start_pairing(config)
         if self._pairing.code:
@@ -61,15 +67,20 @@ class Access:
 
     def is_owner(self, user: int) -> bool:
         """Of somebody who is admitted."""
-        return person_of(self._config, str(user)).is_owner
+        return str(user) not in self._admissions() and person_of(self._config, str(user)).is_owner
+
+    @property
+    def people(self) -> dict[str, PersonConfig]:
+        let_in = {user: each.person for user, each in self._admissions().items() if not each.is_removed}
+        return self._config.people | let_in
 
     @property
     def peers(self) -> set[int]:
-        return {self.main_peer, *self.users, *map(int, self._config.people)} - {0}
+        return {self.main_peer, *self.users, *map(int, [*self._config.people, *self._admissions()])} - {0}
 
     def admits(self, message: Incoming) -> bool:
         if not self.is_owner(message.user):  # In an owner's chat their words could steer an owner's turn.
-            return message.peer == message.user
+            return message.peer == message.user and str(message.user) in self.people
         if self.users and message.user not in self.users:
             return False
         if message.peer == message.user:

@@ -14,24 +14,25 @@ from gateway.v1.restarter_pb2 import RunCommandRequest, RunCommandResponse, Watc
 from gateway.v1.restarter_pb2_grpc import RestarterStub
 from gateway.vk_bridge import texts
 from gateway.vk_bridge.context import Context, chat_name
+from gateway.vk_bridge.inbound.people_command import PeopleCommand
 from gateway.vk_bridge.mishaps import contained
 from gateway.vk_bridge.vk.incoming import Incoming
 
 log = structlog.get_logger()
 
 _JOINT_COMMANDS = ("/status", "/help", "/start")
-OWN_COMMANDS = ("/restart", "/update", "/b", "/rollback", "/logs", "/log", *_JOINT_COMMANDS)
+OWN_COMMANDS = ("/restart", "/update", "/b", "/rollback", "/logs", "/log", "/people", *_JOINT_COMMANDS)
 
 _ANSWER_SECONDS = 15
 _RETRY_SECONDS = 2
 
 
 class Commands:
-    def __init__(self, context: Context, obstacles: Callable[[], list[str]]) -> None:
+    def __init__(self, context: Context, obstacles: Callable[[], list[str]], people: PeopleCommand) -> None:
         """`obstacles` says which chats, or which disk, cannot be written to, and why."""
         self._context = context
         self._language = context.config.language
-        self._obstacles = obstacles
+        self._obstacles, self._people = obstacles, people
         self._replying = asyncio.Lock()  # So that a quick report does not overtake its command's reply.
 
     async def serve(self, peer: int) -> None:
@@ -45,6 +46,9 @@ class Commands:
 
     async def _answer(self, message: Incoming, key: str) -> None:
         outbox = self._context.outbox
+        if message.command == "/people":
+            self._people.answer(message, key)
+            return
         if message.command in _JOINT_COMMANDS:
             outbox.say(message.peer, key, await self._joint_reply(message))
             return

@@ -20,6 +20,7 @@ from gateway.vk_bridge.base.threads import in_thread
 from gateway.vk_bridge.base.transfer import store_file
 from gateway.vk_bridge.context import Context, chat_name
 from gateway.vk_bridge.inbound.access import channel_of
+from gateway.vk_bridge.inbound.admissions import admissions
 from gateway.vk_bridge.mishaps import contained
 from gateway.vk_bridge.onboarding import texts as setup_texts
 from gateway.vk_bridge.vk.client import FileTooLargeError
@@ -85,13 +86,15 @@ class Inbox:
             self._reply(message, "refused", str(error))
 
     async def _hand_over(self, message: Incoming) -> None:
+        config = self._context.config
+        admission = admissions(config, self._context.store).get(str(self._peer))
         request = SubmitRequest(
             chat=chat_name(self._peer),
             request_id=message.key,
             sender=str(message.user),
             text=message.text,
             quoted=message.quoted,
-            channel=channel_of(self._peer, self._context.config),
+            channel=channel_of(self._peer, config, admission),
         )
         problems = []
         for index, attachment in enumerate(message.attachments):

@@ -112,6 +112,8 @@ class Reception:
 
     def _refuse(self, message: Incoming) -> None:
         """Strangers get no reply, which would spend the bot's calls. The log tells the owner their ids."""
+        if message.user not in self._access.newcomers:
+            self._access.newcomers.append(message.user)
         if message.press_id and self._api.allows_extras:
             self._answer_press(message, {"type": "show_snackbar", "text": texts.NOT_FOR_YOU(self._language)})
         if (message.peer, message.user) not in self._refused and len(self._refused) < _MAX_STRANGERS_NOTED:

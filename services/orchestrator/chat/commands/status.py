@@ -177,6 +177,10 @@ async def _for_the_restarter(call: Invocation) -> list[Event]:
     return [notice(call.say(texts.RESTARTER_ONLY))]
 
 
+async def _for_the_messenger(call: Invocation) -> list[Event]:
+    return [notice(call.say(Text("Send /people to the bot in VK.", "Отправьте /people боту в VK.")))]
+
+
 def commands(
     agents: Agents, models: Models, toolrunner: ToolrunnerClient, every: Sequence[Command], more: More
 ) -> list[Command]:
@@ -199,5 +203,6 @@ def commands(
             Text("the everyday commands, or all", "основные команды или все"),
             "[all]",
         ),
+        Command(("people",), _for_the_messenger, Text("let people in, from VK", "дать людям доступ, из VK")),
         Command(("restart", "update", "b", "rollback", "logs", "log"), _for_the_restarter),
     ]
