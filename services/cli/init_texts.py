@@ -51,6 +51,10 @@ SEND_CODE = Text(
 PAIRED = Text(
     "The bot will obey user {user}, in chat {peer}.", "Бот слушает пользователя {user} в чате {peer}."
 )
+ONLY_WHEN_ADDRESSED = Text(
+    "In that group chat, answer only a mention, a reply or a command?",
+    "Отвечать в этой беседе только на упоминание, ответ или команду?",
+)
 PAIR_LATER = Text(
     "Not linked yet. `gateway run` will show a code to send.",
     "Бот пока не привязан. `gateway run` покажет код, который нужно отправить.",

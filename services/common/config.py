@@ -356,6 +356,8 @@ class Config(Section):
     """The owners; by default, all in `peer_id`."""
     people: dict[Annotated[str, Field(pattern="^[1-9][0-9]*$")], PersonConfig] = {}
     """By VK id: [`name`, `role` and `folders`](vk.md#people)."""
+    only_when_addressed: bool = False
+    """In a group chat, take only a mention, a reply to the bot or a command."""
     vk_api_url: HttpUrl = "https://api.vk.ru/method/"
     """Another [host](vk.md#set-up) or a proxy."""
     vk_ca_file: ConfigPath | None = None

@@ -25,6 +25,7 @@ _OUR_KEYS = {
     "thinking_peer_id",
     "allowed_users",
     "people",
+    "only_when_addressed",
     "vk_api_url",
     "vk_ca_file",
     "language",

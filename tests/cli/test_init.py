@@ -58,7 +58,7 @@ def test_the_whole_walk_in_russian(answer, monkeypatch, capsys):
             vk.say("1234-5678", peer=CHAT)
 
         threading.Thread(target=write, daemon=True).start()
-        vk_answers = ["mistyped", "н", f' "{vk.token}" ', "да", "д"]
+        vk_answers = ["mistyped", "н", f' "{vk.token}" ', "да", "д", "д"]
         model_answers = ["not an address", f"127.0.0.1:{free_port()}", "", f"{llama.url}/v1", "k3y"]
         existing = {"vk_api_url": vk.settings["vk_api_url"], "web": {"port": 9000}}
         saved = answer(
@@ -79,6 +79,7 @@ def test_the_whole_walk_in_russian(answer, monkeypatch, capsys):
         "token_vk": vk.token,
         "peer_id": CHAT,
         "allowed_users": [OWNER],
+        "only_when_addressed": True,
         "llama_server_url": f"{llama.url}/v1",
         "llama_api_key": "k3y",
         "workdir": "~/дела",

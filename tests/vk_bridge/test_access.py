@@ -4,7 +4,7 @@ from gateway.common.config import Config
 from gateway.v1.events_pb2 import Button
 from gateway.vk_bridge.inbound.access import channel_of
 from gateway.vk_bridge.onboarding.pairing import read_pairing
-from tests.fakes.vk import CHAT, MENTION, NEW_USER, OWNER, STRANGER, THINKING_CHAT
+from tests.fakes.vk import CHAT, GROUP, MENTION, NEW_USER, OWNER, STRANGER, THINKING_CHAT
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,18 @@ async def test_a_members_command_never_reaches_the_restarter(rig, vk):
     await rig.start(peer_id=OWNER, people={str(STRANGER): {}})
     vk.say("/logs", peer=STRANGER)
     assert [(each.user, each.text) for each in await rig.received()] == [(STRANGER, "/logs")]
+
+
+async def test_the_bot_can_be_kept_out_of_talk_between_people(rig, vk):
+    vk.peer = CHAT
+    await rig.start(allowed_users=[OWNER], only_when_addressed=True)
+    vk.say("dinner at six")
+    vk.say("fine", reply_message=vk.quote("or seven"))
+    vk.say(f"{MENTION} mentioned")
+    vk.say("replied", reply_message=vk.quote("Done.", user=-GROUP))
+    vk.say("/stop")
+    vk.say("direct", peer=OWNER)
+    assert await rig.texts() == ["mentioned", "replied", "/stop", "direct"]
 
 
 async def test_every_press_is_answered_and_only_the_owners_counts(rig, vk):

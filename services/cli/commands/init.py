@@ -135,6 +135,8 @@ class _Interview:
         if pairing.peer_id != pairing.user_id or self._config.allowed_users:
             self.settings["allowed_users"] = sorted({*self._config.allowed_users, pairing.user_id})
         self._say(texts.PAIRED, user=pairing.user_id, peer=pairing.peer_id)
+        if pairing.peer_id != pairing.user_id and self._confirm(texts.ONLY_WHEN_ADDRESSED, default=False):
+            self.settings["only_when_addressed"] = True
 
     def _model(self) -> None:
         if self._config.model_copy(update={"llama_server_url": None}).names_model_server:

@@ -87,6 +87,11 @@ class Access:
             return message.peer in self.peers
         return message.peer == self.main_peer and message.peer in _GROUP_CHATS
 
+    def is_overheard(self, message: Incoming) -> bool:
+        """Whether it is talk between people, which the bot has been set to leave alone."""
+        is_for_bot = message.peer == message.user or message.names_bot or message.command or message.press_id
+        return self._config.only_when_addressed and not is_for_bot
+
     def is_traced(self, peer: int) -> bool:
         """One person's direct chat stays out of a thinking chat that the others read."""
         thinking = self._config.thinking_peer_id

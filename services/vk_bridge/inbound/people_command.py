@@ -44,15 +44,16 @@ class PeopleCommand:
     def answer(self, message: Incoming, key: str) -> None:
         with self._context.store.transaction():
             change = _CHANGE.fullmatch(message.text.strip())
-            refusal = self._change(message, change[1], change[2].lower(), change[3]) if change else ""
+            if not self._access.users and message.peer != message.user:
+                refusal = _NO_OWNER(self._language, user=message.user)
+            else:
+                refusal = self._change(message, change[1], change[2].lower(), change[3]) if change else ""
             reply = Display(markdown=refusal) if refusal else self._listing()
             self._context.outbox.show(message.peer, key, reply, Outgoing())
 
     def _change(self, message: Incoming, user: str, role: str, name: str | None) -> str:
         """Returns why not, if it was refused."""
         config, store, peer = self._context.config, self._context.store, int(user)
-        if not self._access.users and message.peer != message.user:
-            return _NO_OWNER(self._language, user=message.user)
         before = admissions(config, store).get(user)
         if not before and (peer in self._access.peers or peer == config.thinking_peer_id):
             return _FIXED(self._language, user=user)

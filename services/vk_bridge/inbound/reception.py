@@ -51,6 +51,8 @@ class Reception:
                 outcome = "repeated"
             elif self._pair(message):
                 outcome = "pairing"
+            elif self._access.is_overheard(message):
+                outcome = "overheard"
             elif self._access.admits(message):
                 outcome = "accepted"
                 self._accept(message)
@@ -62,6 +64,7 @@ class Reception:
     def take_missed(self, messages: Sequence[Incoming], now: float) -> None:
         """An old request may no longer be wanted, or may predate a restored backup: it is named, not run."""
         messages = [each for each in messages if self._access.admits(each) and not self._store.has(each.key)]
+        messages = [each for each in messages if not self._access.is_overheard(each)]
         stale = [each for each in messages if each.date < now - _STALE_SECONDS]
         for peer, last in {each.peer: each for each in stale}.items():
             notice = texts.MISSED(self._language, count=sum(each.peer == peer for each in stale))
@@ -92,7 +95,12 @@ class Reception:
         """The first version may have been acted on. VK also edits by itself, to add a card or a transcript."""
         last = self._store.note(f"last_message:{message.peer}") or {}
         is_same = (last.get("cmid"), last.get("digest")) == (message.cmid, message.digest)
-        if self._access.admits(message) and message.text and not is_same:
+        if (
+            self._access.admits(message)
+            and message.text
+            and not is_same
+            and not self._access.is_overheard(message)
+        ):
             notice, key = Display(markdown=texts.EDITED(self._language)), f"{message.key}/{message.digest}"
             self._outbox.show(message.peer, key, notice, Outgoing(reply_to=message.cmid))
 

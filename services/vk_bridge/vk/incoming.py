@@ -47,6 +47,8 @@ class Incoming(BaseModel, frozen=True):
     """Set for a press that VK wants answered."""
     edited: bool = False
     """A new version of the message that came under this key."""
+    names_bot: bool = False
+    """It mentions the bot, or replies to it."""
 
     @property
     def digest(self) -> str:
@@ -99,6 +101,8 @@ def _read_message(message: Json, group_id: int) -> Incoming | None:
         cmid=cmid,
         date=date,
         cropped=bool(message.get("is_cropped")),
+        names_bot=bool(re.search(_mention(group_id), message.get("text") or ""))
+        or (message.get("reply_message") or {}).get("from_id") == -group_id,
     )
 
 
@@ -107,8 +111,12 @@ def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def _mention(group_id: int) -> str:
+    return rf"\[(?:club|public){group_id}\|[^\]]*\]"
+
+
 def _own_words(text: str, group_id: int) -> str:
-    mention = rf"\[(?:club|public){group_id}\|[^\]]*\]"
+    mention = _mention(group_id)
     # The comma that sets a name off goes with it: "@bot, go", "go, @bot", "now, @bot, go".
     text = re.sub(rf"(?m)^ *{mention}[,:]? *|, ?{mention}(?! *\w)| ?{mention}", "", text).strip()
     return as_typed(text) if is_slash_command(text) else text
