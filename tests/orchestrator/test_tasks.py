@@ -101,3 +101,13 @@ def test_a_call_that_was_put_aside_is_asked_again_after_a_reset(chat, llama, wor
     chat.press(asked, "Allow")
 
     assert chat.next_report(report.seq).task_ending.answer == "Done." and (work / "system").exists()
+
+
+def test_a_cancelled_night_asks_nothing_more(chat, llama):
+    llama.script(calls("bash", command="uname"), running := held(says("Never.")))
+    number, _ = queue(chat, "/night Look")
+    wait_until(running.started.is_set)
+
+    chat.ask(f"/tasks cancel {number}")
+
+    assert "You stopped it" in chat.next_report(0).display.markdown and not chat.status().waiting

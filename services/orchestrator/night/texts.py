@@ -205,8 +205,8 @@ TESTS_PUT_BACK = Text(
 )
 EDITED_SINCE_CHECK = Text("Files changed after the last check.", "После последней проверки файлы менялись.")
 TAKEN_BACK = Text(
-    "Attempts that gained nothing and were taken back: {count}. /changes still has them.",
-    "Попыток откачено как бесполезных: {count}. Они сохранены, см. /changes.",
+    "Attempts that gained nothing and were taken back: {count}.",
+    "Попыток откачено как бесполезных: {count}.",
 )
 SPARED = Text(
     "Not taken back, since someone else changed them too, or they may be an only copy: {names}.",

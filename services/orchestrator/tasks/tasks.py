@@ -154,6 +154,10 @@ class Tasks:
         async with self.advancing:
             (task,), chat = self.store.select("id = ?", task.id) or (task,), self._chats.get(task.log)
             if chat.log.state.turn:
+                await chat.pause()
+                # An answer to one of these would start it again.
+                waiting = (each for each in chat.log.state.waiting_approvals if each.is_put_aside)
+                chat.log.append(*withdraw(self._settings, waiting), Event())
                 await chat.stop()
             elif task.stage <= Stage.RUNNING:
                 dropped = notice(self._settings.say(texts.CANCELLED, number=task.number))
