@@ -1,4 +1,4 @@
-"""CPU time from launching the orchestrator to a chat's status, with 10,000 stored events and with 100,000."""
+"""CPU time from launching the orchestrator to a chat's status, with a long log and with one ten times as long."""
 
 import statistics
 import tempfile
@@ -35,10 +35,25 @@ def turn(seq):
         yield Event(chat=CHAT, seq=number, turn_id=f"{seq}-a", thread="main", **step)
 
 
-def fill(gateway, count):
+def job_run(seq):
+    """As 80c2666 stored one, in the chat's own log."""
+    name = f"{seq}-a"
+    steps = [
+        {"turn_started": {"source_seq": seq, "night_id": name}},
+        {"thread_started": {"system_prompt": TEXT}},
+        {"prompted": {"content": "Check the disk.", "source_seq": seq}},
+        {"model_replied": {"content": "NOTHING"}},
+        {"turn_ended": {"reason": "REASON_ANSWERED"}},
+    ]
+    yield Event(chat=CHAT, seq=seq, work_queued={"kind": "KIND_JOB", "text": "Check the disk."})
+    for number, step in enumerate(steps, seq + 1):
+        yield Event(chat=CHAT, seq=number, turn_id=name, thread=f"job:{name}", **step)
+
+
+def fill(gateway, make, count):
     events = []
-    while len(events) < count:
-        events += turn(len(events) + 1)
+    for _ in range(count):
+        events += make(len(events) + 1)
     with closing(open_log(gateway.config.service_dir("orchestrator") / "events.db")) as database:
         EventStore(database).add(events)
 
@@ -53,19 +68,22 @@ def start_seconds(gateway):
     return seconds
 
 
-def main():
+def compare(make, count):
     with (
         tempfile.TemporaryDirectory() as root,
         Installation(f"{root}/short") as short,
         Installation(f"{root}/long") as long,
     ):
-        fill(short, 10_000)
-        fill(long, 100_000)
+        fill(short, make, count)
+        fill(long, make, 10 * count)
         first, *later = ([start_seconds(short), start_seconds(long)] for _ in range(1 + ROUNDS))
     usual = [statistics.median(each) for each in zip(*later, strict=True)]
     for name, (few, many) in (("start", usual), ("start with no saved state", first)):
-        print(f"{name}, CPU s: {few:.2f} with 10,000 events, {many:.2f} with 100,000; ratio {many / few:.2f}")
+        print(
+            f"{name}, CPU s: {few:.2f} with {count:,} of {make.__name__}, {many:.2f} with ten times as many"
+        )
 
 
 if __name__ == "__main__":
-    main()
+    compare(turn, 1400)
+    compare(job_run, 1000)

@@ -36,15 +36,12 @@ def state_of(settings: Settings, tasks: Tasks, task: Task) -> str:
     if own.state.has_work:
         doing = escape_markdown(one_line(own.progress.text, 100))
         return say(texts.RUNNING, step=own.state.turn.steps + 1 if own.state.turn else 1, doing=doing).strip()
-    ended, waiting = tasks.last_word(task), len(own.state.waiting_approvals)
-    said = (
-        outcome_of(settings, task, ended)
-        if ended and task.is_ordered
-        else ""
-        if ended
-        else say(texts.WAS_CANCELLED)
-    )
-    return f"{said} {say(texts.CALLS_WAIT, count=waiting) if waiting else ''}".strip()
+    if not (ended := tasks.last_word(task)):
+        return say(texts.WAS_CANCELLED)
+    said = [outcome_of(settings, task, ended)] if task.is_ordered else []
+    if waiting := len(own.state.waiting_approvals):
+        said.append(say(texts.CALLS_WAIT, count=waiting))
+    return " ".join(said)
 
 
 class TaskCommands:

@@ -75,31 +75,23 @@ class Relay:
 
     def ask(self) -> None:
         """A question whose copy a reset has withdrawn is asked again."""
-        home = self.home
-        for approval in self.own.state.waiting_approvals:
-            asked, call_id = approval.asked, approval.asked.approval_asked.call.id
-            if (
-                asked.HasField("display")
-                and asked.seq <= self.task.relayed_seq
-                and call_id not in home.state.approvals
-            ):
+        for call_id, approval in [*self.own.state.approvals.items()]:
+            asked = approval.asked
+            is_due = asked.HasField("display") and asked.seq <= self.task.relayed_seq and not approval.choice
+            if is_due and call_id not in self.home.state.approvals:
                 self._withdraw_twins(asked)
-                copy, seq = (
-                    Event(agent=asked.agent, approval_asked=asked.approval_asked, display=asked.display),
-                    home.state.last_seq + 1,
-                )
-                copy.approval_asked.task_log, copy.approval_asked.night_id = (
-                    self.task.log,
-                    self.task.work.checkpoint_id,
-                )
-                heading = self.settings.say(
-                    texts.ASKS, task=escape_markdown(one_line(self.task.work.text, 60))
-                )
-                markdown = asked.display.markdown.replace(f"`/allow {asked.seq} ", f"`/allow {seq} ")
-                copy.display.markdown, copy.display.quiet = f"{heading}\n\n{markdown}", False
-                del copy.display.buttons[:]
-                add_buttons(self.settings, copy, seq)
-                home.append(copy)
+                self.home.append(self._copy_of(asked, self.home.state.last_seq + 1))
+
+    def _copy_of(self, asked: Event, seq: int) -> Event:
+        copy = Event(agent=asked.agent, approval_asked=asked.approval_asked, display=asked.display)
+        copy.approval_asked.task_log = self.task.log
+        copy.approval_asked.night_id = self.task.work.checkpoint_id
+        heading = self.settings.say(texts.ASKS, task=escape_markdown(one_line(self.task.work.text, 60)))
+        markdown = asked.display.markdown.replace(f"`/allow {asked.seq} ", f"`/allow {seq} ")
+        copy.display.markdown, copy.display.quiet = f"{heading}\n\n{markdown}", False
+        del copy.display.buttons[:]
+        add_buttons(self.settings, copy, seq)
+        return copy
 
     def _withdraw_twins(self, asked: Event) -> None:
         """A daily job asks afresh under each report, rather than piling up one question."""

@@ -182,28 +182,25 @@ class Tasks:
         relay = Relay(self._settings, self._chats, task)
         if relay.pass_answers():
             await self._chats.get(task.log).resume()
-        own, stage, seq = relay.own, task.stage, task.relayed_seq
-        changes: dict[str, object] = {}
+        own, stage, seq, waits = relay.own, task.stage, task.relayed_seq, task.draft_waits
         for event in own.read(seq):
             if is_last_word(event):
-                is_first = stage <= Stage.HELD and event.turn_ended.reason != TurnEnded.REASON_STOPPED
-                changes["draft_waits"] = event.turn_ended.outcome.waits
-                if (
-                    stage := Stage.HELD if task.is_night and is_first and not is_released else Stage.TOLD
-                ) == Stage.HELD:
+                waits = event.turn_ended.outcome.waits
+                stage = Stage.HELD if _is_for_the_digest(task, event) and not is_released else Stage.TOLD
+                if stage == Stage.HELD:
                     break
             relay.tell(event)
             seq = event.seq
         if stage == Stage.TOLD and not (own.state.has_work or own.state.approvals):
             stage = Stage.CLOSED
-            changes["number"] = task.number if task.is_ordered else None
         if stage == Stage.CLOSED and task.work.kind == WorkQueued.KIND_JOB and _is_silent(own):
             self._events.forget_log(task.log)
             self.store.delete(task)
-        elif (stage, seq) != (task.stage, task.relayed_seq) or stage == Stage.TOLD or own.state.approvals:
-            if (stage, seq) != (task.stage, task.relayed_seq):
-                task = self.store.update(task, stage=stage, relayed_seq=seq, **changes)
-            Relay(self._settings, self._chats, task).ask()
+            return
+        if (stage, seq) != (task.stage, task.relayed_seq):
+            number = None if stage == Stage.CLOSED and not task.is_ordered else task.number
+            task = self.store.update(task, stage=stage, relayed_seq=seq, draft_waits=waits, number=number)
+        Relay(self._settings, self._chats, task).ask()
 
     async def _send_digest(self, chat: str) -> None:
         nights = [task for task in self.store.open() if task.chat == chat and task.is_night]
@@ -226,16 +223,18 @@ class Tasks:
             await self._follow(self.store.select("id = ?", task.id)[0], is_released=True)
 
 
+def _is_for_the_digest(task: Task, ended: Event) -> bool:
+    """The owner is there for a night that they have stopped, or whose call they have allowed."""
+    is_first_report = task.stage <= Stage.HELD
+    return task.is_night and is_first_report and ended.turn_ended.reason != TurnEnded.REASON_STOPPED
+
+
 def _is_silent(own: ChatLog) -> bool:
     """It said nothing and changed nothing, so its log is not worth keeping."""
     for event in own.read(0):
         call, result = event.tool_finished.call, event.tool_finished.result
         has_acted = result.changed or result.meant_to_change or result.irreversible or result.goes_on
-        if (
-            has_acted
-            or call.name == "remember"
-            or event.HasField("display")
-            or event.HasField("approval_asked")
-        ):
+        has_spoken = event.HasField("display") or event.HasField("approval_asked")
+        if has_acted or has_spoken or call.name == "remember":
             return False
     return True
