@@ -5,7 +5,6 @@ import json
 import httpx
 import pytest
 
-from gateway.orchestrator.log.state import job_thread
 from tests.chat import Chat
 from tests.fakes.llama import FakeLlama, Handler, calls
 from tests.processes import wait_until
@@ -82,7 +81,7 @@ def test_the_main_thread_stays_cached_through_other_work_and_a_restart(
         llama.script(reply(mode, "schedule", task="Check the disk", when="+1s"))
         main.say("Check the disk in a second")
         main.press(wait_for(main, lambda event: event.HasField("approval_asked")), "Allow")
-        wait_for(main, lambda event: event.HasField("turn_ended") and event.thread.startswith(job_thread("")))
+        wait_for(main, lambda event: event.HasField("task_ending"))
         ask(second, "Hello")
         shares["a job and a second chat"] = ask(main, "And now?")
 

@@ -24,7 +24,7 @@ def test_it_says_what_a_chat_would_hide(installation, monkeypatch, capsys):
         run.run(argparse.Namespace(config=installation.config_path, chat=True))
 
     warnings = capsys.readouterr().err
-    assert "отвечает не llama-server" in warnings and "без песочницы" in warnings
+    assert "отвечает не llama-server" in warnings and "песочницы нет" in warnings
     access = Access(installation.config)
     code = plans[0].greeting.partition("Отправьте ему код ")[2]
     access.try_pairing(Incoming(peer=OWNER, user=OWNER, key="1", text=code))

@@ -7,7 +7,7 @@ from tests.processes import wait_until
 
 @pytest.mark.parametrize(("messages", "kills"), [(50, 6), pytest.param(1000, 100, marks=pytest.mark.drill)])
 def test_nothing_is_lost_doubled_or_reordered(tmp_path, capsys, messages, kills):
-    with running_home(tmp_path, allowed_users=USERS) as home:
+    with running_home(tmp_path, allowed_users=USERS, permission={"bash": "ask"}) as home:
         home.llama.context = 1_000_000  # This model cannot summarise.
         storm = Storm(home, SEED)
         storm.run(messages, kills)

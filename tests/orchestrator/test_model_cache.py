@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from gateway.orchestrator.log.state import job_thread
 from tests.fakes.llama import FakeLlama, calls
 from tests.processes import wait_until
 
@@ -30,7 +29,8 @@ def test_the_main_thread_stays_cached_after_a_subagent_a_job_and_a_second_chat(
     llama.script(calls("schedule", task="Check the disk", when="+1s"))
     chat.say("Check the disk in a second")
     chat.press(chat.wait_for("approval_asked"), "Allow")
-    chat.wait_for(lambda event: event.HasField("turn_ended") and event.thread.startswith(job_thread("")))
+    chat.next_report(0)
+    wait_until(lambda: "Agent: idle" in chat.reply("/status"))
     stack.chat(work).ask("Hello")
     chat.ask("And now?")
 

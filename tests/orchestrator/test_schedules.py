@@ -111,7 +111,7 @@ def test_a_job_runs_beside_an_open_request(stack, chat, llama):
     assert "No jobs" in chat.reply("/jobs")
 
 
-def test_jobs_that_fell_due_while_the_model_thought_run_and_share_one_slot(chat, llama):
+def test_jobs_that_fell_due_while_the_model_thought_still_run(chat, llama):
     llama.respond = lambda request: "Fine."
     slow = held(
         calls("schedule", task="Check the disk", when="+1s") + calls("schedule", task="And RAM", when="+1s")
@@ -127,8 +127,7 @@ def test_jobs_that_fell_due_while_the_model_thought_run_and_share_one_slot(chat,
     for _ in range(2):
         chat.wait_for(lambda event: event.display.markdown == "Fine." and not event.thread)
 
-    second_job = llama.timings[-1]
-    assert second_job["cache_n"] > 10 * second_job["prompt_n"]
+    assert len(chat.tasks()) == 2
 
 
 def test_a_job_that_cannot_start_is_named(stack, chat, llama, work):
@@ -160,6 +159,8 @@ def test_a_job_says_its_answer_or_nothing_and_adds_the_record_only_for_trouble(s
 
     assert plain.display.markdown == "The disk is 70% full." and not plain.display.quiet
     assert not silent and "70% full" in last_said(llama.requests[4])
+    second_run = llama.timings[4]
+    assert second_run["cache_n"] > 10 * second_run["prompt_n"]
     assert "`log`" in changed.display.markdown and changed.display.buttons
 
 

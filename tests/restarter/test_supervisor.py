@@ -88,7 +88,7 @@ def test_a_config_error_is_told_plainly_and_retried_only_on_reload(supervise, tm
     script = f"os.path.exists('mended') or (print({complaint!r}), sys.exit(78))"
     run = supervise({"web": script}, links={"web": "The link"})
     run.wait_for("All up")
-    os.kill(run.pids("toolrunner")[0], signal.SIGKILL)
+    os.kill(wait_until(lambda: run.pids("toolrunner"))[0], signal.SIGKILL)
     wait_until(lambda: len(run.pids("toolrunner")) == 2, "a respawn, which shows that time has passed")
 
     assert 'web cannot run: Change "web.port".\nIt is taken.\n' in run.screen

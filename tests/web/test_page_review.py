@@ -7,12 +7,17 @@ from playwright.sync_api import expect
 
 from tests.fakes.llama import calls, held, says
 from tests.fakes.vk import FakeVk
-from tests.processes import PATIENCE
+from tests.processes import PATIENCE, wait_until
 from tests.web.site import PHONE, press, running_site
 
 
 def writes(**files):
     return [calls("file_write", path=f"{name}.txt", content=f"{text}\n") for name, text in files.items()]
+
+
+def unfold(work):
+    """The list ignores a tap for a moment after its rows have moved."""
+    wait_until(lambda: work.get_attribute("open") is not None or work.locator(".work-head").click())
 
 
 def test_nights_ordered_in_vk_are_judged_file_by_file(tmp_path, browser):
@@ -34,12 +39,20 @@ def test_nights_ordered_in_vk_are_judged_file_by_file(tmp_path, browser):
         assert step.started.wait(PATIENCE)
         (blog / "mine.txt").write_text("The owner's\n")
 
+        for name in ("toolrunner", "web", "vk_bridge"):
+            site.installation.kill(name)
+            site.installation.start(name)
+
         (link,) = re.findall(r"http\S+", vk.ask("/web tasks", "#code=").text)
         page = browser.new_context(**PHONE, reduced_motion="reduce").new_page()
         page.set_default_timeout(PATIENCE * 1000)
         problems = []
         page.on("pageerror", lambda error: problems.append(error.message))
         page.goto(link)
+        expect(page.locator(".work", has_text="Stock")).to_be_visible()
+        site.llama.script(held(says("Never either.")))
+        site.installation.kill("orchestrator")
+        site.installation.start("orchestrator")
         posts, stock, note = (
             page.locator(".work", has_text=text) for text in ("posts", "Stock", "Take a note")
         )
@@ -61,7 +74,7 @@ def test_nights_ordered_in_vk_are_judged_file_by_file(tmp_path, browser):
         expect(stock.locator(".work-reply")).to_contain_text("Applied to")
         assert [each.name for each in shop.iterdir()] == ["wanted.txt"]
 
-        posts.locator(".work-head").click()
+        unfold(posts)
         expect(file(posts, "good").locator(".line.code-added")).to_have_text("+<b>good</b>")
         press(file(posts, "bad"), "Undo")
         expect(file(posts, "bad").locator(".badge")).to_have_text("Undone")
@@ -73,7 +86,7 @@ def test_nights_ordered_in_vk_are_judged_file_by_file(tmp_path, browser):
         assert sorted(each.name for each in blog.iterdir()) == ["good.txt", "mine.txt"]
         assert (blog / "mine.txt").read_text() == "The owner's\n"
 
-        note.locator(".work-head").click()
+        unfold(note)
         expect(note.locator(".verbatim")).to_contain_text("The token is")
         assert vk.token not in note.inner_text()
         press(note, "Undo all")
@@ -85,7 +98,9 @@ def test_nights_ordered_in_vk_are_judged_file_by_file(tmp_path, browser):
         assert "The owner undid" in told and "bad.txt" in told and "note.txt" in told
         assert not [each for each in vk.sent() if "Applied to" in each.text]
 
-        site.llama.script("Not pushed, then.")
-        press(stock.locator(".prompt"), "Deny")
-        expect(stock.locator(".prompt")).to_have_count(0)
+        site.llama.script(calls("shell_execute", command="git push origin main"), "Waiting.", "Not pushed.")
+        vk.ask(f"/night Ship it\nin: {shop}", "Waiting.")
+        unfold(ship := page.locator(".work", has_text="Ship it"))
+        press(ship.locator(".prompt"), "Deny")
+        expect(ship.locator(".prompt")).to_have_count(0)
         assert problems == []
