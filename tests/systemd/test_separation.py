@@ -58,6 +58,7 @@ def test_an_approved_command_sees_no_socket_config_or_data(server):
 def test_an_unasked_script_sees_no_more_of_the_home_and_plants_no_hook(server):
     server.write("notes/diary.txt", "dear diary", OWNER)
     script = "cat ~/notes/*; git init -q app; cd app; git remote add origin ../b; git remote; echo > .git/hooks/update"
+    script += "; true"  # Or the failure would be sent back to the model.
     server.write("projects/try.sh", script, OWNER)
 
     output = server.shell("sh try.sh")
