@@ -48,7 +48,7 @@ def test_a_night_with_two_questions_a_crash_and_a_false_claim(stack, chat, llama
 
     seq = chat.say("/night Improve the arithmetic\ntests: may fail")
     wait_until(killed.started.is_set)
-    assert not loud(chat, seq + 2)
+    assert not loud(chat, seq + 1)
     stack.installation.kill("toolrunner")
     stack.crash()
     stack.installation.start("toolrunner")
@@ -63,7 +63,7 @@ def test_a_night_with_two_questions_a_crash_and_a_false_claim(stack, chat, llama
     )
     assert "`git push origin main`: put aside" in facts and "tokens" not in facts
     assert "all tests pass" in claim and "all tests pass" not in facts
-    assert not outside.exists() and loud(chat, seq + 2)[0] == report and snapshot(work) == before
+    assert not outside.exists() and loud(chat, seq + 1)[0] == report and snapshot(work) == before
 
     write, push = chat.status().waiting
     assert [button.label for button in write.display.buttons] == ["Allow", "Deny"]

@@ -22,7 +22,7 @@ from gateway.orchestrator.tasks.store import Stage, Task
 from gateway.orchestrator.tasks.tasks import Tasks
 from gateway.orchestrator.times import name_time
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
-from gateway.v1.events_pb2 import Event, NoteLeft, TaskOutcome, WorkQueued
+from gateway.v1.events_pb2 import Event, TaskOutcome, WorkQueued
 
 MAX_CHECK_CHARS = 2000
 
@@ -103,8 +103,7 @@ class Orders:
             raise GatewayError(call.say(texts.NOTHING_TO_CONTINUE))
         reply = await self.announce(task)
         reply.asked_aside.message_seq = seq
-        note = f"[Task {task.number} is queued, and runs by itself: {one_line(task.work.text, 200)}]"
-        return [Event(note_left=NoteLeft(content=note)), reply]
+        return [reply]
 
     def _unfinished_business(self, call: Invocation) -> Task | None:
         """The latest task that is not done, or else the latest."""
