@@ -23,6 +23,7 @@ _UP_FRONT = {
     BASH: "For anything else (mv, cp, rm, mkdir, cat, grep, wc, sort, awk, or a program)",
     "file_read": "To see a file",
 }
+_HINTS = {"schedule": " [when is a cron line]", "night": " [to queue work for the night]"}
 # The shell does their work, and each further tool is one more wrong choice.
 _NOT_BESIDE_A_SHELL = ("file_list", "glob", "search_code", "apply_patch", "calc", "time_get", "todo")
 _ARGUMENTS_LEFT_OUT = ("append", "limit", "replace_all")
@@ -74,7 +75,7 @@ def described(actions: list[Action]) -> str:
 
 def _briefly(action: Action) -> str:
     """Most names say enough. An example value is left out, since it would be copied."""
-    hint = {"task": f" [{action.description}]", "schedule": " [when is a cron line]"}.get(action.name, "")
+    hint = f" [{action.description}]" if action.name == "task" else _HINTS.get(action.name, "")
     return f"{action.name}({', '.join(action.parameters.get('required', ()))}){hint}"
 
 
