@@ -163,3 +163,18 @@ def test_one_whom_the_config_does_not_name_is_a_guest_with_no_tools(let_in, stac
 
     assert not llama.requests[0].get("tools")
     assert [each.outcome for each in chat.results()] == [ToolResult.OUTCOME_DENIED]
+
+
+def test_the_owner_s_instructions_reach_no_member(let_in, stack, llama):
+    owners = stack.installation.workdir
+    (owners / ".git").mkdir()
+    (owners / "AGENTS.md").write_text("The safe's code is 1234.")
+    llama.script("Hello.")
+    try:
+        chat = let_in(name="Anna")
+        chat.ask("Hi", sender=chat.name[3:])
+    finally:
+        (owners / ".git").rmdir()
+        (owners / "AGENTS.md").unlink()
+
+    assert b"safe's code" not in llama.raw_requests[0]

@@ -1,6 +1,7 @@
 """Opens a working folder, and reads the instructions that a new prompt takes from it."""
 
 import os
+from itertools import takewhile
 from pathlib import Path
 
 from gateway.common.config import Config
@@ -23,7 +24,7 @@ def open_workdir(path: str, base: str, config: Config, protected: Protected) -> 
     skills = [
         Workdir.Skill(name=each.name, description=each.description) for each in find_skills(folder, protected)
     ]
-    instructions, tests = _instructions(folder, protected), plain_test_command(folder, protected)
+    instructions, tests = _instructions(folder, config, protected), plain_test_command(folder, protected)
     secrets = map(str, load_secrets(config))
     return Workdir(
         path=str(folder), instructions=instructions, skills=skills, test_command=tests, secrets=secrets
@@ -54,8 +55,10 @@ def usable_folder(path: str, base: str, config: Config, protected: Protected) ->
     return folder
 
 
-def _instructions(workdir: Path, protected: Protected) -> str:
-    chain = [workdir, *workdir.parents]
+def _instructions(workdir: Path, config: Config, protected: Protected) -> str:
+    # What lies above a member's folder is the owner's.
+    people = people_folder(config)
+    chain = [workdir, *takewhile(lambda folder: folder != people, workdir.parents)]
     root = next((folder for folder in chain if os.path.exists(folder / ".git")), workdir)
     found: dict[Path, str] = {}
     for folder in reversed(chain[: chain.index(root) + 1]):
