@@ -42,6 +42,7 @@ class Tasks:
         self.store = store
         self._settings, self._chats, self._events = settings, chats, events
         self._changed, self.advancing = asyncio.Event(), asyncio.Lock()
+        self._has_any = True  # With no task, a chat's steps need not wake the queue.
 
     def add(
         self, chat: ChatLog, work: WorkQueued, key: str, *, message_seq: int = 0, starts_at: float = 0
@@ -111,7 +112,7 @@ class Tasks:
 
     def notice(self, events: Iterable[Event]) -> None:
         """Told of every event that any log stores."""
-        if any(
+        if self._has_any and any(
             each.HasField("display") or each.trace or each.WhichOneof("body") in _MOVING for each in events
         ):
             self._changed.set()
@@ -132,6 +133,7 @@ class Tasks:
     async def advance(self) -> list[float]:
         """Do all that is due. Returns the seconds until each task that has yet to start."""
         async with self.advancing:
+            self._has_any = bool(self.store.open())
             for task in self.store.open():
                 if task.stage > Stage.QUEUED:
                     await self._follow(task)
