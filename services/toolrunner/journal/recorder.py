@@ -24,6 +24,7 @@ log = structlog.get_logger()
 _NOT_FILES = (b"/dev", b"/proc", b"/sys", b"/run")
 _USB_DISKS = b"/run/media"
 _MAX_OPEN_WRITES = 300
+_FEW_WRITES = 4
 _MAX_REFUSALS = 3
 _SWEEP_SECONDS, _SYNC_SECONDS = 0.02, 1
 
@@ -65,7 +66,7 @@ class Recorder:
         self._shared: set[tuple[int, int]] = set()
         """The files that another program had open for writing when one of ours opened them."""
         self._swept = self._synced = 0.0
-        self.watchers = 0
+        self._last_thread = self.watchers = 0
         self.begin(stretch, rules)
 
     def begin(self, stretch: Stretch, rules: Rules) -> None:
@@ -118,7 +119,10 @@ class Recorder:
             try:
                 if caller:
                     self._settle_those_of(caller.thread)
-                    if time.monotonic() - self._swept > _SWEEP_SECONDS:
+                    # Another thread's call mostly means that the line has gone on to its next command.
+                    has_moved_on = caller.thread != self._last_thread and len(self._open) <= _FEW_WRITES
+                    self._last_thread = caller.thread
+                    if has_moved_on or time.monotonic() - self._swept > _SWEEP_SECONDS:
                         self.settle_finished()
                 if intent and (not caller or self._is_recorded(self._on_disk(intent))):
                     self._record(intent, caller)
