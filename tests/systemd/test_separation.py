@@ -58,11 +58,11 @@ def test_an_approved_command_sees_no_socket_config_or_data(server):
 def test_an_unasked_script_sees_no_more_of_the_home_and_plants_no_hook(server):
     server.write("notes/diary.txt", "dear diary", OWNER)
     script = "cat ~/notes/*; git init -q app; cd app; git remote add origin ../b; git remote; echo > .git/hooks/update"
-    script += "; true"  # Or the failure would be sent back to the model.
-    server.write("projects/try.sh", script, OWNER)
+    server.write("projects/try.sh", f"exec > seen 2>&1; {script}", OWNER)
 
-    output = server.shell("sh try.sh")
+    server.vk.ask("run: sh try.sh", "The last step failed")
 
+    output = server.output("cat projects/seen", OWNER)
     assert "origin" in output and "dear diary" not in output
     assert server.run("test -e projects/app/.git/hooks/update", OWNER, check=False).returncode
 
