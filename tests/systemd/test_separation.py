@@ -56,8 +56,8 @@ def test_an_approved_command_sees_no_socket_config_or_data(server):
 
 
 def test_an_unasked_script_sees_no_more_of_the_home_and_plants_no_hook(server):
-    server.write("notes/diary.txt", "dear diary", OWNER)
-    script = "cat ~/notes/*; git init -q app; cd app; git remote add origin ../b; git remote; echo > .git/hooks/update"
+    server.write("diary.txt", "dear diary", OWNER)
+    script = "cat ~/diary.txt; git init -q app; cd app; git remote add origin b; git remote; echo > .git/hooks/update"
     server.write("projects/try.sh", f"exec > seen 2>&1; {script}", OWNER)
 
     server.vk.ask("run: sh try.sh", "The last step failed")
