@@ -11,7 +11,7 @@ from gateway.orchestrator.chat.commands.command import Invocation
 from gateway.orchestrator.displays import notice, one_line
 from gateway.orchestrator.settings import Settings
 from gateway.orchestrator.tasks import texts
-from gateway.orchestrator.tasks.store import Task
+from gateway.orchestrator.tasks.store import Stage, Task
 from gateway.orchestrator.tasks.tasks import Tasks
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Button, Event
@@ -108,7 +108,7 @@ class Drafts:
         return [notice(call.say(texts.DROPPED, path=shown, number=task.number))]
 
     def _waiting(self, call: Invocation, task: Task) -> str:
-        if task.stage <= task.stage.RUNNING or self._tasks.log_of(task).state.has_work:
+        if task.stage <= Stage.RUNNING or self._tasks.log_of(task).state.has_work:
             raise GatewayError(call.say(texts.STILL_AT_WORK, number=task.number))
         if not task.draft_waits:
             raise GatewayError(call.say(texts.NO_DRAFT, number=task.number))

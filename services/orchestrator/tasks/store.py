@@ -63,8 +63,8 @@ class TaskStore:
             "chat": chat,
             "work": work.SerializeToString(),
             "setting": setting.SerializeToString(),
+            "checkpoint": work.checkpoint_id,
         }
-        row |= {"checkpoint": work.checkpoint_id}
         self._database.execute(
             f"INSERT OR IGNORE INTO tasks (number, {', '.join([*row, *more])})"
             f" VALUES ((SELECT ifnull(max(number), 0) + 1 FROM tasks){', ?' * (len(row) + len(more))})",
