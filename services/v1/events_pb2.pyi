@@ -1464,9 +1464,12 @@ class TurnEnded(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
     OUTCOME_FIELD_NUMBER: _builtins.int
+    IS_UNSURE_FIELD_NUMBER: _builtins.int
     reason: Global___TurnEnded.Reason.ValueType
     answer: _builtins.str
     """The agent's last words, without anything that the gateway added."""
+    is_unsure: _builtins.bool
+    """The attempts did not agree, so nothing was applied and the answer is marked."""
     @_builtins.property
     def outcome(self) -> Global___TaskOutcome:
         """How a night or a goal came out."""
@@ -1477,10 +1480,11 @@ class TurnEnded(_message.Message):
         reason: Global___TurnEnded.Reason.ValueType = ...,
         answer: _builtins.str = ...,
         outcome: Global___TaskOutcome | None = ...,
+        is_unsure: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "outcome", b"outcome", "reason", b"reason"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "is_unsure", b"is_unsure", "outcome", b"outcome", "reason", b"reason"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
