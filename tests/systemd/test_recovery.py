@@ -93,3 +93,15 @@ def test_a_backup_is_enough_to_start_again_from_nothing(server):
 
     server.assert_answered_once(saved, server.ping())
     assert saved in str(server.llama.requests[-1]["messages"])
+
+
+def test_a_unit_that_fails_tells_the_owner(server):
+    unit = "[Unit]\nOnFailure=gateway-notify@%n.service\n[Service]\nType=oneshot\n"
+    server.write("/etc/systemd/system/my-backup.service", unit + "ExecStart=/bin/ls /no-such-disk\n")
+
+    server.run("systemctl daemon-reload; systemctl start my-backup", check=False)
+
+    told = server.vk.wait_for("❌ my-backup.service").text
+    assert "cannot access '/no-such-disk'" in told
+    server.assert_answered_once("❌ my-backup.service")
+    server.run("systemctl reset-failed my-backup")
