@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17gateway/v1/alerts.proto\x12\ngateway.v1\"Q\n\x0fPostHookRequest\x12\x0c\n\x04hook\x18\x01 \x01(\t\x12\x0c\n\x04\x62ody\x18\x02 \x01(\t\x12\r\n\x05\x65vent\x18\x03 \x01(\t\x12\x13\n\x0b\x64\x65livery_id\x18\x04 \x01(\t\"%\n\x10PostHookResponse\x12\x11\n\tis_repeat\x18\x01 \x01(\x08\"\x82\x01\n\x06Notice\x12\x0c\n\x04text\x18\x01 \x01(\t\x12,\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x1d.gateway.v1.Notice.Attachment\x1a<\n\nAttachment\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nmedia_type\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\x17\n\x15\x43ollectNoticesRequest\"&\n\x16\x43ollectNoticesResponse\x12\x0c\n\x04\x63hat\x18\x01 \x01(\t\"\x1e\n\x0eSetHomeRequest\x12\x0c\n\x04\x63hat\x18\x01 \x01(\t\"\x11\n\x0fSetHomeResponse2\xec\x01\n\x06\x41lerts\x12\x45\n\x08PostHook\x12\x1b.gateway.v1.PostHookRequest\x1a\x1c.gateway.v1.PostHookResponse\x12W\n\x0e\x43ollectNotices\x12!.gateway.v1.CollectNoticesRequest\x1a\".gateway.v1.CollectNoticesResponse\x12\x42\n\x07SetHome\x12\x1a.gateway.v1.SetHomeRequest\x1a\x1b.gateway.v1.SetHomeResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17gateway/v1/alerts.proto\x12\ngateway.v1\"Q\n\x0fPostHookRequest\x12\x0c\n\x04hook\x18\x01 \x01(\t\x12\x0c\n\x04\x62ody\x18\x02 \x01(\t\x12\r\n\x05\x65vent\x18\x03 \x01(\t\x12\x13\n\x0b\x64\x65livery_id\x18\x04 \x01(\t\"%\n\x10PostHookResponse\x12\x11\n\tis_repeat\x18\x01 \x01(\x08\"\x82\x01\n\x06Notice\x12\x0c\n\x04text\x18\x01 \x01(\t\x12,\n\x05\x66iles\x18\x02 \x03(\x0b\x32\x1d.gateway.v1.Notice.Attachment\x1a<\n\nAttachment\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nmedia_type\x18\x02 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\x17\n\x15\x43ollectNoticesRequest\"&\n\x16\x43ollectNoticesResponse\x12\x0c\n\x04\x63hat\x18\x01 \x01(\t\"/\n\x0eSetHomeRequest\x12\x0c\n\x04\x63hat\x18\x01 \x01(\t\x12\x0f\n\x07is_page\x18\x02 \x01(\x08\"\x11\n\x0fSetHomeResponse2\xec\x01\n\x06\x41lerts\x12\x45\n\x08PostHook\x12\x1b.gateway.v1.PostHookRequest\x1a\x1c.gateway.v1.PostHookResponse\x12W\n\x0e\x43ollectNotices\x12!.gateway.v1.CollectNoticesRequest\x1a\".gateway.v1.CollectNoticesResponse\x12\x42\n\x07SetHome\x12\x1a.gateway.v1.SetHomeRequest\x1a\x1b.gateway.v1.SetHomeResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,9 +44,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COLLECTNOTICESRESPONSE']._serialized_start=319
   _globals['_COLLECTNOTICESRESPONSE']._serialized_end=357
   _globals['_SETHOMEREQUEST']._serialized_start=359
-  _globals['_SETHOMEREQUEST']._serialized_end=389
-  _globals['_SETHOMERESPONSE']._serialized_start=391
-  _globals['_SETHOMERESPONSE']._serialized_end=408
-  _globals['_ALERTS']._serialized_start=411
-  _globals['_ALERTS']._serialized_end=647
+  _globals['_SETHOMEREQUEST']._serialized_end=406
+  _globals['_SETHOMERESPONSE']._serialized_start=408
+  _globals['_SETHOMERESPONSE']._serialized_end=425
+  _globals['_ALERTS']._serialized_start=428
+  _globals['_ALERTS']._serialized_end=664
 # @@protoc_insertion_point(module_scope)

@@ -72,7 +72,7 @@ class AlertsServicer:
         raise NotImplementedError('Method not implemented!')
 
     def SetHome(self, request, context):
-        """A messenger names the owner's chat. It is kept until another is named.
+        """A channel names the owner's chat. It is kept until another is named.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -40,7 +40,7 @@ class AlertsStub:
     CollectNotices: _grpc.UnaryUnaryMultiCallable[_alerts_pb2.CollectNoticesRequest, _alerts_pb2.CollectNoticesResponse]
     """Takes in the notices that wait in the orchestrator's folder, as it also does when it starts."""
     SetHome: _grpc.UnaryUnaryMultiCallable[_alerts_pb2.SetHomeRequest, _alerts_pb2.SetHomeResponse]
-    """A messenger names the owner's chat. It is kept until another is named."""
+    """A channel names the owner's chat. It is kept until another is named."""
 
 @_typing.type_check_only
 class AlertsAsyncStub(AlertsStub):
@@ -54,7 +54,7 @@ class AlertsAsyncStub(AlertsStub):
     CollectNotices: _aio.UnaryUnaryMultiCallable[_alerts_pb2.CollectNoticesRequest, _alerts_pb2.CollectNoticesResponse]  # type: ignore[assignment]
     """Takes in the notices that wait in the orchestrator's folder, as it also does when it starts."""
     SetHome: _aio.UnaryUnaryMultiCallable[_alerts_pb2.SetHomeRequest, _alerts_pb2.SetHomeResponse]  # type: ignore[assignment]
-    """A messenger names the owner's chat. It is kept until another is named."""
+    """A channel names the owner's chat. It is kept until another is named."""
 
 class AlertsServicer(metaclass=_abc_1.ABCMeta):
     """The orchestrator's way in for the server's own news, which it tells in the owner's chat with no model."""
@@ -83,6 +83,6 @@ class AlertsServicer(metaclass=_abc_1.ABCMeta):
         request: _alerts_pb2.SetHomeRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_alerts_pb2.SetHomeResponse, _abc.Awaitable[_alerts_pb2.SetHomeResponse]]:
-        """A messenger names the owner's chat. It is kept until another is named."""
+        """A channel names the owner's chat. It is kept until another is named."""
 
 def add_AlertsServicer_to_server(servicer: AlertsServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

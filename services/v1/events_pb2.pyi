@@ -455,6 +455,7 @@ class Channel(_message.Message):
     IS_LIMITED_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
     PERSON_FIELD_NUMBER: _builtins.int
+    FOLDERS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """For the owner and the model, such as `VK`."""
     is_shared: _builtins.bool
@@ -464,11 +465,15 @@ class Channel(_message.Message):
     calls_a_month: _builtins.int
     """How many calls it may allow in a month; 0 if there is no limit."""
     is_limited: _builtins.bool
-    """It is the private chat of somebody who is no owner."""
+    """It holds the work of one person, who is no owner."""
     role: _builtins.str
     """With `is_limited`, for one whom the channel let in and the config does not name: `member` or `guest`."""
     person: _builtins.str
-    """What that person is called."""
+    """What the message's sender is called."""
+    @_builtins.property
+    def folders(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """With `role`: the folders that are shared with them."""
+
     def __init__(
         self,
         *,
@@ -479,10 +484,11 @@ class Channel(_message.Message):
         is_limited: _builtins.bool = ...,
         role: _builtins.str = ...,
         person: _builtins.str = ...,
+        folders: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alters_typing", b"alters_typing", "calls_a_month", b"calls_a_month", "is_limited", b"is_limited", "is_shared", b"is_shared", "name", b"name", "person", b"person", "role", b"role"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alters_typing", b"alters_typing", "calls_a_month", b"calls_a_month", "folders", b"folders", "is_limited", b"is_limited", "is_shared", b"is_shared", "name", b"name", "person", b"person", "role", b"role"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
