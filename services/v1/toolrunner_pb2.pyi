@@ -280,6 +280,7 @@ class RunToolRequest(_message.Message):
     ANSWERS_MIDWAY_FIELD_NUMBER: _builtins.int
     REFUSED_FINGERPRINT_FIELD_NUMBER: _builtins.int
     GIVEN_ADDRESSES_FIELD_NUMBER: _builtins.int
+    TIMEZONE_FIELD_NUMBER: _builtins.int
     call_id: _builtins.str
     chat: _builtins.str
     turn_id: _builtins.str
@@ -310,6 +311,8 @@ class RunToolRequest(_message.Message):
     `approved_fingerprint` or `refused_fingerprint`. Otherwise a new host is refused at once.
     """
     refused_fingerprint: _builtins.str
+    timezone: _builtins.str
+    """The zone that the owner chose, in place of the config's `timezone`."""
     @_builtins.property
     def policy(self) -> Global___Policy: ...
     @_builtins.property
@@ -342,10 +345,11 @@ class RunToolRequest(_message.Message):
         answers_midway: _builtins.bool = ...,
         refused_fingerprint: _builtins.str = ...,
         given_addresses: _abc.Iterable[Global___GivenAddress] | None = ...,
+        timezone: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_midway", b"answers_midway", "approved_fingerprint", b"approved_fingerprint", "arguments_json", b"arguments_json", "aside", b"aside", "call_id", b"call_id", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "draft", b"draft", "for_chat", b"for_chat", "given_addresses", b"given_addresses", "known_instructions", b"known_instructions", "max_output_bytes", b"max_output_bytes", "policy", b"policy", "refused_fingerprint", b"refused_fingerprint", "routine", b"routine", "stage", b"stage", "tool", b"tool", "turn_id", b"turn_id", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers_midway", b"answers_midway", "approved_fingerprint", b"approved_fingerprint", "arguments_json", b"arguments_json", "aside", b"aside", "call_id", b"call_id", "chat", b"chat", "checkpoint_id", b"checkpoint_id", "draft", b"draft", "for_chat", b"for_chat", "given_addresses", b"given_addresses", "known_instructions", b"known_instructions", "max_output_bytes", b"max_output_bytes", "policy", b"policy", "refused_fingerprint", b"refused_fingerprint", "routine", b"routine", "stage", b"stage", "timezone", b"timezone", "tool", b"tool", "turn_id", b"turn_id", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -503,6 +507,26 @@ class ToolResult(_message.Message):
     OUTCOME_DEFERRED: ToolResult.Outcome.ValueType  # 7
     """Put aside under night rules. It did not run."""
 
+    @_typing.final
+    class PassageCountsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     OUTCOME_FIELD_NUMBER: _builtins.int
     CONTENT_FIELD_NUMBER: _builtins.int
     DIFF_FIELD_NUMBER: _builtins.int
@@ -519,6 +543,7 @@ class ToolResult(_message.Message):
     GOES_ON_FIELD_NUMBER: _builtins.int
     PICTURE_TYPE_FIELD_NUMBER: _builtins.int
     PICTURE_HAS_TEXT_FIELD_NUMBER: _builtins.int
+    PASSAGE_COUNTS_FIELD_NUMBER: _builtins.int
     INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     BACKGROUND_STARTED_FIELD_NUMBER: _builtins.int
     BACKGROUND_ENDED_FIELD_NUMBER: _builtins.int
@@ -573,6 +598,10 @@ class ToolResult(_message.Message):
         """All that this call changed, in short."""
 
     @_builtins.property
+    def passage_counts(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """From `search_notes`: how many indexed passages hold each stem of the query, and under "" how many there are."""
+
+    @_builtins.property
     def instructions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Instructions]:
         """For the subfolders that the call worked in, outermost first, less the known ones."""
 
@@ -599,6 +628,7 @@ class ToolResult(_message.Message):
         goes_on: _builtins.bool = ...,
         picture_type: _builtins.str = ...,
         picture_has_text: _builtins.bool = ...,
+        passage_counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         instructions: _abc.Iterable[Global___Instructions] | None = ...,
         background_started: _builtins.int = ...,
         background_ended: _builtins.int = ...,
@@ -606,7 +636,7 @@ class ToolResult(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "exit_code", b"exit_code", "tests", b"tests"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "goes_on", b"goes_on", "granted_dirs", b"granted_dirs", "groups", b"groups", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "outcome", b"outcome", "picture_has_text", b"picture_has_text", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources", "tests", b"tests"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "goes_on", b"goes_on", "granted_dirs", b"granted_dirs", "groups", b"groups", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "outcome", b"outcome", "passage_counts", b"passage_counts", "picture_has_text", b"picture_has_text", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources", "tests", b"tests"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__exit_code: _TypeAlias = _typing.Literal["exit_code"]  # noqa: Y015
     _WhichOneofArgType__exit_code: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code"]  # noqa: Y015

@@ -278,7 +278,7 @@ def test_a_job_s_background_command_is_reported_and_starts_no_turn_in_the_conver
     assert len(chat.tasks()) == 1
 
 
-def test_a_reminder_is_set_in_the_zone_that_the_owner_chose(stack, chat):
+def test_a_reminder_is_set_in_the_zone_that_the_owner_chose(stack, chat, llama):
     chat.ask("/remind every monday at 9:00 bins")
     assert "/timezone Europe/Moscow" in chat.reply("/timezone Mars")
     stack.reload(timezone="Europe/Berlin")
@@ -288,6 +288,9 @@ def test_a_reminder_is_set_in_the_zone_that_the_owner_chose(stack, chat):
 
     assert "19:00, Friday, Asia/Tokyo" in chat.reply("/remind в пятницу в 7 вечера чай")
     assert "09:00, Monday, Asia/Tokyo" in chat.reply("/jobs")
+    llama.script(calls("time_get"), "Late.")
+    chat.ask("What time is it?")
+    assert "Asia/Tokyo" in chat.results()[-1].content
     stack.reload(timezone="Europe/Paris")
     assert "Europe/Paris" in chat.reply("/timezone")
 

@@ -110,6 +110,7 @@ class AgentRun:
             arguments_json=restore(call.arguments_json),
             workdir=self.workdir,
             draft=self.draft,
+            timezone=self.config.timezone,
             policy=self.policy(),
             approved_fingerprint=approved,
             checkpoint_id=self.checkpoint_id,

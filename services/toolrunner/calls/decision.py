@@ -46,6 +46,8 @@ def call_context(
         if not person.may_call(call.tool) or not person.may_work_in(call.workdir):
             raise DeniedError(f"A {person.role} may not use {call.tool} here. Tell the user.")
         config = config.model_copy(update={"allowed_dirs": [*map(Path, person.folders)], "secrets": {}})
+    if call.timezone:
+        config = config.model_copy(update={"timezone": call.timezone})
     configured = map(os.path.realpath, config.allowed_dirs)
     return Context(
         config=config,
