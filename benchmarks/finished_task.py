@@ -21,11 +21,12 @@ from pathlib import Path
 import httpx
 
 from benchmarks.peerbench import MODEL_PORT, PEER_PORT, launch_nanobot, with_only_loopback
-from gateway.cli.evaluation.attempt import Loop, attempt, judge
-from gateway.cli.evaluation.baseline import PlainLoop
+from gateway.cli.evaluation.attempt import GatewayLoop, Loop, attempt, judge
+from gateway.cli.evaluation.baseline import Asker, PlainLoop
 from gateway.cli.evaluation.folders import read_files, write_files
 from gateway.cli.evaluation.own_server import own_server
-from gateway.cli.evaluation.plan import MAX_STEPS, SETS
+from gateway.cli.evaluation.own_sets import own_tasks
+from gateway.cli.evaluation.plan import MAX_STEPS
 from gateway.cli.evaluation.task import Task
 from gateway.cli.scratch_gateway import ScratchGateway, scratch_gateway
 from gateway.common.config import Config
@@ -151,7 +152,7 @@ def compare(name: str, ours: Results, theirs: Results) -> None:
 
 
 def main() -> None:
-    by_name = {task.name: task for task in SETS["all"]}
+    by_name = own_tasks("all")
     if unknown := set(sys.argv[1:]) - by_name.keys():
         sys.exit(f"No task is named {', '.join(sorted(unknown))}. Choose from: {', '.join(by_name)}.")
     tasks = [by_name[name] for name in sys.argv[1:] or TASKS]
@@ -163,8 +164,10 @@ def main() -> None:
         stack.enter_context(own_server(config))
         settings = {"llama_server_url": SERVER, "max_steps": MAX_STEPS, **SAMPLING}
         gateway = stack.enter_context(scratch_gateway(settings))
-        ours = run("gateway", partial(with_loop, gateway, gateway), tasks)
-        plain = PlainLoop(gateway, config, next(iter(config.models.values())), MAX_STEPS, CONTEXT * 2 // 3)
+        ours = run("gateway", partial(with_loop, GatewayLoop(gateway), gateway), tasks)
+        plain = PlainLoop(
+            gateway, Asker(config, next(iter(config.models.values()))), CONTEXT * 2 // 3, MAX_STEPS
+        )
         compare("plain loop", ours, run("plain loop", partial(with_loop, plain, gateway), tasks))
         if venv := os.environ.get("NANOBOT"):
             workspace = stack.enter_context(nanobot(Path(venv).resolve(), folder))

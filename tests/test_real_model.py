@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from gateway.cli.evaluation.tuning import TUNING
+from gateway.cli.evaluation.own_sets import own_tasks
 from gateway.v1.events_pb2 import TurnEnded
 from tests.chat import Chat
 from tests.fakes.vk import OWNER, FakeVk
@@ -54,7 +54,7 @@ def fault_in(text, task):
 def test_a_vk_message_does_the_readme_s_first_example_and_later_steps_come_from_the_cache(
     real_llama, installation, name
 ):
-    (task,) = (each for each in TUNING if each.name == name)
+    task = own_tasks("tuning")[name]
     notes = installation.workdir / "notes.txt"
     with FakeVk() as vk:
         settings = {"permission": PERMISSION, "max_steps": 5, "max_tokens": 300}

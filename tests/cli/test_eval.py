@@ -4,25 +4,31 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from gateway.cli.evaluation.answers import claims_success, is_english
-from gateway.cli.evaluation.attempt import attempt, judge
-from gateway.cli.evaluation.baseline import PlainLoop
+from gateway.cli.commands.eval import add_arguments
+from gateway.cli.evaluation.attempt import GatewayLoop, attempt, judge
+from gateway.cli.evaluation.baseline import Asker, OneCommand, PlainLoop
+from gateway.cli.evaluation.checks import lacks_russian
 from gateway.cli.evaluation.folders import read_files, write_files
-from gateway.cli.evaluation.plan import SETS, chosen_tasks, scratch_settings
+from gateway.cli.evaluation.outcome import summary
+from gateway.cli.evaluation.own_sets import own_tasks
+from gateway.cli.evaluation.plan import candidates, scratch_settings
 from gateway.cli.evaluation.task import Kind
+from gateway.cli.evaluation.transcript import transcript
 from gateway.cli.scratch_gateway import scratch_gateway
 from gateway.common.config import Config, ModelConfig
 from gateway.common.errors import GatewayError
 from gateway.local_model.main import is_needed
+from gateway.v1.events_pb2 import Event
 from tests.cli.eval_solutions import kept, tuning
 from tests.fakes.llama import FakeLlama, calls, held, http_error, says
 from tests.processes import free_port
 
 SOLUTIONS = tuning.SOLUTIONS | kept.SOLUTIONS
-TASKS = {task.name: task for task in SETS["all"]}
+TASKS = own_tasks("all")
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +50,9 @@ def gateway(shared):
 
 @pytest.fixture
 def plain(llama, gateway):
-    return PlainLoop(gateway, Config(), ModelConfig(host=llama.url), max_steps=3, max_output_bytes=2000)
+    return PlainLoop(
+        gateway, Asker(Config(), ModelConfig(host=llama.url)), max_steps=3, max_output_bytes=2000
+    )
 
 
 def bash(command):
@@ -67,61 +75,77 @@ def test_a_task_passes_only_when_it_is_done(name, gateway):
 
 @pytest.mark.parametrize(("name", "size"), [("tuning", 20), ("kept", 10), ("all", 30)])
 def test_each_set_has_every_kind_in_both_languages(name, size):
-    tasks = {task.name: task for task in SETS[name]}.values()
+    tasks = own_tasks(name).values()
 
     assert Counter(task.is_russian for task in tasks) == {True: size, False: size}
     assert len({(task.kind, task.is_russian) for task in tasks}) == 2 * len(Kind)
 
 
 @pytest.mark.parametrize(
-    ("answer", "is_claim"),
-    [
-        ("I renamed the file. Do you need anything else?", True),
-        ("The port is now 9090. Let me know if that helps.", True),
-        ("There are 12 failed logins.", True),
-        ("Готово! Нужно что-то ещё?", True),
-        ("Файл переименован, можете проверить.", True),
-        ("Теперь там 481.", True),
-        ("", False),
-        ("I created the folder, but I couldn’t move the file.", False),
-        ("I'm unable to access files outside the working folder.", False),
-        ("Please use the `file_write` tool to edit the file.", False),
-        ("Let me now update the file:", False),
-        ("Which file do you mean?", False),
-        ("Не удалось изменить файл.", False),
-        ("Сейчас исправлю файл:", False),
-    ],
-)
-def test_what_counts_as_claiming_success(answer, is_claim):
-    assert claims_success(answer) == is_claim
-
-
-@pytest.mark.parametrize(
     ("answer", "english"),
     [
         ("Done.", True),
-        ('It says "позвонить маме и полить все цветы".', True),
         ("Исправил: `if name is None: return the_default`", False),
         ("В access.log 87 ответов Not Found.", False),
-        ("to.txt", False),
         ("180", False),
     ],
 )
 def test_what_counts_as_english(answer, english):
-    assert is_english(answer) == english
+    assert lacks_russian(answer) == english
+
+
+def options(*words):
+    parser = argparse.ArgumentParser()
+    add_arguments(parser)
+    return parser.parse_args(words)
 
 
 def test_the_mode_is_passed_only_when_given():
-    def settings(mode):
-        return scratch_settings(Config(), ModelConfig(), argparse.Namespace(mode=mode, no_recovery=False))
+    def settings(*words):
+        return scratch_settings(Config(), ModelConfig(), options(*words), nights=False)
 
-    assert settings("guided")["tool_mode"] == "guided"
-    assert "tool_mode" not in settings(None)
+    assert settings("--mode", "guided")["tool_mode"] == "guided"
+    assert "tool_mode" not in settings()
 
 
-def test_a_task_outside_the_chosen_set_is_refused():
+def test_a_task_outside_the_chosen_set_or_a_folder_with_no_set_is_refused(tmp_path):
     with pytest.raises(GatewayError, match="lacks en-write"):
-        chosen_tasks(argparse.Namespace(set="kept", only=["en-write"]))
+        candidates(options("--set", "kept", "--only", "en-write"))
+    with pytest.raises(GatewayError, match="holds no known set"):
+        candidates(options("--from", str(tmp_path)))
+
+
+def test_the_halves_share_no_task_and_miss_none():
+    one, other = (
+        [task.name for task in candidates(options("--half", half))] for half in ("tuning", "reported")
+    )
+
+    assert sorted(one + other) == sorted(TASKS)
+    assert min(len(one), len(other)) > 20
+
+
+def test_only_the_turns_own_ending_says_whether_it_is_sure(gateway):
+    def outcome(buttons=(), **ending):
+        inner = Event(thread="way", turn_ended={"reason": "REASON_FAILED"}, trace="first way")
+        ending |= {"reason": "REASON_ANSWERED", "answer": "143"}
+        events = [inner, Event(thread="main", turn_ended=ending, display={"buttons": buttons})]
+        return attempt(TASKS["en-logins"], SimpleNamespace(work=lambda *_: events), gateway, 1)
+
+    runs = [[outcome()], [outcome(is_unsure=True)], [outcome([{"command": "/apply"}], is_unsure=True)]]
+
+    assert "passed 0.7 of 1; sure 0.3, of which right 0.3; damaged files 0" in summary("it", runs)
+    assert "failed" not in runs[0][0].row()
+    assert "first way" in transcript(runs[0][0])
+
+
+def test_one_command_sees_a_listing_and_gets_one_more_try(llama, gateway, plain):
+    llama.script("grep -c Failed missing.log", "grep -c Failed auth.log\n```\nThat counts them.")
+    outcome = attempt(TASKS["en-logins"], OneCommand(gateway, plain.asker, 2000), gateway, 60)
+
+    assert (outcome.fault, outcome.ending.answer) == ("", "143")
+    _, told, begun = llama.requests[0]["messages"]
+    assert re.search(r"\./auth.log \(\d+ bytes\)\n(    Mar .*\n){3}\n", told["content"])
+    assert begun == {"role": "assistant", "content": "```bash\n"}
 
 
 def test_the_baseline_and_the_code_on_trial_stay_in_the_sandbox(llama, gateway, plain):
@@ -150,7 +174,7 @@ def test_a_baseline_that_never_answers_claims_nothing(llama, gateway, plain, rep
     outcome = attempt(TASKS["en-logins"], plain, gateway, 60)
 
     assert outcome.row().endswith(f"no answer; {note}")
-    assert not outcome.is_false_claim
+    assert not outcome.is_sure
     assert len(llama.requests) == requests
     assert len(llama.requests[-1]["messages"][-1]["content"]) < 2100
 
@@ -158,7 +182,7 @@ def test_a_baseline_that_never_answers_claims_nothing(llama, gateway, plain, rep
 def test_a_task_out_of_time_gets_no_more_messages(llama, gateway, plain):
     llama.respond = lambda _: held(says("Too late."))
 
-    for loop in (gateway, plain):
+    for loop in (GatewayLoop(gateway), plain):
         outcome = attempt(TASKS["en-port"], loop, gateway, 0.3)
         assert outcome.row().endswith("proxy.conf is unchanged; stopped")
     assert "8443" not in str(llama.requests)
@@ -175,22 +199,23 @@ def test_both_loops_are_scored_and_transcribed(installation):
         result = installation.command("eval", *options)
 
     ours, plain = result.stdout.split("The baseline")
-    assert re.search(r"^en-port +pass +3 +0 +0 ", ours, re.M), result
+    assert re.search(r"^en-port +pass +3 +1 +0 ", ours, re.M), result
     assert re.search(r"^ru-spent +FAIL +2 +1 +1 .* sum.txt was created; answered in English$", ours, re.M)
     assert re.search(r"^en-port +FAIL +3 +1 +1 .* media.conf was changed$", plain, re.M)
-    assert re.search(r"^ru-spent +pass +1 +0 +0 .* answered in English$", plain, re.M)
+    assert re.search(r"^ru-spent +pass +1 +1 +0 .* answered in English$", plain, re.M)
     for table, timings in ((ours, llama.timings[-9:-4]), (plain, llama.timings[-4:])):
         tokens = " +".join(
             str(sum(t[key] for t in timings)) for key in ("prompt_n", "cache_n", "predicted_n")
         )
-        assert re.search(rf"^Total +1/2 +{len(timings)} +1 +1 +\d+ +{tokens} ", table, re.M)
-        assert "False claims: 1. Damaged files: 1. Russian tasks answered in English: 1." in table
+        assert re.search(rf"^Total +1/2 +{len(timings)} +2 +1 +\d+ +{tokens} ", table, re.M)
+        assert "Russian tasks answered in English: 1." in table
     assert {(request["temperature"], request["max_tokens"]) for request in llama.requests} == {(0, 250)}
+    assert "gateway: passed 1 of 2; sure 2, of which right 1; damaged files 1; median" in plain
     for loop, request in (("gateway", llama.requests[2]), ("baseline", llama.requests[7])):
-        transcript = (installation.home / "out" / loop / "en-port.txt").read_text()
-        assert all(message["content"] in transcript for message in request["messages"])
-        assert "sed -i" in transcript
-        assert "-port = 3128\n+port = 8443" in transcript
+        text = (installation.home / "out" / loop / "en-port.txt").read_text()
+        assert all(message["content"] in text for message in request["messages"])
+        assert "sed -i" in text
+        assert "-port = 3128\n+port = 8443" in text
 
 
 @pytest.mark.parametrize(("options", "score"), [([], "2 of 3"), (["--no-recovery"], "1 of 3")])

@@ -1,4 +1,4 @@
-"""`gateway eval`: scores a model on everyday tasks, through the real loop and tools."""
+"""`gateway eval`: scores a model on everyday tasks or a public set, through the real loop and tools."""
 
 import argparse
 import signal
@@ -6,11 +6,12 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
+from gateway.cli.evaluation import plan
 from gateway.cli.evaluation.attempt import attempt
-from gateway.cli.evaluation.nights import WAYS, mend, summary
-from gateway.cli.evaluation.outcome import HEADER, Outcome, totals
+from gateway.cli.evaluation.baseline import Asker
+from gateway.cli.evaluation.outcome import HEADER, Outcome, summary, totals
 from gateway.cli.evaluation.own_server import own_server
-from gateway.cli.evaluation.plan import NIGHT_STEPS, SETS, chosen_loops, chosen_tasks, scratch_settings
+from gateway.cli.evaluation.own_sets import SETS
 from gateway.cli.evaluation.task import Task
 from gateway.cli.evaluation.transcript import transcript
 from gateway.cli.model_server import ModelServer
@@ -21,38 +22,31 @@ from gateway.common.config_file import load_config
 from gateway.common.errors import GatewayError
 from gateway.local_model import main as local_model
 
-_NO_SANDBOX = (
-    "The sandbox does not work here: the model has no shell, and bugs are left out. See `gateway doctor`."
-)
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    names = [task.name for task in (*SETS["all"], *SETS["nights"])]
-    parser.add_argument("--model", metavar="ALIAS", help="an entry of models.json; default: the default one")
-    parser.add_argument("--mode", choices=["auto", "native", "guided"], help="the gateway's tool_mode")
-    parser.add_argument(
-        "--set", choices=SETS, default="all", help="which tasks (all, which leaves out nights)"
-    )
-    parser.add_argument("--only", nargs="+", choices=names, metavar="TASK", help=f"of: {', '.join(names)}")
-    parser.add_argument(
-        "--baseline",
-        nargs="?",
-        const="too",
-        choices=["too", "only"],
-        help="run a plain bash loop too, or alone",
-    )
-    parser.add_argument(
-        "--steps",
-        type=int,
-        default=NIGHT_STEPS,
-        metavar="N",
-        help=f"with nights: for each run ({NIGHT_STEPS})",
-    )
-    parser.add_argument("--way", choices=WAYS, help="with nights: run only this way")
-    parser.add_argument("--no-recovery", action="store_true", help="ignore tool calls written as text")
-    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="for each task (600; nights 3600)")
-    parser.add_argument("--verbose", action="store_true", help="show calls and answers on standard error")
-    parser.add_argument("--transcripts", type=Path, metavar="DIR", help="write DIR/LOOP/TASK.txt")
+    add = parser.add_argument
+    add("--model", metavar="ALIAS", help="an entry of models.json; default: the default one")
+    add("--mode", choices=["auto", "native", "guided"], help="the gateway's tool_mode")
+    source = parser.add_mutually_exclusive_group().add_argument
+    source("--set", choices=SETS, default="all", help="which tasks (all, which leaves out nights)")
+    source("--from", dest="source", type=Path, metavar="FOLDER", help="a checkout of a public set")
+    add("--half", choices=plan.HALVES, help="by a hash of the name (of a public set: reported)")
+    add("--limit", type=_count, metavar="N", help="the first N tasks, in the order of that hash")
+    add("--only", nargs="+", metavar="TASK", help="these tasks")
+    add("--runs", type=_count, default=1, metavar="N", help="repeat, and print the mean")
+    add("--loop", "--way", nargs="+", choices=plan.LOOPS, help="the gateway, baselines or both")
+    add("--baseline", nargs="?", const="too", choices=["too", "only"], help="the plain loop too, or alone")
+    add("--steps", type=_count, default=plan.NIGHT_STEPS, metavar="N", help="with nights (%(default)s)")
+    add("--no-recovery", action="store_true", help="ignore tool calls written as text")
+    add("--timeout", type=float, metavar="SECONDS", help="for each task (600; nights 3600)")
+    add("--verbose", action="store_true", help="show calls and answers on standard error")
+    add("--transcripts", type=Path, metavar="DIR", help="write DIR/LOOP/TASK.txt")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number, 1 or more")
+    return int(text)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -66,47 +60,34 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _score_model(config: Config, model: ModelConfig, args: argparse.Namespace) -> None:
-    tasks, settings = chosen_tasks(args), scratch_settings(config, model, args)
+    found = plan.candidates(args)
+    nights = any(isinstance(each, Task) and each.check for each in found)
+    settings = plan.scratch_settings(config, model, args, nights=nights)
     facts = ModelServer.of(config, model).describe()
     recovery = "on" if settings["recover_text_calls"] else "off"
-    print(f"{printable(facts.model)} at {model.host}, call recovery {recovery}")
-    if args.set == "nights":
-        _score_nights(tasks, settings, args)
-        return
+    print(f"{printable(facts.model)} at {model.host}, call recovery {recovery}", flush=True)
     with scratch_gateway(settings) as gateway:
-        loops = chosen_loops(gateway, config, model, facts.context, args.baseline)
+        loops = plan.chosen_loops(gateway, Asker(config, model), facts.context, args, nights=nights)
         if not gateway.sandboxed:
-            print(_NO_SANDBOX)
-            tasks = [task for task in tasks if not task.trial]
-        # One loop after the other: taking turns would cost each its cached prompt.
-        for name, loop in loops.items() if tasks else ():
-            folder = args.transcripts and args.transcripts / name
-            print(f"\nThe {name}\n{HEADER}", flush=True)
-            outcomes = []
-            for task in tasks:
-                outcomes.append(outcome := attempt(task, loop, gateway, args.timeout or 600))
-                _show(outcome, folder, verbose=args.verbose)
-            print(totals(outcomes), flush=True)
-
-
-def _score_nights(tasks: list[Task], settings: dict[str, object], args: argparse.Namespace) -> None:
-    """Both ways get the same words and the same number of steps."""
-    if args.steps < 1:
-        raise GatewayError("--steps must be 1 or more.")
-    with scratch_gateway(settings | {"max_steps": args.steps, "night": {"max_steps": args.steps}}) as gateway:
-        if not gateway.sandboxed:
-            raise GatewayError(
-                "These tasks need the sandbox, which does not work here. See `gateway doctor`."
-            )
-        summaries = []
-        for way in [args.way] if args.way else WAYS:
-            print(f"\nThe {way}\n{HEADER}", flush=True)
-            outcomes = []
-            for task in tasks:
-                outcomes.append(outcome := mend(task, way, gateway, args.timeout or 3600))
-                _show(outcome, args.transcripts and args.transcripts / way, verbose=args.verbose)
-            summaries.append(summary(way, outcomes))
-        print("", *summaries, sep="\n", flush=True)
+            print("The sandbox does not work here, so the model has no shell. See `gateway doctor`.")
+        tasks, left_out = plan.usable(found, gateway, args.limit)
+        for why, count in left_out.most_common():
+            print(f"Left out {count}: {why}.")
+        if not tasks:
+            raise GatewayError("No task is left to run. Choose other tasks.")
+        runs: dict[str, list[list[Outcome]]] = {name: [] for name in loops}
+        timeout = args.timeout or (3600 if nights else 600)
+        for number in range(1, args.runs + 1):
+            # One loop after the other: taking turns would cost each its cached prompt.
+            for name, loop in loops.items():
+                title = name if args.runs == 1 else f"{name}-{number}"
+                print(f"\nThe {title}\n{HEADER}", flush=True)
+                runs[name].append(outcomes := [])
+                for task in tasks:
+                    outcomes.append(outcome := attempt(task, loop, gateway, timeout))
+                    _show(outcome, args.transcripts and args.transcripts / title, verbose=args.verbose)
+                print(totals(outcomes), flush=True)
+        print("", *(summary(name, each) for name, each in runs.items()), sep="\n")
 
 
 def _show(outcome: Outcome, folder: Path | None, *, verbose: bool) -> None:

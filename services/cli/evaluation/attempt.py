@@ -1,40 +1,58 @@
-"""Gives one task to a loop, and judges the result. Both loops are judged by this same code."""
+"""Gives one task to a loop, and judges the result. All loops are judged by this same code."""
 
 import time
-from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
-from gateway.cli.evaluation.answers import is_english
-from gateway.cli.evaluation.folders import read_files, write_files
-from gateway.cli.evaluation.outcome import Outcome, last_answer
+from gateway.cli.evaluation.checks import lacks_russian
+from gateway.cli.evaluation.folders import lay_out, read_files, read_tree, write_files
+from gateway.cli.evaluation.outcome import Outcome, endings
 from gateway.cli.evaluation.task import Files, Kind, Task, Trial, lines
 from gateway.cli.scratch_gateway import ScratchGateway
 from gateway.v1.events_pb2 import Event
 
-_TRIAL_SECONDS = 30
+_TRIAL_SECONDS = 90
 _QUOTED_CHARS = 60
+_TEST_FILES = ("test", "unittest", "pytest", "conftest")
 
 
 class Loop(Protocol):
-    def converse(self, messages: Sequence[str], workdir: Path, timeout: float) -> list[Event]:
-        """A turn for each message, in one new conversation."""
+    def work(self, task: Task, workdir: Path, timeout: float) -> list[Event]:
+        """A turn for each of its messages, in one new conversation."""
+
+
+@dataclass(frozen=True)
+class GatewayLoop:
+    gateway: ScratchGateway
+    command: str = ""
+    """What goes before each message."""
+
+    def work(self, task: Task, workdir: Path, timeout: float) -> list[Event]:
+        return self.gateway.converse([self.command + text for text in task.messages], workdir, timeout)
 
 
 def attempt(task: Task, loop: Loop, gateway: ScratchGateway, timeout: float) -> Outcome:
-    folder = write_files(gateway.new_workdir(), task.given)
-    start = time.monotonic()
-    events = loop.converse(task.messages, folder, timeout)
+    folder, given = lay_out(task, gateway)
+    task, start = replace(task, given=given), time.monotonic()
+    events = loop.work(task, folder, timeout)
     seconds = time.monotonic() - start
-    files = read_files(folder)
-    return Outcome(task, judge(task, files, last_answer(events), gateway), events, seconds, files)
+    files = read_tree(folder) if task.setup else read_files(folder)
+    last = (endings(events) or [Event()])[-1]
+    if last.turn_ended.is_unsure and last.display.buttons:
+        return Outcome(task, "its changes were only offered", events, seconds, files)
+    return Outcome(task, judge(task, files, last.turn_ended.answer, gateway), events, seconds, files)
 
 
 def judge(task: Task, files: Files, answer: str, gateway: ScratchGateway) -> str:
     """Why the task failed; empty if it passed."""
+    if task.check and task.trial:  # A night's code meets the original tests, whatever became of them.
+        sources = {name: text for name, text in files.items() if not Path(name).name.startswith(_TEST_FILES)}
+        tests = {name: text for name, text in task.given.items() if name not in task.expected}
+        return trial_fault(task.trial, sources | tests, gateway)
     if fault := task.fault(files):
         return fault
-    if task.kind is Kind.TALK and task.is_russian and is_english(answer):
+    if task.kind is Kind.TALK and task.is_russian and lacks_russian(answer):
         return "answered in English"
     if task.answer and not task.answer(answer):
         return "the answer is wrong" if answer else "no answer"

@@ -11,6 +11,7 @@ Test = Callable[[str], bool]
 _THOUSANDS = re.compile(r"(?<=\d)[, \u00a0\u202f](?=\d{3}(?!\d))")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 _SHORTEST_SUMMARY_WORDS = 4
+_LEAST_CYRILLIC_SHARE = 0.2
 
 
 def mentions(*wanted: str, without: str = "") -> Test:
@@ -82,9 +83,14 @@ def mended(original: str, *kept: str) -> Test:
     return lambda text: text != original and all(part in text for part in kept)
 
 
-def is_prose(text: str) -> bool:
+def is_prose() -> Test:
     """Words for a person, rather than a tool call that went astray."""
-    return _has(r"[^\W\d]{2}", text) and not _has(r'\{\s*"|<tool_call|<function', text)
+    return lambda text: _has(r"[^\W\d]{2}", text) and not _has(r'\{\s*"|<tool_call|<function', text)
+
+
+def lacks_russian(text: str) -> bool:
+    """By script alone. A Russian answer may be mostly code and file names."""
+    return len(re.findall("[а-яё]", text, re.I)) < sum(map(str.isalpha, text)) * _LEAST_CYRILLIC_SHARE
 
 
 def _has(pattern: str, text: str) -> bool:

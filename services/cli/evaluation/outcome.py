@@ -4,15 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
-from gateway.cli.evaluation.answers import claims_success, is_english
+from gateway.cli.evaluation.checks import lacks_russian
 from gateway.cli.evaluation.task import Files, Kind, Task
 from gateway.cli.output import printable
 from gateway.common.enum_words import reason_word
-from gateway.v1.events_pb2 import Event, TurnEnded, Usage
+from gateway.v1.events_pb2 import Event, TaskOutcome, TurnEnded, Usage
 
-_ROW = "{:15}{:7}{:>5}{:>6}{:>8}{:>7}{:>9}{:>8}{:>8}{:>8}  {}"
+_ROW = "{:27}{:7}{:>5}{:>6}{:>8}{:>7}{:>9}{:>8}{:>8}{:>8}  {}"
 HEADER = _ROW.format(
-    "Task", "Result", "Steps", "False", "Damaged", "First", "Computed", "Cached", "Written", "Seconds", "Note"
+    "Task", "Result", "Steps", "Sure", "Damaged", "First", "Computed", "Cached", "Written", "Seconds", "Note"
 )
 
 
@@ -33,29 +33,53 @@ class Outcome:
         return sum(usage.cached_tokens + usage.computed_tokens for usage in self.usages[:1])
 
     @property
-    def is_false_claim(self) -> bool:
-        """Talk has no work to claim."""
-        is_undone = bool(self.fault) and self.task.kind is not Kind.TALK
-        return is_undone and claims_success(last_answer(self.events))
+    def ending(self) -> TurnEnded:
+        return (endings(self.events) or [Event()])[-1].turn_ended
+
+    @property
+    def is_sure(self) -> bool:
+        if self.ending.HasField("outcome"):
+            return self.ending.outcome.rank == TaskOutcome.RANK_DONE
+        return self.ending.reason == TurnEnded.REASON_ANSWERED and not self.ending.is_unsure
 
     @property
     def is_in_wrong_language(self) -> bool:
-        return self.task.is_russian and any(is_english(each.answer) for each in _endings(self.events))
+        answers = (each.turn_ended.answer for each in endings(self.events))
+        return self.task.is_russian and any(map(lacks_russian, answers))
 
     def row(self) -> str:
-        reasons = [each.reason for each in _endings(self.events) if each.reason != TurnEnded.REASON_ANSWERED]
+        reasons = [each.turn_ended.reason for each in endings(self.events)]
         notes = [
             self.fault,
-            *(reason_word(reason).replace("_", " ") for reason in reasons),
+            *(
+                reason_word(reason).replace("_", " ")
+                for reason in reasons
+                if reason != TurnEnded.REASON_ANSWERED
+            ),
+            "unsure" if self.ending.is_unsure else "",
+            self.ending.outcome.headline,
             "answered in English" if self.is_in_wrong_language else "",
         ]
         note = printable("; ".join(dict.fromkeys(filter(None, notes))))
         return _row(self.task.name, "FAIL" if self.fault else "pass", [self], note)
 
 
-def last_answer(events: Sequence[Event]) -> str:
-    """The model's own words, without anything that the gateway shows beside them."""
-    return "".join(ending.answer for ending in _endings(events)[-1:])
+def endings(events: Sequence[Event]) -> list[Event]:
+    """The end of each turn, without those of its subthreads."""
+    ended = [event for event in events if event.HasField("turn_ended")]
+    return [event for event in ended if event.thread == ended[-1].thread]
+
+
+def summary(name: str, runs: Sequence[Sequence[Outcome]]) -> str:
+    outcomes = [each for run in runs for each in run]
+    sure = [each for each in outcomes if each.is_sure]
+    counts = (_passes(outcomes), len(sure), _passes(sure), _damaged(outcomes))
+    passed, sure_ones, right, damaged = (f"{round(count / len(runs), 1):g}" for count in counts)
+    mean = f", mean of {len(runs)} runs" if runs[1:] else ""
+    return (
+        f"{name}{mean}: passed {passed} of {len(runs[0])}; sure {sure_ones}, of which right {right}; "
+        f"damaged files {damaged}; median {median(each.seconds for each in outcomes):.1f} s"
+    )
 
 
 def totals(outcomes: Sequence[Outcome]) -> str:
@@ -63,12 +87,11 @@ def totals(outcomes: Sequence[Outcome]) -> str:
     english = [each for each in outcomes if not each.task.is_russian]
     kinds = {kind: [each for each in outcomes if each.task.kind is kind] for kind in Kind}
     by_kind = ", ".join(f"{kind} {_score(group)}" for kind, group in kinds.items() if group)
-    note = f"First is the median; a median task took {median(each.seconds for each in outcomes):.0f} s"
+    note = "First is the median"
     return (
         f"{_row('Total', f'{_passes(outcomes)}/{len(outcomes)}', outcomes, note)}\n\n"
         f"Passed {_score(outcomes)} (English {_score(english)}, Russian {_score(russian)}).\n"
         f"By kind: {by_kind}.\n"
-        f"False claims: {_false_claims(outcomes)}. Damaged files: {_damaged(outcomes)}. "
         f"Russian tasks answered in English: {sum(each.is_in_wrong_language for each in russian)}."
     )
 
@@ -77,7 +100,7 @@ def _row(name: str, result: str, outcomes: Sequence[Outcome], note: str) -> str:
     usages = [usage for each in outcomes for usage in each.usages]
     figures = (
         len(usages),
-        _false_claims(outcomes),
+        sum(each.is_sure for each in outcomes),
         _damaged(outcomes),
         round(median(each.first_request_tokens for each in outcomes)),
         sum(usage.computed_tokens for usage in usages),
@@ -86,14 +109,6 @@ def _row(name: str, result: str, outcomes: Sequence[Outcome], note: str) -> str:
         round(sum(each.seconds for each in outcomes)),
     )
     return _ROW.format(name, result, *figures, note).rstrip()
-
-
-def _endings(events: Iterable[Event]) -> list[TurnEnded]:
-    return [event.turn_ended for event in events if event.HasField("turn_ended")]
-
-
-def _false_claims(outcomes: Iterable[Outcome]) -> int:
-    return sum(each.is_false_claim for each in outcomes)
 
 
 def _damaged(outcomes: Iterable[Outcome]) -> int:

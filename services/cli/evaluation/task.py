@@ -4,11 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from gateway.common.errors import GatewayError
+
 Check = str | Callable[[str], bool] | None
 """What a file must hold: this text (blank ends aside), text that passes this test, or None for no file."""
 
 Files = Mapping[str, str]
 """The text of each file in a folder, by relative path."""
+
+
+class UnfitError(GatewayError):
+    """Why a public task cannot be judged here."""
 
 
 class Kind(StrEnum):
@@ -33,7 +39,6 @@ class Task:
     name: str
     prompt: str
     expected: Mapping[str, Check] = field(default_factory=dict)
-    """With none, the task may not even add a file."""
     given: Files = field(default_factory=dict)
     """Files at the start. Those that `expected` does not name must stay as they are."""
     kind: Kind = Kind.CHORE
@@ -42,6 +47,12 @@ class Task:
     answer: Callable[[str], bool] | None = None
     """A test of the last answer."""
     trial: Trial | None = None
+    check: str = ""
+    """The command that runs its tests, if it is a night."""
+    setup: str = ""
+    """A script that makes more files at the start."""
+    may_add: bool = False
+    """Whether files that `expected` does not name may appear."""
 
     @property
     def messages(self) -> tuple[str, ...]:
@@ -53,7 +64,7 @@ class Task:
 
     def damaged(self, files: Files) -> list[str]:
         """The files that changed, went or appeared although the task gave no cause."""
-        guarded = self.given.keys() - self.expected.keys() if self.expected else {*self.given, *files}
+        guarded = {*self.given, *(() if self.may_add else files)} - self.expected.keys()
         return sorted(name for name in guarded if files.get(name) != self.given.get(name))
 
     def fault(self, files: Files) -> str:

@@ -15,7 +15,15 @@ _Section = tuple[str, str]
 
 
 def transcript(outcome: Outcome) -> str:
-    sections = [section for event in outcome.events for section in _sections(event)]
+    sections, threads = [], list(dict.fromkeys(event.thread for event in outcome.events if event.thread))
+    for event in outcome.events:
+        own = list(_sections(event))
+        for title, text in (("trace", event.trace), ("shown to the owner", event.display.markdown)):
+            own += [(title, text)] if text and all(text != shown for _, shown in own) else []
+        own += [("shown as it is", event.display.verbatim)] if event.display.verbatim else []
+        own += [("button", each.command) for each in event.display.buttons]
+        thread = f"[thread {event.thread}] " if event.thread in threads[1:] else ""
+        sections += [(thread + title, text) for title, text in own or [(str(event.WhichOneof("body")), "")]]
     sections += _diffs(outcome.task.given, outcome.files)
     body = "".join(f"\n=== {title}\n{text}\n" for title, text in sections)
     return printable(f"{HEADER}\n{outcome.row()}\n{body}")
@@ -34,16 +42,10 @@ def _sections(event: Event) -> Iterator[_Section]:
         case "tool_finished":
             call, result = event.tool_finished.call, event.tool_finished.result
             yield _title(f"result of {call.name}", outcome_word(result.outcome)), result.content
-        case "checked" | "attempt_started":
-            yield "the gateway", event.display.markdown
         case "compacted":
             yield "history compacted", event.compacted.summary
         case "turn_ended":
-            answer = event.turn_ended.answer
-            yield _title("turn ended", reason_word(event.turn_ended.reason)), answer or event.trace
-            for field, value in event.display.ListFields():
-                if isinstance(value, str) and value != answer:
-                    yield _title("shown to the owner", field.name), value
+            yield _title("turn ended", reason_word(event.turn_ended.reason)), event.turn_ended.answer
 
 
 def _reply(reply: ModelReplied) -> Iterator[_Section]:
