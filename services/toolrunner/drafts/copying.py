@@ -1,5 +1,6 @@
 """Whether a folder can be copied, and copying it."""
 
+import math
 import os
 import shutil
 import subprocess
@@ -17,14 +18,19 @@ MAX_FILES = 100_000
 MAX_BYTES = 2_000_000_000
 
 
-def is_too_large(folder: Path, place: Path) -> bool:
-    """Merging takes a second copy, so there must be room for two."""
-    disk, size = os.statvfs(place), 0
-    room = min(MAX_BYTES, (disk.f_bavail * disk.f_frsize - reserve_of(disk)) / 2)
+def size_of(folder: Path) -> float:
+    """In bytes. Infinite as soon as it is plain that the folder is past a limit."""
+    size = 0
     for count, (_, status) in enumerate(_entries(os.fsencode(folder))):
-        if count >= MAX_FILES or (size := size + max(status.st_size, status.st_blocks * 512)) > room:
-            return True
-    return False
+        if count >= MAX_FILES or (size := size + max(status.st_size, status.st_blocks * 512)) > MAX_BYTES:
+            return math.inf
+    return size
+
+
+def has_room_for(size: float, place: Path) -> bool:
+    """Merging takes a second copy, so there must be room for two."""
+    disk = os.statvfs(place)
+    return 2 * size <= disk.f_bavail * disk.f_frsize - reserve_of(disk)
 
 
 def holds_what_is_protected(folder: Path, place: Path, protected: Protected) -> bool:

@@ -25,6 +25,7 @@ from gateway.toolrunner.undo.checkpoints import Checkpoints, NoChangesError
 from gateway.v1.toolrunner_pb2 import DraftState, FolderDraft
 
 _NAME = re.compile(r"[\w-]{1,64}")
+_SIZE_HOLDS_SECONDS = 10
 _GONE = Text(
     "That draft is gone: it was applied or discarded, or is over 30 days old.",
     "Этого черновика больше нет: он применён, удалён или старше 30 дней.",
@@ -45,28 +46,33 @@ class Drafts:
         folder.mkdir(mode=0o700, exist_ok=True)
         self.folder = folder.resolve()
         self._checkpoints, self._journal, self._can_mount = checkpoints, checkpoints.journal, can_mount
-        self._lock = threading.RLock()
+        self._lock, self._measuring = threading.RLock(), threading.Lock()
+        self._last_size: tuple[Path | None, float, float] = None, 0, 0
 
     def find(self, name: str) -> Draft | None:
         """None if the work is done in the folder itself."""
         record = self._read(name) if name else None
         return self._draft(name, record) if record and not record.in_place else None
 
-    def assess(self, folder: Path) -> DraftState:
+    def assess(self, folder: Path, *, is_opening: bool = False) -> DraftState:
         """Whether it would be copied."""
         if not self._can_mount() or self._journal.problem:
             return DraftState(in_place=DraftState.IN_PLACE_NO_SANDBOX)
         if copying.holds_what_is_protected(folder, self.folder, self._checkpoints.protected):
             return DraftState(in_place=DraftState.IN_PLACE_PROTECTED)
-        is_too_large = copying.is_too_large(folder, self.folder)
-        return DraftState(in_place=DraftState.IN_PLACE_TOO_LARGE) if is_too_large else DraftState()
+        with self._measuring:  # A night that starts at once goes by the size that its order found.
+            measured, since, size = self._last_size
+            if not (is_opening and measured == folder and time.monotonic() - since < _SIZE_HOLDS_SECONDS):
+                size = copying.size_of(folder)
+            self._last_size = None if is_opening else folder, time.monotonic(), size
+        fits = copying.has_room_for(size, self.folder)
+        return DraftState() if fits else DraftState(in_place=DraftState.IN_PLACE_TOO_LARGE)
 
     def open(self, request: FolderDraft) -> DraftState:
         with self._lock:
             if not (record := self._read(request.draft) if request.workdir else self._needed(request.draft)):
-                record = _Record(
-                    request.workdir, self.assess(Path(request.workdir)).in_place, 0, _now_on_disk()
-                )
+                in_place = self.assess(Path(request.workdir), is_opening=True).in_place
+                record = _Record(request.workdir, in_place, 0, _now_on_disk())
                 self.discard(request.draft)
                 if not (
                     record.in_place
