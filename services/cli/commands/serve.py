@@ -1,6 +1,7 @@
 """`gateway serve NAME`: one service in the foreground."""
 
 import argparse
+import gc
 import sys
 from importlib import import_module
 
@@ -8,7 +9,7 @@ from gateway.common.config import SERVICES
 from gateway.common.config_file import load_config
 
 # structlog, httpx and grpc load these whenever they are installed, for features that no service uses.
-_UNUSED_EXTRAS = ("rich", "grpc_tools")
+_UNUSED_EXTRAS = ("rich", "greenlet", "httpx._main", "grpc_tools")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,4 +24,6 @@ def run(args: argparse.Namespace) -> int:
         sys.modules[name] = None  # type: ignore[assignment]  # Importing it now fails, as if it were absent.
     from gateway.common.service import run_service
 
-    return run_service(args.name, config, import_module(f"gateway.{args.name}.main").lifespan)
+    lifespan = import_module(f"gateway.{args.name}.main").lifespan
+    gc.freeze()  # What is loaded by now stays for good, so no collection needs to look through it.
+    return run_service(args.name, config, lifespan)
