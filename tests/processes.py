@@ -8,12 +8,13 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from urllib.parse import unquote
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from gateway.common.config_file import load_config
-from gateway.common.rpc import connect_blocking
+from gateway.common.rpc import connect_blocking, socket_address
 
 GATEWAY = str(Path(sys.executable).with_name("gateway"))
 PATIENCE = 60  # Seconds. Only a failing test waits this long, so it can suit the slowest machine.
@@ -32,6 +33,12 @@ def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def _is_listening(path):
+    """Far cheaper than a gRPC call, which would take the processor from the service that is starting."""
+    with socket.socket(socket.AF_UNIX) as probe:
+        return path.exists() and not probe.connect_ex(unquote(socket_address(path).removeprefix("unix:")))
 
 
 class Installation:
@@ -94,10 +101,12 @@ class Installation:
             self.wait_for(name)
 
     def wait_for(self, service):
+        path = self.config.socket_path(service)
+
         def serving():
             process = self.processes.get(service)
             assert not process or process.poll() is None, f"{service} exited:\n{self.log(service)}"
-            return self.is_serving(service)
+            return _is_listening(path) and self.is_serving(service)
 
         wait_until(serving, f"{service} to serve")
 
