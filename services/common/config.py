@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 from urllib.parse import urlsplit
@@ -179,6 +180,12 @@ class ModelConfig(Section):
     """Requests at once; by default llama-server's, else 1."""
     options: Annotated[dict[str, Any], AfterValidator(_request_options)] = {}
     """More request fields, such as `{"top_k": 20}`; the config's `temperature` and `max_tokens` win."""
+
+
+@cache
+def _only_model(name: str, host: str, *, saves_slots: bool) -> ModelConfig:
+    """Kept, because each step of a turn asks for it many times."""
+    return ModelConfig.model_validate({"name": name, "host": host, "slot-save": saves_slots})
 
 
 class ModelsFile(Section):
@@ -485,8 +492,7 @@ class Config(Section):
         if listed := self._models.models:
             return dict(sorted(listed.items(), key=lambda item: item[0] != self._models.default))
         host = self.llama_server_url or f"http://127.0.0.1:{self.local_model.port}"
-        saves_slots = {"slot-save": not self.llama_server_url}
-        return {"default": ModelConfig.model_validate({"name": self.model, "host": host, **saves_slots})}
+        return {"default": _only_model(self.model, host, saves_slots=not self.llama_server_url)}
 
     @property
     def spare_model_hosts(self) -> tuple[str, ...]:

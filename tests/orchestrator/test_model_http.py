@@ -58,6 +58,17 @@ async def test_a_broken_answer_is_a_fault_and_not_an_outage(answer):
     assert raised.type is HttpError
 
 
+@pytest.mark.parametrize(
+    ("login", "sent"), [("", b"Bearer key"), ("me:p%40ss@", b"Basic bWU6cEBzcw=="), ("me@", b"Basic bWU6")]
+)
+async def test_a_login_in_the_address_comes_before_the_key(login, sent):
+    async with answering(b"HTTP/1.0 200 OK\r\n\r\n") as (port, heads):
+        await fetch(f"http://{login}127.0.0.1:{port}", "key")
+
+    assert b"\r\nAuthorization: %s\r\n" % sent in heads[0]
+    assert b"\r\nHost: 127.0.0.1:%d\r\n" % port in heads[0]
+
+
 async def test_a_closed_port_is_an_outage():
     with pytest.raises(UnreachableError):
         await fetch(f"http://127.0.0.1:{free_port()}")

@@ -31,7 +31,8 @@ class ModelChoice:
         self._told: deque[tuple[str, ...]] = deque(maxlen=_TURNS_REMEMBERED)
 
     def server(self, run: AgentRun) -> ModelServer:
-        return self._models.server(run.config, self._usable(run)[0])
+        name = self._usable(run)[0] if self._passed_over_until else self._wanted(run)
+        return self._models.server(run.config, name)
 
     def pass_over(self, run: AgentRun, server: ModelServer) -> bool:
         """Takes note that `server` is down. False if nothing else is left to try."""

@@ -11,7 +11,7 @@ from gateway.orchestrator.model.profile import Profile
 from gateway.orchestrator.wire import encode
 
 # Quotes inside a JSON string are escaped, so a message's text cannot match.
-_ODD_PICTURE = re.compile(rb'(?<="url":"data:image/)(?:gif|bmp);base64,([^"]*)')
+_ODD_PICTURE = re.compile(rb'"url":"data:image/(?:gif|bmp);base64,([^"]*)')
 
 
 def options_for(profile: Profile, options: Mapping[str, object]) -> dict[str, object]:
@@ -51,7 +51,7 @@ def _as_png(encoded: bytes) -> bytes:
         Image.open(io.BytesIO(base64.b64decode(encoded))).convert("RGB").save(png, "PNG", compress_level=1)
     except (OSError, ValueError, Image.DecompressionBombError):
         return b""
-    return b"png;base64," + base64.b64encode(png.getvalue())
+    return b'"url":"data:image/png;base64,' + base64.b64encode(png.getvalue())
 
 
 def _one_call_each(messages: Sequence[bytes]) -> Iterator[bytes]:

@@ -1,18 +1,20 @@
 """HTTP to a model server, with a new connection for each request: reused ones fail on many of its streams."""
 
+import base64
 import json
 import socket
 import ssl
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote_to_bytes, urlsplit
 
 import httpx
 
 from gateway.orchestrator.wire import encode
 
-_CONNECT_SECONDS = 10
+_TIME_LIMITS = {"timeout": {"connect": 10}}
 # A reply may be silent for many minutes, so let TCP notice a machine that went to sleep.
 _KEEPALIVE = (
     (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
@@ -55,22 +57,28 @@ class ServerHttp:
         self.address = url.partition("://")[2].partition("/")[0].rpartition("@")[2]
         """For people: without any password in the URL."""
         self.answers = 0
-        headers = {b"Connection": b"close", b"Content-Type": b"application/json"}
-        if api_key:
-            headers[b"Authorization"] = f"Bearer {api_key}".encode()
+        self._headers = {
+            b"Connection": b"close",
+            b"Content-Type": b"application/json",
+            b"User-Agent": b"agent-gateway",
+        }
+        if login := urlsplit(url).netloc.rpartition("@")[0]:
+            pair = unquote_to_bytes(login if ":" in login else f"{login}:")
+            self._headers[b"Authorization"] = b"Basic " + base64.b64encode(pair)
+        elif api_key:
+            self._headers[b"Authorization"] = f"Bearer {api_key}".encode()
         tls = url.startswith("https") and ssl.create_default_context()  # The system's certificates.
-        self._client = httpx.AsyncClient(
-            headers=headers,
-            timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-            transport=httpx.AsyncHTTPTransport(verify=tls, socket_options=_KEEPALIVE),
-            trust_env=False,
-        )
+        # No client around it: cookies and redirects are not wanted, and would be paid for at every step.
+        self._transport = httpx.AsyncHTTPTransport(verify=tls, socket_options=_KEEPALIVE)
 
     @asynccontextmanager
     async def request(self, method: str, path: str, body: bytes = b"") -> AsyncIterator[Response]:
         """Only connecting has a time limit."""
         try:
-            async with self._client.stream(method, self.url + path, content=body) as response:
+            request = httpx.Request(
+                method, self.url + path, headers=self._headers, content=body, extensions=_TIME_LIMITS
+            )
+            async with aclosing(await self._transport.handle_async_request(request)) as response:
                 self.answers += 1
                 yield Response(response.status_code, response.aiter_bytes())
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL) as error:

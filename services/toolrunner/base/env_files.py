@@ -66,8 +66,10 @@ def env_files_under(folder: str, *, deep: bool) -> list[str]:
     while waiting and time.monotonic() < deadline:
         with suppress(OSError), os.scandir(waiting.popleft()) as entries:
             for entry in islice(entries, _MAX_ENTRIES):
+                name = entry.name
                 if not entry.is_dir(follow_symlinks=False):
-                    found += [entry.path] if is_env_file(entry.name) else []
-                elif deep and not entry.name.startswith(".") and entry.name not in _NOT_SEARCHED:
+                    if ".env" in name and is_env_file(name):  # The cheap test first: every call comes here.
+                        found.append(entry.path)
+                elif deep and not name.startswith(".") and name not in _NOT_SEARCHED:
                     waiting.append(entry.path)
     return found
