@@ -360,7 +360,7 @@ class Config(Section):
     thinking_peer_id: int = 0
     """A chat for reasoning and tool activity."""
     allowed_users: Annotated[list[int], AsList] = []
-    """The owners; by default, whoever paired."""
+    """The owners; by default, whoever paired. Others in `peer_id` are members."""
     people: dict[Annotated[str, Field(pattern="^[1-9][0-9]*$")], PersonConfig] = {}
     """By VK id: [`name`, `role` and `folders`](vk.md#people)."""
     only_when_addressed: bool = False

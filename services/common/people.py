@@ -1,6 +1,10 @@
-"""Who may use what. Whoever is no owner has a chat to themselves, so all that a chat starts has its role."""
+"""Who may use what.
+
+Whoever is no owner has a chat to themselves, in a group too, so all that a chat starts has its role.
+"""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,13 +14,14 @@ _GUEST_COMMANDS = frozenset({"help", "stop", "reset", "compact", "answer"})
 _MEMBER_COMMANDS = _GUEST_COMMANDS | {
     *("status", "agents", "newsession", "sh", "get", "btw", "deny", "approvals"),
     *("changes", "diff", "undo", "memory", "pin", "remind", "jobs"),
+    *("night", "goal", "tasks", "keep", "watch"),
 }
 _MEMBER_TOOLS = frozenset(
     {
         *("file_read", "file_list", "glob", "search_code", "search_notes", "send_file", "grant_access"),
         *("file_write", "edit", "apply_patch", "shell_execute", "undo", "web_fetch", "web_search"),
         *("calc", "time_get", "task", "question", "todo", "review_approve", "review_revise"),
-        *("remember", "search_history", "schedule", "remind", "jobs"),
+        *("remember", "search_history", "schedule", "remind", "jobs", "night", "watch"),
     }
 )
 
@@ -56,11 +61,13 @@ def is_listed(config: Config, chat: str) -> bool:
     return any(chat == f"vk:{user}" for user in config.people)
 
 
-def person_of(config: Config, user: str, unlisted: str = "owner", name: str = "") -> Person:
-    """`unlisted` and `name` are the role and name of one whom the config does not list."""
+def person_of(
+    config: Config, user: str, unlisted: str = "owner", name: str = "", folders: Sequence[str] = ()
+) -> Person:
+    """`unlisted`, `name` and `folders` are the role, name and shared folders of one whom the config does not list."""
     listed = config.people.get(user)
     role = listed.role if listed else unlisted
     if role == "owner" or user in map(str, (config.peer_id, *config.allowed_users)):
         return OWNER
-    shared = map(os.path.realpath, listed.folders if listed else ())
-    return Person(role, (str(people_folder(config) / user), *shared), listed.name if listed else name)
+    shared = map(os.path.realpath, listed.folders if listed else folders)
+    return Person(role, (str(people_folder(config) / user), *shared), (listed and listed.name) or name)

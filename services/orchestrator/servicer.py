@@ -8,6 +8,7 @@ import grpc
 from gateway.common.errors import GatewayError
 from gateway.orchestrator import texts
 from gateway.orchestrator.agent.agents import Agents
+from gateway.orchestrator.alerts.elsewhere import waiting_in
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.log.chat_log import ChatLog
@@ -91,9 +92,8 @@ class ChatServicer(OrchestratorServicer):
     async def ListWaitingChats(
         self, request: pb.ListWaitingChatsRequest, context: Context
     ) -> pb.ListWaitingChatsResponse:
-        logs = (chat.log for chat in self._chats.loaded)
         return pb.ListWaitingChatsResponse(
-            chats=[log.chat for log in logs if log.state.open_prompts and log.chat == chat_of(log.chat)],
+            chats=dict.fromkeys(chat_of(chat.log.chat) for chat, _ in waiting_in(self._chats)),
             unread=[chat for chat, seq in request.seen.items() if self._chats.has_shown(chat, seq)],
         )
 

@@ -116,8 +116,8 @@ OWNERS_ONLY = Text(
     "Это может только владелец. Что доступно вам, покажет /help.",
 )
 NOT_YOUR_FOLDER = Text(
-    "That folder is not shared with you. /newsession returns to your own.",
-    "Эта папка вам не открыта. /newsession вернёт в вашу.",
+    "That folder is missing or not shared with you. /newsession returns to your own.",
+    "Такой папки нет, или она вам не открыта. /newsession вернёт в вашу.",
 )
 CRASHED = Text(
     "The gateway hit an error of its own ({kind}). `/logs orchestrator` has the details, under {turn}.",

@@ -2,12 +2,16 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import TypeVar
 
 import grpc
 import structlog
 
 from gateway.common.errors import GatewayError
+from gateway.common.language import Language
+from gateway.common.people import Person
+from gateway.orchestrator.texts import NOT_YOUR_FOLDER
 from gateway.v1 import toolrunner_pb2 as pb
 from gateway.v1.toolrunner_pb2_grpc import ToolrunnerStub
 
@@ -60,6 +64,16 @@ class ToolrunnerClient:
         request = pb.OpenWorkdirRequest(path=path, base=base)
         seconds = None if patient else _COMMAND_SECONDS
         return await _retried(lambda: self._stub.OpenWorkdir(request, wait_for_ready=True), seconds)
+
+    async def open_for(
+        self, person: Person, language: Language, path: str, base: str = "", *, patient: bool = False
+    ) -> pb.Workdir:
+        """One who is no owner gets the same answer for a folder that is not theirs and one that is not there."""
+        with suppress(*(() if person.is_owner else (ToolrunnerError,))):
+            workdir = await self.open_workdir(path, base, patient=patient)
+            if person.may_work_in(workdir.path):
+                return workdir
+        raise GatewayError(NOT_YOUR_FOLDER(language))
 
     async def put_file(
         self, request_id: str, workdir: str, name: str, content: Callable[[], Iterable[bytes]], draft: str

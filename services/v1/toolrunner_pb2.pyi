@@ -425,6 +425,7 @@ class ApprovalRequest(_message.Message):
     ALWAYS_DIRS_FIELD_NUMBER: _builtins.int
     FULL_ACCESS_FIELD_NUMBER: _builtins.int
     HOSTS_FIELD_NUMBER: _builtins.int
+    FOR_OWNER_FIELD_NUMBER: _builtins.int
     fingerprint: _builtins.str
     """Binds the approval to the tool, its arguments, the folder and the files it would change."""
     subject: _builtins.str
@@ -433,6 +434,8 @@ class ApprovalRequest(_message.Message):
     """One line on why it asks, in the owner's language."""
     full_access: _builtins.bool
     """The command would run with no sandbox."""
+    for_owner: _builtins.str
+    """More on why a member's call asks. It tells what exists outside their folders, so only an owner sees it."""
     @_builtins.property
     def always_rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rule]:
         """The rules that Always allow adds."""
@@ -455,10 +458,11 @@ class ApprovalRequest(_message.Message):
         always_dirs: _abc.Iterable[_builtins.str] | None = ...,
         full_access: _builtins.bool = ...,
         hosts: _abc.Iterable[_builtins.str] | None = ...,
+        for_owner: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["always_dirs", b"always_dirs", "always_rules", b"always_rules", "fingerprint", b"fingerprint", "full_access", b"full_access", "hosts", b"hosts", "reason", b"reason", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["always_dirs", b"always_dirs", "always_rules", b"always_rules", "fingerprint", b"fingerprint", "for_owner", b"for_owner", "full_access", b"full_access", "hosts", b"hosts", "reason", b"reason", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -13,9 +13,9 @@ from gateway.common.language import inline_code
 from gateway.common.rpc import connect, connect_blocking
 from gateway.vk_bridge import texts
 from gateway.vk_bridge.base.store import Store
-from gateway.vk_bridge.context import Context, chat_name
+from gateway.vk_bridge.context import Context, Room
 from gateway.vk_bridge.inbound.access import Access
-from gateway.vk_bridge.inbound.admissions import admissions
+from gateway.vk_bridge.inbound.admissions import admissions, member_rooms, save_room
 from gateway.vk_bridge.inbound.commands import Commands
 from gateway.vk_bridge.inbound.inbox import Inbox
 from gateway.vk_bridge.inbound.people_command import PeopleCommand
@@ -59,6 +59,7 @@ class Bridge:
         people = PeopleCommand(self._access, self._context, self._peer_wrote)
         self._commands = Commands(self._context, self._obstacles, people)
         self._deliveries: dict[int, Delivery] = {}
+        self._rooms: set[Room] = set()
         self._tasks = asyncio.TaskGroup()
 
     async def run(self, expect: Callable[[float], None]) -> None:
@@ -68,6 +69,10 @@ class Bridge:
             async with self._tasks as tasks:
                 for peer in self._access.peers:
                     self._serve(peer)
+                if (main := self._access.main_peer) and not self._access.owners:
+                    context.outbox.say(
+                        main, f"no owner:{main}", texts.GROUP_HAS_NO_OWNER(context.config.language)
+                    )
                 self._tell_of_disk()
                 tasks.create_task(self._trace.run())
                 tasks.create_task(self._commands.relay_reports())
@@ -79,15 +84,27 @@ class Bridge:
 
     def _serve(self, peer: int) -> None:
         context = self._context
-        progress = ProgressDisplay(peer, context, Pace())
-        trace = self._trace if self._access.is_traced(peer) else None
-        watcher = Watcher(peer, context, progress, trace, home=lambda: self._owners_chats()[0])
         self._deliveries[peer] = Delivery(peer, context, partial(self._peer_closed, peer))
-        inbox = Inbox(peer, context, self._transcriber)
-        with structlog.contextvars.bound_contextvars(chat=chat_name(peer)):
-            for worker in (watcher, progress, self._deliveries[peer], inbox):
-                self._tasks.create_task(worker.run())
-            self._tasks.create_task(self._commands.serve(peer))
+        inbox = Inbox(peer, context, self._transcriber, self._access, self._watch)
+        with structlog.contextvars.bound_contextvars(chat=Room(peer).chat):
+            for work in (self._deliveries[peer].run(), inbox.run(), self._commands.serve(peer)):
+                self._tasks.create_task(work)
+        for room in (Room(peer), *member_rooms(context.store, peer)):
+            self._watch(room)
+
+    def _watch(self, room: Room) -> None:
+        if room in self._rooms:
+            return
+        context = self._context
+        if room.member and room not in member_rooms(context.store, room.peer):
+            save_room(context.store, room)
+        self._rooms.add(room)
+        progress = ProgressDisplay(room, context, Pace())
+        trace = self._trace if not room.member and self._access.is_traced(room.peer) else None
+        watcher = Watcher(room, context, progress, trace, lambda: room in map(Room, self._owners_chats()[:1]))
+        with structlog.contextvars.bound_contextvars(chat=room.chat):
+            self._tasks.create_task(watcher.run())
+            self._tasks.create_task(progress.run())
 
     def _peer_wrote(self, peer: int) -> None:
         for paired in self._access.peers - self._deliveries.keys():
@@ -118,10 +135,8 @@ class Bridge:
 
     def _owners_chats(self) -> list[int]:
         """The main one first."""
-        return sorted(
-            filter(self._access.is_owner, self._access.peers),
-            key=lambda peer: (peer != self._access.main_peer, peer),
-        )
+        main = self._access.main_peer
+        return sorted({main, *self._access.owners} - {0}, key=lambda peer: (peer != main, peer))
 
     def _peer_closed(self, peer: int, error: VkError) -> None:
         notice = texts.obstacle(error, peer, self._context.config.language)

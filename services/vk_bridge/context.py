@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import grpc
 
@@ -24,5 +25,15 @@ class Context:
     """For attachments on their way to the orchestrator. Emptied at each start."""
 
 
-def chat_name(peer: int) -> str:
-    return f"vk:{peer}"
+class Room(NamedTuple):
+    """One chat of the orchestrator. In a group the owners share one, and everybody else has their own."""
+
+    peer: int
+    member: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.peer}/{self.member}" if self.member else str(self.peer)
+
+    @property
+    def chat(self) -> str:
+        return f"vk:{self}"

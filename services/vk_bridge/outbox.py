@@ -37,6 +37,8 @@ class Outgoing(BaseModel, frozen=True):
     reply_to: int = 0
     seq: int = 0
     """The event that it shows, or whose buttons it removes."""
+    member: int = 0
+    """Of the room that has that event."""
     closes: bool = False
     turn: str = ""
 
@@ -100,6 +102,6 @@ class Outbox:
                 "outbox", peer, f"{key}/{index}", origin.model_copy(update=extras).model_dump_json()
             )
 
-    def close(self, peer: int, key: str, closed: ClosedDisplay) -> None:
-        edit = Outgoing(body=Styled(closed.outcome), seq=closed.seq, closes=True)
+    def close(self, peer: int, key: str, closed: ClosedDisplay, member: int = 0) -> None:
+        edit = Outgoing(body=Styled(closed.outcome), seq=closed.seq, member=member, closes=True)
         self._store.put("outbox", peer, f"{key}/closes/{closed.seq}", edit.model_dump_json())

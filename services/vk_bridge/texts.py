@@ -11,10 +11,16 @@ SEND_THE_CODE = Text(
 )
 WRONG_CODE = Text("That is not the code.", "Код не подошёл.")
 PAIRED = Text(
-    "You are now my owner. Write what you need done, or /help. This chat's `peer_id` is {peer}.",
-    "Теперь вы мой владелец. Напишите, что нужно сделать, или /help. `peer_id` этого чата: {peer}.",
+    "You are now my owner. Write what you need done, or /help. The `peer_id` is {peer}.",
+    "Теперь вы мой владелец. Напишите, что нужно сделать, или /help. `peer_id`: {peer}.",
 )
-NOT_FOR_YOU = Text("Only the bot's owner can press this.", "Эта кнопка только для владельца бота.")
+GROUP_HAS_NO_OWNER = Text(
+    "I do not know who in this chat owns the server, so everybody is a member, with a folder of their own. "
+    "If it is yours, send me the code that `gateway doctor` prints, or put your id in `allowed_users`.",
+    "Я не знаю, кто в этой беседе владеет сервером, поэтому все здесь участники, каждый со своей папкой. "
+    "Если он ваш, отправьте мне код, который выводит `gateway doctor`, или впишите свой id в `allowed_users`.",
+)
+NOT_FOR_YOU = Text("This button is for somebody else.", "Эта кнопка для другого человека.")
 MISSED = Text(
     "I was offline for a long time and skipped older messages ({count}). Send again what you still need.",
     "Я долго был не в сети и пропустил старые сообщения ({count}). Отправьте заново то, что ещё нужно.",

@@ -10,6 +10,7 @@ from pydantic import Field
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from gateway.v1.alerts_pb2 import SetHomeRequest
 from gateway.v1.events_pb2 import File
 from gateway.v1.orchestrator_pb2 import ListAgentsRequest, ListWaitingChatsRequest, SubmitRequest
 from gateway.web import texts
@@ -136,6 +137,8 @@ async def open_session(request: Request) -> Response:
     # A browser may still hold what was said to a deleted agent of this id.
     is_anothers = body.session_id and backend.sessions.agent_of(body.session_id) not in ("", key)
     found = () if is_anothers else body.messages
+    if body.agent_id == "main":
+        await call(backend.alerts.SetHome, SetHomeRequest(chat=chat_of(session), is_page=True))
     status = await backend.status(session)
     backend.sessions.add_notes(
         session, [Note(**each.model_dump(), after_seq=status.reset_seq) for each in found]
@@ -171,7 +174,7 @@ async def at_stake(request: Request) -> Response:
 
 
 async def waiting(request: Request) -> Response:
-    """The agents in whose chats a question waits, and those in whose chats something is unread."""
+    """The agents in whose chats a question waits or something is unread, and how many other chats wait."""
     backend = backend_of(request)
     seen = {chat_of(session): seq for session, seq in backend.sessions.seen().items()}
     found = await call(backend.orchestrator.ListWaitingChats, ListWaitingChatsRequest(seen=seen))
@@ -181,7 +184,10 @@ async def waiting(request: Request) -> Response:
         keys = (backend.sessions.agent_of(chat.removeprefix(chat_of(""))) for chat in chats)
         return [names[key] for key in keys if key in names]
 
-    return JSONResponse({"agents": agents(found.chats), "unread": agents(found.unread)})
+    own = agents(found.chats)
+    return JSONResponse(
+        {"agents": own, "unread": agents(found.unread), "elsewhere": len(found.chats) - len(own)}
+    )
 
 
 async def mark_seen(request: Request) -> Response:

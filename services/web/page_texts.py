@@ -18,6 +18,7 @@ _FRAME = {
     "close": Text("Close", "Закрыть"),
     "cancel": Text("Cancel", "Отмена"),
     "waitsForYou": Text("Waits for your answer", "Ждёт вашего ответа"),
+    "waitsElsewhere": Text("A question waits in another chat", "В другом чате ждёт вопрос"),
     "unread": Text("Something new", "Есть новое"),
     "retry": Text("Try again", "Повторить"),
     "theme_system": Text("Theme: system", "Тема: системная"),

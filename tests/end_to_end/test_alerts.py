@@ -16,9 +16,11 @@ from gateway.v1.alerts_pb2 import PostHookRequest
 from gateway.v1.alerts_pb2_grpc import AlertsStub
 from gateway.v1.orchestrator_pb2 import GetStatusRequest, SubmitRequest
 from gateway.v1.orchestrator_pb2_grpc import OrchestratorStub
+from gateway.web import app
 from tests.end_to_end.home import running_home
 from tests.fakes.llama import calls, held, says
 from tests.fakes.vk import FakeVk
+from tests.orchestrator.test_people import ROUTES, rows
 from tests.processes import Installation, free_port, wait_until
 
 NAMES = ("plain", "git", "storm", "disk", "links")
@@ -88,9 +90,19 @@ def test_a_token_opens_only_its_own_hook(home):
     assert post(home, "git", "x", **bearer).status_code == 401
     assert post(home, "absent", "x", **signed_with_nothing).status_code == 401
     assert home.http.post("/hooks/plain", content="x").status_code == 401
-    assert home.http.get("/api/state", headers=bearer).status_code == 401
     assert post(home, "plain", " ").status_code == 400
     assert post(home, "plain", "x" * (2**20 + 1)).status_code == 413
+
+
+@pytest.mark.parametrize("headers", [{}, {"Authorization": f"Bearer {HOOKS['plain']['token']}"}])
+def test_routes_obey_the_table(home, headers):
+    for route in app.ROUTES:
+        path = route.path.format(name="plain", id="a")
+        is_open = headers and rows(ROUTES)[route.path] == "hook"
+        for method in getattr(route, "methods", ["GET"]):
+            body = {"token": HOOKS["plain"]["token"]}
+            status = home.http.request(method, path, headers=headers, json=body).status_code
+            assert status == (200 if is_open else 401), (method, path)
 
 
 def test_a_signed_body_is_taken_once(home, vk):

@@ -2,8 +2,9 @@ import pytest
 
 from gateway.common.config import Config
 from gateway.v1.events_pb2 import Button
-from gateway.vk_bridge.inbound.access import channel_of
+from gateway.vk_bridge.inbound.access import Access
 from gateway.vk_bridge.onboarding.pairing import read_pairing
+from gateway.vk_bridge.vk.incoming import Incoming
 from tests.fakes.vk import CHAT, GROUP, MENTION, NEW_USER, OWNER, STRANGER, THINKING_CHAT
 
 
@@ -14,12 +15,12 @@ from tests.fakes.vk import CHAT, GROUP, MENTION, NEW_USER, OWNER, STRANGER, THIN
         ({"peer_id": CHAT}, [(CHAT, OWNER), (CHAT, STRANGER)]),
         (
             {"peer_id": CHAT, "allowed_users": [OWNER, NEW_USER]},
-            [(OWNER, OWNER), (NEW_USER, NEW_USER), (CHAT, OWNER)],
+            [(OWNER, OWNER), (NEW_USER, NEW_USER), (CHAT, OWNER), (CHAT, STRANGER)],
         ),
         ({"peer_id": 0, "allowed_users": [NEW_USER]}, [(NEW_USER, NEW_USER)]),
         (
             {"peer_id": CHAT, "people": {str(OWNER): {"role": "owner"}, str(STRANGER): {}}},
-            [(OWNER, OWNER), (STRANGER, STRANGER), (CHAT, OWNER)],
+            [(OWNER, OWNER), (STRANGER, STRANGER), (CHAT, OWNER), (CHAT, STRANGER)],
         ),
     ],
 )
@@ -30,7 +31,7 @@ async def test_who_is_served(rig, vk, settings, served):
     for peer, user in [(CHAT, OWNER), (CHAT, STRANGER), (THINKING_CHAT, OWNER)]:
         vk.say("hello", peer=peer, user=user)
     assert [(each.peer, each.user) for each in await rig.received()] == served
-    assert not vk.calls_to("messages.send")
+    assert all("who in this chat owns" in each.params["message"] for each in vk.calls_to("messages.send"))
 
 
 async def test_a_members_command_never_reaches_the_restarter(rig, vk):
@@ -61,7 +62,7 @@ async def test_every_press_is_answered_and_only_the_owners_counts(rig, vk):
     vk.press(question, "Allow", old_client=True)
     assert [(each.user, each.text) for each in await rig.received()] == [(OWNER, "/allow 7")] * 2
     await rig.until(lambda: None not in vk.presses.values())
-    assert "owner" in vk.presses[refused] and vk.presses[taken] == ""
+    assert "somebody else" in vk.presses[refused] and vk.presses[taken] == ""
 
 
 async def test_the_code_pairs_its_sender_once_and_for_good(rig, vk):
@@ -79,7 +80,7 @@ async def test_the_code_pairs_its_sender_once_and_for_good(rig, vk):
     vk.say("me too", peer=CHAT, user=STRANGER)
     vk.say("directly", peer=OWNER)
     await rig.start(peer_id=0)
-    assert await rig.texts() == ["in the chat", "directly"]
+    assert await rig.texts() == ["in the chat", "me too", "directly"]
     assert len(vk.sent(STRANGER)) == 1
 
 
@@ -94,14 +95,20 @@ async def test_guesses_are_limited_and_do_not_lock_the_owner_out(rig, vk):
 
 
 @pytest.mark.parametrize(
-    ("peer", "settings", "is_shared"),
+    ("peer", "user", "chat", "is_shared", "is_limited"),
     [
-        (2000000001, {"peer_id": 2000000001}, False),
-        (2000000001, {"peer_id": 2000000001, "allowed_users": [100]}, True),
-        (2000000001, {}, True),
-        (100, {"peer_id": 2000000001, "allowed_users": [100]}, False),
-        (200000000001, {}, False),
+        (CHAT, OWNER, f"vk:{CHAT}", True, False),
+        (CHAT, STRANGER, f"vk:{CHAT}/{STRANGER}", True, True),
+        (OWNER, OWNER, f"vk:{OWNER}", False, False),
+        (NEW_USER, NEW_USER, f"vk:{NEW_USER}", False, False),
     ],
 )
-def test_who_else_reads_a_chat(peer, settings, is_shared):
-    assert channel_of(peer, Config(**settings)).is_shared is is_shared
+def test_what_the_channel_says_of_a_message(peer, user, chat, is_shared, is_limited):
+    access = Access(Config(peer_id=CHAT, allowed_users=[OWNER, NEW_USER]))
+    message = Incoming(peer=peer, user=user, key="1")
+    channel = access.channel_of(message)
+    assert (access.room_of(message).chat, channel.is_shared, channel.is_limited) == (
+        chat,
+        is_shared,
+        is_limited,
+    )

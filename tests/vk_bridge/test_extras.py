@@ -8,6 +8,7 @@ import pytest
 
 from gateway.common.config import Config
 from gateway.v1.orchestrator_pb2 import Progress
+from gateway.vk_bridge.context import Room
 from gateway.vk_bridge.outbound import trace
 from gateway.vk_bridge.outbound.progress import Pace, ProgressDisplay
 from gateway.vk_bridge.vk.api import Api
@@ -31,7 +32,9 @@ def api(rig, vk):
 @pytest.fixture
 def start_progress(rig, api):
     def start():
-        display = ProgressDisplay(OWNER, SimpleNamespace(api=api, store=rig.store, config=Config()), QUICK)
+        display = ProgressDisplay(
+            Room(OWNER), SimpleNamespace(api=api, store=rig.store, config=Config()), QUICK
+        )
         rig.task = asyncio.create_task(display.run())
         return display
 

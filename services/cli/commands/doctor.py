@@ -32,7 +32,7 @@ from gateway.toolrunner.journal import why_unwatchable
 from gateway.toolrunner.mcp import report_servers
 from gateway.toolrunner.sandbox import check_sandbox
 from gateway.v1.toolrunner_pb2 import ToolSpec
-from gateway.vk_bridge.onboarding.pairing import read_pairing
+from gateway.vk_bridge.onboarding.pairing import names_owner, read_pairing
 from gateway.vk_bridge.onboarding.setup import check_community
 
 Level = Literal["ok", "warn", "FAIL"]
@@ -133,7 +133,7 @@ def _vk(config: Config) -> Iterator[Finding]:
         return
     for found in check_community(token, config.vk_api_url, config.language, ca_file=config.vk_ca_file):
         yield Finding("FAIL" if found.fatal else "warn" if found.fix else "ok", found.text, found.fix)
-    if config.peer_id or config.allowed_users:
+    if names_owner(config):
         return
     if not (pairing := read_pairing(config)):
         yield Finding("warn", texts.NO_OWNER, texts.PAIR, init=init)

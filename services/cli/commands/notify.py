@@ -42,8 +42,11 @@ def run(args: argparse.Namespace) -> int:
                 file=sys.stderr,
             )
             return 0
-    if chat.startswith("cli:"):
-        print("No VK chat is connected yet, so the message waits in `gateway chat`.", file=sys.stderr)
+    if chat.startswith(("cli:", "web:")):
+        print(
+            "No VK chat is connected yet, so the message waits in `gateway chat` and on the page.",
+            file=sys.stderr,
+        )
     return 0
 
 

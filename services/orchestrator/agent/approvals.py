@@ -66,6 +66,7 @@ async def put_to_owner(settings: Settings, blobs: Blobs, log: ChatLog, event: Ev
     if event.approval_asked.others:
         event.display.markdown += "\n\n" + settings.say(texts.ASKS_SEVERAL, example=f"`/allow {seq} 1`")
     add_buttons(settings, event, seq)
+    event.display.quiet = not log.person(settings.config).is_owner  # An owner gets a copy.
     return event
 
 

@@ -105,8 +105,7 @@ class Wording:
 
 
 def _speaker(run: AgentRun, event: Event) -> str:
-    listed = run.config.people.get(event.message_received.sender)
-    name = listed.name if listed else run.person.name
+    name = event.message_received.channel.person or run.person.name
     return f"[From {name}]" if name else ""
 
 

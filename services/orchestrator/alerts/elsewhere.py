@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from gateway.common.errors import GatewayError
-from gateway.common.language import inline_code
+from gateway.common.language import escape_markdown, inline_code
 from gateway.orchestrator.agent.tools.question import answer_question
 from gateway.orchestrator.alerts import texts
 from gateway.orchestrator.chat.chat import Chat
@@ -44,34 +44,50 @@ def _tag(chat: Chat) -> str:
 
 
 def _name(settings: Settings, chat: Chat) -> str:
-    return inline_code(shorten(chat.log.person(settings.config).name or chat.log.chat, 40))
+    return inline_code(shorten(chat.log.person(settings.config).name or chat_of(chat.log.chat), 40))
 
 
-def real_chats(chats: Chats) -> list[Chat]:
-    """A task's questions have copies in its chat."""
-    return [each for each in chats.loaded if each.log.chat == chat_of(each.log.chat)]
+def waiting_in(chats: Chats) -> list[tuple[Chat, Event]]:
+    """All that waits for an answer, oldest first. A task's question counts unless its chat has a copy."""
+    real = [each for each in chats.loaded if each.log.chat == chat_of(each.log.chat)]
+    waiting = [(chat, asked) for chat in real for asked in chat.log.state.open_prompts]
+    copied = {asked.task_log for _, asked in waiting if asked.HasField("question_asked")}
+    for chat in chats.loaded:
+        if chat not in real and chat.log.chat not in copied and (asked := chat.log.state.waiting_question):
+            waiting.append((chat, asked))
+    return sorted(waiting, key=lambda each: each[1].time_ms)
+
+
+def referral_key(chat: Chat, asked: Event) -> str:
+    return f"referred {chat.log.chat} {asked.seq} {asked.time_ms}"
 
 
 async def _list(chats: Chats, local: Command, call: Invocation) -> list[Event]:
     if not call.person.is_owner:
         return await local.handler(call)
-    others = (each for each in real_chats(chats) if each.log is not call.log)
-    waiting = [(chat, asked) for chat in others for asked in chat.log.state.open_prompts]
-    waiting.sort(key=lambda each: each[1].time_ms)
+    waiting = [(chat, asked) for chat, asked in waiting_in(chats) if chat.log is not call.log]
     events = await local.handler(call) if call.state.open_prompts or not waiting else []
-    events += [copy_of(call.settings, chat, asked) for chat, asked in waiting[:_SHOWN]]
+    is_private = not call.log.channel().is_shared
+    events += [copy_of(call.settings, chat, asked, is_private=is_private) for chat, asked in waiting[:_SHOWN]]
     if waiting[_SHOWN:]:
         events.append(notice(call.say(texts.MORE_WAIT, count=len(waiting) - _SHOWN)))
     return events
 
 
-def copy_of(settings: Settings, chat: Chat, asked: Event) -> Event:
+def copy_of(settings: Settings, chat: Chat, asked: Event, *, is_private: bool) -> Event:
     """The whole question, with its command or diff, so that nothing is allowed unseen."""
     copy, number = Event(display=asked.display), f"{asked.seq}@{_tag(chat)}"
     is_question = asked.HasField("question_asked")
+    calls = (asked.approval_asked, *asked.approval_asked.others)
+    reasons = [escape_markdown(each.request.for_owner) for each in calls if each.request.for_owner]
+    if not is_private:
+        # Whether or not there are reasons, since that too would tell the member something.
+        is_members = not is_question and not chat.log.person(settings.config).is_owner
+        reasons = [settings.say(texts.ASK_WHY_DIRECTLY)] * is_members
     lines = [
         settings.say(texts.WAITS_IN, chat=_name(settings, chat)),
         asked.display.markdown.replace(f"`/allow {asked.seq} ", f"`/allow {number} "),
+        *reasons,
         settings.say(texts.HOW_TO_ANSWER if is_question else texts.HOW_TO_DECIDE, number=number),
     ]
     copy.display.markdown, copy.display.kind, copy.display.quiet = (
@@ -86,16 +102,21 @@ def copy_of(settings: Settings, chat: Chat, asked: Event) -> Event:
 
 
 async def _answer(chats: Chats, spawn: Spawn, local: Command, call: Invocation) -> list[Event]:
+    if not call.argument and not call.state.open_prompts:  # It may be meant for another chat's question.
+        return await _list(chats, local, call)
     if not (addressed := _ADDRESSED.fullmatch(call.argument)):
         return await local.handler(call)
     if not call.person.is_owner:
         raise GatewayError(call.say(OWNERS_ONLY))
     seq, tag, rest = addressed.groups()
-    if not (chat := next((each for each in real_chats(chats) if _tag(each) == tag), None)):
+    if not (chat := next((each for each in chats.loaded if _tag(each) == tag), None)):
         return [notice(call.say(ALREADY_SETTLED))]
     key = f"answer from {call.log.chat} {call.message.seq} {call.message.time_ms}"
+    reply = notice(call.say(texts.PASSED_ON, chat=_name(call.settings, chat)))
     if not chat.log.seq_of(key):
-        asked = next((each for each in chat.log.state.open_prompts if str(each.seq) == seq), None)
+        asked = next(
+            (each for where, each in waiting_in(chats) if (where, str(each.seq)) == (chat, seq)), None
+        )
         if not asked or asked.HasField("question_asked") != ("answer" in local.names):
             return [notice(call.say(ALREADY_SETTLED))]
         if asked.HasField("question_asked"):
@@ -106,5 +127,8 @@ async def _answer(chats: Chats, spawn: Spawn, local: Command, call: Invocation) 
         else:
             events = await local.handler(replace(call, log=chat.log, argument=f"{seq} {rest}"))
         chat.log.append(*events, request_id=key)
+        if referred := call.log.seq_of(referral_key(chat, asked)):
+            for closed in (closed for each in events for closed in each.closes):
+                reply.closes.add(seq=referred, outcome=closed.outcome)
     spawn(chat.resume())  # Not awaited: two chats that answered each other would wait for ever.
-    return [notice(call.say(texts.PASSED_ON, chat=_name(call.settings, chat)))]
+    return [reply]

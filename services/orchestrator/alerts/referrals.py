@@ -5,14 +5,16 @@ import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from gateway.orchestrator.agent.approval_wording import exact_text
 from gateway.orchestrator.alerts import texts
-from gateway.orchestrator.alerts.elsewhere import copy_of, real_chats
+from gateway.orchestrator.alerts.elsewhere import copy_of, referral_key, waiting_in
 from gateway.orchestrator.chat.chats import Chats
-from gateway.orchestrator.displays import notice
+from gateway.orchestrator.displays import notice, shorten
 from gateway.orchestrator.settings import Settings
 from gateway.v1.events_pb2 import Event
 
 _RETRY_SECONDS = 60
+_SUBJECT_CHARS = 300
 
 
 class Referrals:
@@ -33,13 +35,13 @@ class Referrals:
                 await asyncio.wait_for(self._asked.wait(), _RETRY_SECONDS)
 
     def _refer(self) -> None:
-        for chat in real_chats(self._chats):
-            waiting = chat.log.state.waiting_approvals
-            if waiting and not chat.log.person(self._settings.config).is_owner:
-                for each in waiting:
-                    key = f"referred {chat.log.chat} {each.asked.seq} {each.asked.time_ms}"
-                    copy = copy_of(self._settings, chat, each.asked)
-                    self._chats.get(self._home()).log.append_once(key, copy)
-                    told = notice(self._settings.say(texts.REFERRED))
-                    told.display.quiet = True
-                    chat.log.append_once(key, told)
+        for chat, asked in waiting_in(self._chats):
+            if asked.HasField("approval_asked") and not chat.log.person(self._settings.config).is_owner:
+                home, key = self._chats.get(self._home()).log, referral_key(chat, asked)
+                channel = home.channel()  # Unnamed until an owner has written there.
+                is_private = bool(channel.name) and not channel.is_shared
+                home.append_once(key, copy_of(self._settings, chat, asked, is_private=is_private))
+                subject = shorten(exact_text(asked.approval_asked), _SUBJECT_CHARS)
+                told = notice(self._settings.say(texts.REFERRED), verbatim=subject)
+                told.display.quiet = chat.log.channel().is_shared  # There they read the owner's copy.
+                chat.log.append_once(key, told)

@@ -28,5 +28,5 @@ class AlertsServicer(alerts_pb2_grpc.AlertsServicer):
 
     async def SetHome(self, request: pb.SetHomeRequest, context: Context) -> pb.SetHomeResponse:
         async with status_codes(context):
-            self._teller.move_home(request.chat)
+            self._teller.move_home(request.chat, is_page=request.is_page)
             return pb.SetHomeResponse()

@@ -7,6 +7,7 @@ import asyncio
 import sqlite3
 import time
 from contextlib import suppress
+from copy import deepcopy
 
 import structlog
 
@@ -48,16 +49,17 @@ class Teller:
 
     @property
     def home(self) -> str:
-        """The owner's chat: the one that a messenger has named, else the terminal's."""
-        return self._events.setting("home_chat") or _TERMINAL
+        """The owner's chat: the one that a messenger has named, else the page's, else the terminal's."""
+        return self._events.setting("home_chat") or self._events.setting("page_chat") or _TERMINAL
 
-    def move_home(self, chat: str) -> None:
-        if self._chats.get(chat).log.chat == self.home:  # `get` refuses a name that is no chat's.
+    def move_home(self, chat: str, *, is_page: bool) -> None:
+        setting = "page_chat" if is_page else "home_chat"
+        if self._chats.get(chat).log.chat == self._events.setting(setting):  # `get` refuses a bad name.
             return
         with self._events.together():
-            if self.home == _TERMINAL:  # What came before the messenger's first start was meant for it.
+            if not self._events.setting("home_chat"):  # What came before its first start was meant for it.
                 self._database.execute("UPDATE alerts SET told = 0")
-            self._events.save_setting("home_chat", chat)
+            self._events.save_setting(setting, chat)
         self.inbox.changed.set()
 
     async def serve(self) -> None:
@@ -93,7 +95,7 @@ class Teller:
         """Returns the seconds until it should be tried again, or 0 when it is done."""
         if wait := self._seconds_to_wait(hook):
             return wait
-        query = "SELECT id, display FROM alerts WHERE hook = ? AND told = 0 ORDER BY id"
+        query = "SELECT id, received, display FROM alerts WHERE hook = ? AND told = 0 ORDER BY id"
         rows = self._database.execute(query, (hook,)).fetchall()
         parts = [Display.FromString(row["display"]) for row in rows]
         source = escape_markdown(hook) or self._settings.say(texts.FROM_SERVER)
@@ -108,7 +110,11 @@ class Teller:
         with self._events.together():
             query = "UPDATE alerts SET told = ? WHERE hook = ? AND told = 0 AND id <= ?"
             self._database.execute(query, (time.time(), hook, rows[-1]["id"]))
-            self._chats.get(self.home).log.append(message)
+            # The page gets it too, since the messenger may be down, or no longer set up.
+            chats = (self._events.setting("home_chat") or _TERMINAL, self._events.setting("page_chat"))
+            key = f"alert {rows[-1]['id']} {rows[-1]['received']}"
+            for chat in filter(None, chats):
+                self._chats.get(chat).log.append_once(key, deepcopy(message))
         return 0
 
     def _start_task(self, hook: str) -> float:

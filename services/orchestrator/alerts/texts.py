@@ -22,7 +22,11 @@ MORE_WAIT = Text(
     "В других чатах ждут ещё: {count}. Ответьте на эти и снова отправьте `/approvals`.",
 )
 REFERRED = Text(
-    "Only an owner may allow this, so I have asked one.",
-    "Разрешить это может только владелец: я его спросил.",
+    "Only an owner may allow this, so I have asked one. /deny takes it back.",
+    "Разрешить это может только владелец: я его спросил. /deny отменит запрос.",
+)
+ASK_WHY_DIRECTLY = Text(
+    "Owner: `/approvals` in a direct chat with me tells what it would open.",
+    "Владельцу: `/approvals` в личном чате со мной покажет, к чему откроется доступ.",
 )
 PASSED_ON = Text("Your answer went to {chat}.", "Ваш ответ передан в {chat}.")

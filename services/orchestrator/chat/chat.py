@@ -109,8 +109,8 @@ class Chat:
 
     async def _confine(self, message: MessageReceived) -> None:
         """One who is no owner starts in their own folder, with nothing that the chat was allowed before."""
-        if message.channel.is_limited:
-            self.log.mark_limited(message.channel)
+        if message.channel.name:
+            self.log.note_rights(message.channel)
         person = self.log.person(self._settings.config)
         if self.log.chat == chat_of(self.log.chat) and not person.may_work_in(self.log.state.workdir):
             await self.stop(background=True)

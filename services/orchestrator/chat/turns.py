@@ -66,9 +66,8 @@ class Turns:
         addressed, terms = self._agents.split_address(message.text)[0], terms_of(queued.kind)
         try:
             agent = self._agents.named(addressed or message.agent or queued.agent or MAIN)
-            workdir = await self._toolrunner.open_workdir(queued.workdir or state.workdir)
-            if not person.may_work_in(workdir.path):
-                raise GatewayError(self._settings.say(texts.NOT_YOUR_FOLDER))
+            folder, language = queued.workdir or state.workdir, self._settings.config.language
+            workdir = await self._toolrunner.open_for(person, language, folder, patient=True)
         except GatewayError as error:
             # Unattended, the owner has not just asked for anything, so the message names the work.
             task = escape_markdown(one_line(queued.text, 100))

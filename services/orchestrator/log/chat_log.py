@@ -9,7 +9,7 @@ from itertools import chain
 from gateway.common.config import Config
 from gateway.common.people import OWNER, Person, is_listed, person_of
 from gateway.orchestrator.log.deliverable import deliverable
-from gateway.orchestrator.log.names import chat_of
+from gateway.orchestrator.log.names import chat_of, user_of
 from gateway.orchestrator.log.replay import Replay
 from gateway.orchestrator.log.state import ChatState, first_seq_of
 from gateway.orchestrator.log.store import EventStore
@@ -65,13 +65,16 @@ class ChatLog:
     def person(self, config: Config) -> Person:
         """Whose rights this log's work has. Somebody whom the config has dropped is a guest, never an owner."""
         chat = chat_of(self.chat)
-        role, _, name = self._store.setting(f"limited {chat}").partition(" ")
+        mark, *folders = self._store.setting(f"limited {chat}").split("\n")
+        role, _, name = mark.partition(" ")
         if not role and not is_listed(config, chat):
             return OWNER
-        return person_of(config, chat.partition(":")[2], "member" if role == "member" else "guest", name)
+        return person_of(config, user_of(chat), "member" if role == "member" else "guest", name, folders)
 
-    def mark_limited(self, channel: Channel) -> None:
-        key, mark = f"limited {self.chat}", f"{channel.role or 'guest'} {channel.person}"
+    def note_rights(self, channel: Channel) -> None:
+        """Kept outside the log, since they must outlast its erasure."""
+        who = " ".join([channel.role or "guest", *channel.person.split()])
+        key, mark = f"limited {self.chat}", "\n".join([who, *channel.folders]) if channel.is_limited else ""
         if self._store.setting(key) != mark:
             self._store.save_setting(key, mark)
 

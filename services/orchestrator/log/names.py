@@ -1,4 +1,7 @@
-"""A log is a chat's, such as `vk:PEER`, or that of a task for a chat: `task:ID:vk:PEER`."""
+"""A log is a chat's, such as `vk:PEER`, or that of a task for a chat: `task:ID:vk:PEER`.
+
+One who is no owner has a chat that ends with their id: `vk:USER`, or in a group `vk:PEER/USER`.
+"""
 
 import re
 
@@ -11,3 +14,7 @@ def task_log(task_id: int, chat: str) -> str:
 
 def chat_of(log: str) -> str:
     return _TASK.sub("", log)
+
+
+def user_of(chat: str) -> str:
+    return re.split("[:/]", chat)[-1]

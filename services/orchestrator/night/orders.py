@@ -45,9 +45,9 @@ class Orders:
         self, chat: ChatLog, order: Order, work: WorkQueued, key: str, message_seq: int = 0
     ) -> Task:
         """`work` has the kind and the agent. Safe to repeat with the same key."""
-        state = chat.state
-        here = state.workdir or str(self._settings.config.workdir.resolve())
-        workdir = await self._toolrunner.open_workdir(order.folder or state.workdir, here, patient=False)
+        state, config = chat.state, self._settings.config
+        here, folder = state.workdir or str(config.workdir.resolve()), order.folder or state.workdir
+        workdir = await self._toolrunner.open_for(chat.person(config), config.language, folder, here)
         work.text, work.workdir, work.model = order.task, workdir.path, self._model(order.model)
         if not work.check and not self._agents.named(work.agent).read_only:
             work.project_check = choice.project_check(workdir)

@@ -55,9 +55,14 @@ async def _queue(orders: Orders, call: LocalCall, params: NightParams) -> ToolRe
     return ToolResult(outcome=ToolResult.OUTCOME_OK, content=content, irreversible=True)
 
 
+def may_leave_work(run: AgentRun) -> bool:
+    """A task or a job runs as a turn's own agent, so a subagent's would shed its callers' limits."""
+    return not (run.is_delegated or run.agent.read_only or run.terms.read_only)
+
+
 def _may_queue(run: AgentRun) -> bool:
-    """A task runs as a turn's own agent, so a subagent's would shed its callers' limits."""
-    return run.log.chat == run.home and not (run.is_delegated or run.unattended or run.agent.read_only)
+    """Only from the chat itself, so that tasks do not breed."""
+    return may_leave_work(run) and run.log.chat == run.home and not run.unattended
 
 
 def night(orders: Orders) -> LocalTool:

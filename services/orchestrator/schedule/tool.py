@@ -14,6 +14,7 @@ from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import Confirmation, LocalCall, LocalTool, ok
 from gateway.orchestrator.displays import notice
 from gateway.orchestrator.night import texts as night_texts
+from gateway.orchestrator.night.tool import may_leave_work
 from gateway.orchestrator.schedule import planner, texts
 from gateway.orchestrator.schedule.job import Job, Kind
 from gateway.orchestrator.schedule.jobs import Jobs
@@ -168,20 +169,15 @@ async def _manage(jobs: Jobs, call: LocalCall, params: JobsParams) -> ToolResult
     return _done(said[0])
 
 
-def _may_schedule(run: AgentRun) -> bool:
-    """A job runs as a turn's own agent, so a subagent's job would shed its callers' limits."""
-    return not run.is_delegated and not run.agent.read_only and not run.terms.read_only
-
-
 def _may_plan(run: AgentRun) -> bool:
     """Denying `schedule` denies every kind of job."""
-    return _may_schedule(run) and policy_action(run.policy(), "schedule") != ACTION_DENY
+    return may_leave_work(run) and policy_action(run.policy(), "schedule") != ACTION_DENY
 
 
 def tool(jobs: Jobs) -> LocalTool:
     about, act = "Run a task later, or regularly.", partial(_schedule, jobs)
     return LocalTool(
-        "schedule", about, ScheduleParams, act, _may_schedule, confirm=partial(_confirm_schedule, jobs)
+        "schedule", about, ScheduleParams, act, _may_plan, confirm=partial(_confirm_schedule, jobs)
     )
 
 

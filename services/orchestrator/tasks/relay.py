@@ -88,7 +88,8 @@ class Relay:
         copy.approval_asked.night_id = self.task.work.checkpoint_id
         heading = self.settings.say(texts.ASKS, task=escape_markdown(one_line(self.task.work.text, 60)))
         markdown = asked.display.markdown.replace(f"`/allow {asked.seq} ", f"`/allow {seq} ")
-        copy.display.markdown, copy.display.quiet = f"{heading}\n\n{markdown}", False
+        copy.display.markdown = f"{heading}\n\n{markdown}"
+        copy.display.quiet = not self.home.person(self.settings.config).is_owner  # An owner gets a copy.
         del copy.display.buttons[:]
         add_buttons(self.settings, copy, seq)
         return copy

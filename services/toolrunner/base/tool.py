@@ -95,6 +95,8 @@ class Question:
     always_rules: Sequence[Rule] = ()
     always_dirs: Sequence[Path] = ()
     full_access: bool = False
+    for_owner: str = ""
+    """The part of the reason that a member must not read."""
 
 
 def merge_questions(questions: list[Question], context: Context) -> Question:

@@ -82,8 +82,8 @@ async def decide(tool: Tool, arguments_json: str, context: Context) -> Plan:
         if not context.policy.role:
             return plan
         # Even a look at the machine shows the owner's affairs, so each command asks, with no Always.
-        question = plan.question or Question(texts.MEMBER_COMMAND(context.config.language))
-        return replace(plan, question=replace(question, always_rules=(), always_dirs=()))
+        own, reason = plan.question or Question(""), texts.MEMBER_COMMAND(context.config.language)
+        return replace(plan, question=Question(reason, full_access=own.full_access, for_owner=own.reason))
     action = policy_action(context.policy, name)
     if action == pb.ACTION_DENY:
         raise DeniedError(f"You may not use {name}. Do without it, or tell the user.")
@@ -108,6 +108,7 @@ def approval_request(call: pb.RunToolRequest, plan: Plan, question: Question) ->
         fingerprint=fingerprint(call, plan),
         subject=spell_strays(plan.subject),
         reason=question.reason,
+        for_owner=question.for_owner,
         always_rules=question.always_rules,
         always_dirs=map(str, question.always_dirs),
         full_access=question.full_access,

@@ -42,6 +42,8 @@ def _judge_path(path: Path, context: Context, write: bool) -> Question | None:
         return Question(texts.WRITES_CODE(language, path=name))
     if inside or (not write and is_within(path, [*context.log_dirs, *readable_dirs(context.policy)])):
         return None
+    if context.policy.role:  # The same question whether or not it exists, so with no Always.
+        return Question(texts.READS_OUTSIDE(language, path=name))
     if not write and not os.path.lexists(path):
         raise missing(path, context.workdir)  # An invented /home/user/notes.txt is not worth a question.
     reason = (texts.WRITES_OUTSIDE if write else texts.READS_OUTSIDE)(language, path=name)

@@ -21,7 +21,8 @@ async def grant_access(params: PathParams, context: Context) -> Plan:
     folder = resolve(params.path, context)
     refuse_protected(folder, context)
     name = shown(folder, context.workdir)
-    if not os.path.isdir(folder):
+    # A member learns what exists outside only once an owner has agreed.
+    if (context.approved or not context.policy.role) and not os.path.isdir(folder):
         raise ToolError(f"{name} is not a folder. Ask for the existing folder that holds it.")
 
     async def run() -> ToolResult:

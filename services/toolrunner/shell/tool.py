@@ -100,7 +100,8 @@ class Shell:
             )
 
         question = _question(verdict, full, context)
-        if question and not context.approved:
+        # To a member, this would tell which paths and programs exist.
+        if question and not context.approved and not context.policy.role:
             await refuse_mistakes(command, verdict, env)
         approved = question is not None or context.approved or verdict.by_rule
         visit = await self.network.visit(context, command)

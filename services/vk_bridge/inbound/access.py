@@ -11,33 +11,16 @@ from gateway.common.language import Text
 from gateway.common.people import person_of
 from gateway.v1.events_pb2 import Channel
 from gateway.vk_bridge import texts
+from gateway.vk_bridge.context import Room
 from gateway.vk_bridge.inbound.admissions import Admission
-from gateway.vk_bridge.onboarding.pairing import Pairing, is_code, save_pairing, start_pairing
+from gateway.vk_bridge.onboarding.pairing import GROUP_CHATS, Pairing, is_code, save_pairing, start_pairing
 from gateway.vk_bridge.vk.incoming import Incoming
 
 log = structlog.get_logger()
 
-_GROUP_CHATS = range(2_000_000_001, 2_100_000_001)  # New users have larger ids still.
 _CALLS_A_MONTH = 10_000
 _GUESSES_EACH = 5
 _MAX_GUESSERS = 20
-
-
-def channel_of(peer: int, config: Config, admission: Admission | None = None) -> Channel:
-    """A group chat is shared, unless the config makes an owner of everyone in it."""
-    is_shared = peer in _GROUP_CHATS and (
-        bool(config.allowed_users or config.people) or peer != config.peer_id
-    )
-    is_limited = bool(admission) or not person_of(config, str(peer)).is_owner
-    return Channel(
-        name="VK",
-        is_limited=is_limited,
-        role=admission.person.role if admission else "",
-        person=admission.person.name if admission else "",
-        is_shared=is_shared,
-        alters_typing=True,
-        calls_a_month=_CALLS_A_MONTH,
-    )
 
 
 class Access:
@@ -48,44 +31,59 @@ class Access:
         self._guesses: Counter[int] = Counter()
         self._pairing = start_pairing(config)
         if self._pairing.code:
-            log.warning(
-                f"No peer_id is set. To become the owner, send the bot this code: {self._pairing.code}"
-            )
+            log.warning(f"To become the owner, send the bot this code: {self._pairing.code}")
 
     @property
     def main_peer(self) -> int:
         return self._pairing.peer_id
 
     @property
-    def users(self) -> set[int]:
-        """The owners. Empty if everybody in the main chat is one, apart from those in `people`."""
-        named = set(self._config.allowed_users or [self._pairing.user_id]) - {0}
-        listed = set(filter(self.is_owner, map(int, self._config.people)))
-        if listed and not named and self.main_peer not in _GROUP_CHATS:
-            named = {self.main_peer} - {0}
-        return named | listed
-
-    def is_owner(self, user: int) -> bool:
-        """Of somebody who is admitted."""
-        return str(user) not in self._admissions() and person_of(self._config, str(user)).is_owner
+    def people(self) -> dict[str, PersonConfig]:
+        """All who are served in a direct chat."""
+        config = self._config
+        named = config.allowed_users or [self._pairing.user_id or self.main_peer]
+        owners = {str(user): PersonConfig(role="owner") for user in named if user and user not in GROUP_CHATS}
+        let_in = {user: each.person for user, each in self._admissions().items() if not each.is_removed}
+        return owners | config.people | let_in
 
     @property
-    def people(self) -> dict[str, PersonConfig]:
-        let_in = {user: each.person for user, each in self._admissions().items() if not each.is_removed}
-        return self._config.people | let_in
+    def owners(self) -> set[int]:
+        people = self.people.items()
+        return {int(user) for user, each in people if person_of(self._config, user, each.role).is_owner}
 
     @property
     def peers(self) -> set[int]:
-        return {self.main_peer, *self.users, *map(int, [*self._config.people, *self._admissions()])} - {0}
+        return {self.main_peer, *map(int, [*self.people, *self._admissions()])} - {0}
+
+    def room_of(self, message: Incoming) -> Room:
+        """A room has one set of rights, so nobody's words can steer a turn that has more than they do."""
+        is_apart = message.peer != message.user and message.user not in self.owners
+        return Room(message.peer, message.user if is_apart else 0)
+
+    def channel_of(self, message: Incoming) -> Channel:
+        user, is_group = str(message.user), message.peer != message.user
+        admission, listed = self._admissions().get(user), self.people.get(user)
+        person = admission.person if admission else listed or PersonConfig()
+        return Channel(
+            name="VK",
+            is_limited=message.user not in self.owners,
+            # The orchestrator reads the config itself, so that it sees at once when somebody is dropped.
+            role=person.role if admission or (is_group and not listed) else "",
+            folders=map(str, person.folders if admission else ()),
+            person=person.name or (f"id{user}" if is_group else ""),
+            is_shared=is_group,
+            alters_typing=True,
+            calls_a_month=_CALLS_A_MONTH,
+        )
 
     def admits(self, message: Incoming) -> bool:
-        if not self.is_owner(message.user):  # In an owner's chat their words could steer an owner's turn.
-            return message.peer == message.user and str(message.user) in self.people
-        if self.users and message.user not in self.users:
-            return False
+        user = str(message.user)
+        if message.button_of not in (None, self.room_of(message).member):
+            return False  # Its numbers would mean something else in the presser's room.
         if message.peer == message.user:
-            return message.peer in self.peers
-        return message.peer == self.main_peer and message.peer in _GROUP_CHATS
+            return user in self.people
+        is_removed = user in self._admissions() and user not in self.people
+        return message.peer == self.main_peer and not is_removed
 
     def is_overheard(self, message: Incoming) -> bool:
         """Whether it is talk between people, which the bot has been set to leave alone."""
@@ -95,23 +93,22 @@ class Access:
     def is_traced(self, peer: int) -> bool:
         """One person's direct chat stays out of a thinking chat that the others read."""
         thinking = self._config.thinking_peer_id
-        return (
-            bool(thinking)
-            and self.is_owner(peer)
-            and (peer in (self.main_peer, thinking) or len(self.users) == 1)
-        )
+        return bool(thinking) and (peer in (self.main_peer, thinking) or self.owners == {peer})
 
     def try_pairing(self, message: Incoming) -> Text | None:
         """Take a message as a guess at the code, if it is one. Returns the reply."""
         user, code = message.user, self._pairing.code
         # An allowed user is served already, so only the right code is taken out of what they write.
-        if (
-            not code
-            or not self.is_owner(user)
-            or (self.users and not (user in self.users and is_code(message.text, code)))
+        is_known = str(user) in self.people
+        if not code or (
+            (is_known or self.owners) and not (user in self.owners and is_code(message.text, code))
         ):
             return None
-        is_guess = len(re.findall("[0-9]", message.text)) == 8
+        # So is a group that the config names, where a sentence with eight digits is no guess.
+        has_words = self._config.peer_id and re.search(r"[^\W\d]", message.text)
+        is_guess = len(re.findall("[0-9]", message.text)) == 8 and not has_words
+        if self._config.peer_id and not is_guess:
+            return None
         is_new = user not in self._guesses
         if self._guesses[user] >= _GUESSES_EACH or (is_new and len(self._guesses) >= _MAX_GUESSERS):
             log.warning("too many pairing attempts; restart the gateway to allow more", user=user)
@@ -121,6 +118,7 @@ class Access:
             return texts.SEND_THE_CODE if is_new else None
         if not is_code(message.text, code):
             return texts.WRONG_CODE
-        self._pairing = save_pairing(self._config, Pairing(peer_id=message.peer, user_id=user))
+        paired = Pairing(peer_id=self.main_peer or message.peer, user_id=user)
+        self._pairing = save_pairing(self._config, paired)
         log.info("paired", peer_id=message.peer, user=user)
         return texts.PAIRED

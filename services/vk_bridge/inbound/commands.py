@@ -13,7 +13,7 @@ from gateway.v1.orchestrator_pb2_grpc import OrchestratorStub
 from gateway.v1.restarter_pb2 import RunCommandRequest, RunCommandResponse, WatchReportsRequest
 from gateway.v1.restarter_pb2_grpc import RestarterStub
 from gateway.vk_bridge import texts
-from gateway.vk_bridge.context import Context, chat_name
+from gateway.vk_bridge.context import Context, Room
 from gateway.vk_bridge.inbound.people_command import PeopleCommand
 from gateway.vk_bridge.mishaps import contained
 from gateway.vk_bridge.vk.incoming import Incoming
@@ -91,7 +91,7 @@ class Commands:
         # A channel of its own tells at once whether the service is there now.
         async with connect(self._context.config, "orchestrator") as channel:
             try:
-                request = GetStatusRequest(chat=chat_name(peer))
+                request = GetStatusRequest(chat=Room(peer).chat)
                 status: Status = await OrchestratorStub(channel).GetStatus(request, timeout=_ANSWER_SECONDS)
             except grpc.RpcError:
                 silent = texts.ORCHESTRATOR_SILENT(self._language)
@@ -99,7 +99,7 @@ class Commands:
         return status
 
     async def _ask_restarter(self, message: Incoming, text: str, patient: bool) -> RunCommandResponse:
-        request = RunCommandRequest(request_id=message.key, chat=chat_name(message.peer), text=text)
+        request = RunCommandRequest(request_id=message.key, chat=Room(message.peer).chat, text=text)
         # It restarts itself at the end of an update, which is worth waiting for; one that never ran is not.
         wait = patient and self._context.config.socket_path("restarter").parent.exists()
         async with connect(self._context.config, "restarter") as channel:

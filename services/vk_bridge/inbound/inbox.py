@@ -18,9 +18,8 @@ from gateway.v1.orchestrator_pb2_grpc import OrchestratorStub
 from gateway.vk_bridge import texts
 from gateway.vk_bridge.base.threads import in_thread
 from gateway.vk_bridge.base.transfer import store_file
-from gateway.vk_bridge.context import Context, chat_name
-from gateway.vk_bridge.inbound.access import channel_of
-from gateway.vk_bridge.inbound.admissions import admissions
+from gateway.vk_bridge.context import Context, Room
+from gateway.vk_bridge.inbound.access import Access
 from gateway.vk_bridge.mishaps import contained
 from gateway.vk_bridge.onboarding import texts as setup_texts
 from gateway.vk_bridge.vk.client import FileTooLargeError
@@ -46,7 +45,15 @@ class _UnusableError(Exception):
 
 
 class Inbox:
-    def __init__(self, peer: int, context: Context, transcriber: Transcriber) -> None:
+    def __init__(
+        self,
+        peer: int,
+        context: Context,
+        transcriber: Transcriber,
+        access: Access,
+        watch: Callable[[Room], None],
+    ) -> None:
+        self._access, self._watch = access, watch
         self._peer = peer
         self._context = context
         self._language = context.config.language
@@ -86,15 +93,15 @@ class Inbox:
             self._reply(message, "refused", str(error))
 
     async def _hand_over(self, message: Incoming) -> None:
-        config = self._context.config
-        admission = admissions(config, self._context.store).get(str(self._peer))
+        room = self._access.room_of(message)
+        self._watch(room)
         request = SubmitRequest(
-            chat=chat_name(self._peer),
+            chat=room.chat,
             request_id=message.key,
             sender=str(message.user),
             text=message.text,
             quoted=message.quoted,
-            channel=channel_of(self._peer, config, admission),
+            channel=self._access.channel_of(message),
         )
         problems = []
         for index, attachment in enumerate(message.attachments):

@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 from gateway.common.config import PersonConfig
-from gateway.common.language import Text, escape_markdown
+from gateway.common.language import Text, escape_markdown, inline_code
 from gateway.v1.events_pb2 import Button, Display
-from gateway.vk_bridge.context import Context
+from gateway.vk_bridge.context import Context, Room
 from gateway.vk_bridge.inbound.access import Access
-from gateway.vk_bridge.inbound.admissions import Admission, admissions, save_admission
+from gateway.vk_bridge.inbound.admissions import Admission, admissions, member_rooms, save_admission
 from gateway.vk_bridge.outbox import Outgoing
 from gateway.vk_bridge.vk.incoming import Incoming
 
-_CHANGE = re.compile(r"\S+\s+([1-9][0-9]{0,14})\s+(member|guest|remove)(?:\s+(.{1,60}))?", re.I)
+_CHANGE = re.compile(
+    r"\S+\s+([1-9][0-9]{0,14})\s+(?:(owner|member|guest|remove)(?:\s+(.{1,60}))?|(share|unshare)\s+(/[^\0\n]{1,500}))",
+    re.I,
+)
 _NEWCOMERS_SHOWN = 3
 _ROLES = {
     "owner": Text("owner", "владелец"),
@@ -21,18 +25,19 @@ _ROLES = {
 }
 _NEWCOMER = Text("wrote, and is not let in", "пишет, но доступа нет")
 _USAGE = Text(
-    "A newcomer appears here after writing to the bot. `/people ID member NAME` or `/people ID guest NAME` "
-    "lets them in, and `/people ID remove` shuts them out.",
-    "Новый человек появится здесь, когда напишет боту. `/people ID member ИМЯ` или `/people ID guest ИМЯ` "
-    "даёт доступ, а `/people ID remove` отнимает.",
+    "A newcomer appears here after writing to the bot.\n\n"
+    "- `/people ID member NAME` lets them in; so do `guest` and `owner`\n"
+    "- `/people ID share /FULL/PATH` opens a folder to a member, and `unshare` closes it\n"
+    "- `/people ID remove` shuts them out",
+    "Новый человек появится здесь, когда напишет боту.\n\n"
+    "- `/people ID member ИМЯ` даёт доступ; так же `guest` и `owner`\n"
+    "- `/people ID share /ПОЛНЫЙ/ПУТЬ` открывает участнику папку, а `unshare` закрывает\n"
+    "- `/people ID remove` отнимает доступ",
 )
+_NOT_UNDERSTOOD = Text("Nothing was changed.", "Ничего не изменилось.")
 _FIXED = Text(
     "{user} cannot be changed from the chat. Edit `people` or `allowed_users` in the config.",
     "{user} нельзя изменить из чата. Поправьте `people` или `allowed_users` в настройках.",
-)
-_NO_OWNER = Text(
-    "Everybody in this chat is an owner. First put your id, {user}, in `allowed_users` in the config.",
-    "В этом чате все владельцы. Сначала впишите свой id, {user}, в `allowed_users` в настройках.",
 )
 
 
@@ -43,38 +48,58 @@ class PeopleCommand:
 
     def answer(self, message: Incoming, key: str) -> None:
         with self._context.store.transaction():
-            change = _CHANGE.fullmatch(message.text.strip())
-            if not self._access.users and message.peer != message.user:
-                refusal = _NO_OWNER(self._language, user=message.user)
-            else:
-                refusal = self._change(message, change[1], change[2].lower(), change[3]) if change else ""
-            reply = Display(markdown=refusal) if refusal else self._listing()
+            words = message.text.strip()
+            refusal = _NOT_UNDERSTOOD(self._language) if words.split()[1:] else ""
+            if change := _CHANGE.fullmatch(words):
+                user, role, name, sharing, folder = change.groups("")
+                refusal = self._change(message, user, (role or sharing).lower(), name or folder)
+            reply = self._listing()
+            reply.markdown = f"{refusal}\n\n{reply.markdown}".strip()
             self._context.outbox.show(message.peer, key, reply, Outgoing())
 
-    def _change(self, message: Incoming, user: str, role: str, name: str | None) -> str:
+    def _served(self) -> dict[str, PersonConfig]:
+        """With those who are members only by being in the group chat."""
+        store = self._context.store
+        on_record = admissions(self._context.config, store)
+        speakers = (str(room.member) for room in member_rooms(store, self._access.main_peer))
+        return {user: PersonConfig() for user in speakers if user not in on_record} | self._access.people
+
+    def _change(self, message: Incoming, user: str, verb: str, argument: str) -> str:
         """Returns why not, if it was refused."""
         config, store, peer = self._context.config, self._context.store, int(user)
-        before = admissions(config, store).get(user)
-        if not before and (peer in self._access.peers or peer == config.thinking_peer_id):
+        on_record, before = admissions(config, store).get(user), self._served().get(user)
+        if not on_record and (peer in self._access.peers or peer == config.thinking_peer_id):
             return _FIXED(self._language, user=user)
-        if not before and role == "remove":
-            return ""
-        name = name or (before.person.name if before else "")
-        person = PersonConfig(name=name, role="member" if role == "member" else "guest")
-        save_admission(store, user, Admission(person=person, is_removed=role == "remove"))
-        # A message in their name takes the new role to the orchestrator at once, for their schedules' sake.
-        text = "/help" if role == "member" or not before else "/stop"
-        news = Incoming(peer=peer, user=peer, key=f"{message.key}/role", text=text)
-        store.put("inbox", peer, news.key, news.model_dump_json())
-        self._serve(peer)
+        if not before and verb not in _ROLES:
+            return _NOT_UNDERSTOOD(self._language)
+        fields = (before or PersonConfig()).model_dump()
+        if verb in ("share", "unshare"):
+            others = [each for each in fields["folders"] if each != Path(argument)]
+            fields["folders"] = [*others, argument] if verb == "share" else others
+        else:
+            fields |= {"name": argument or fields["name"], "role": "guest" if verb == "remove" else verb}
+        person = PersonConfig.model_validate(fields)
+        save_admission(store, user, Admission(person=person, is_removed=verb == "remove"))
+        self._tell_orchestrator(message, peer, "/stop" if before and person.role == "guest" else "/help")
         return ""
 
+    def _tell_orchestrator(self, message: Incoming, user: int, text: str) -> None:
+        """A message in their name takes the change to each of their rooms at once, for their schedules' sake."""
+        store, main = self._context.store, self._access.main_peer
+        peers = [main] if Room(main, user) in member_rooms(store, main) else []
+        if not peers or store.note(f"last_message:{user}"):
+            peers.append(user)
+        for peer in peers:
+            news = Incoming(peer=peer, user=user, key=f"{message.key}/role{peer}", text=text)
+            store.put("inbox", peer, news.key, news.model_dump_json())
+        self._serve(user)
+
     def _listing(self) -> Display:
-        access, language = self._access, self._language
-        people = {str(user): PersonConfig(role="owner") for user in sorted(access.users)} | access.people
+        access, language, people = self._access, self._language, self._served()
         lines = [
             f"- {user} {escape_markdown(each.name)}".strip()
-            + f": {_ROLES['owner' if access.is_owner(int(user)) else each.role](language)}"
+            + f": {_ROLES['owner' if int(user) in access.owners else each.role](language)}"
+            + "".join(f", {inline_code(str(folder))}" for folder in each.folders)
             for user, each in people.items()
         ]
         newcomers = [user for user in access.newcomers if str(user) not in people][-_NEWCOMERS_SHOWN:]

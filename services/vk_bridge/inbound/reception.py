@@ -78,7 +78,7 @@ class Reception:
 
     def _accept(self, message: Incoming) -> None:
         # The orchestrator answers everybody else, according to their role.
-        is_ours = message.command in OWN_COMMANDS and self._access.is_owner(message.user)
+        is_ours = message.command in OWN_COMMANDS and message.user in self._access.owners
         queue: Queue = "commands" if is_ours else "inbox"
         self._store.put(queue, message.peer, message.key, message.model_dump_json())
         if message.press_id:
@@ -111,7 +111,7 @@ class Reception:
             self._store.put("inbox", message.peer, message.key, "")
             self._store.finish("inbox", message.key)
             self._note_last(message)
-            welcome = Display(markdown=reply(self._language, peer=message.peer))
+            welcome = Display(markdown=reply(self._language, peer=self._access.main_peer))
             self._outbox.show(message.peer, f"{message.key}/paired", welcome, Outgoing())
             self._on_message(message.peer)
         elif reply:

@@ -1,4 +1,4 @@
-"""The one-time code that makes somebody the owner when the config has no `peer_id`."""
+"""The one-time code that makes somebody the owner when the config names none."""
 
 import re
 import secrets
@@ -10,9 +10,11 @@ from gateway.common.config import Config
 from gateway.common.errors import ConfigError
 from gateway.common.files import write_atomically
 
+GROUP_CHATS = range(2_000_000_001, 2_100_000_001)  # New users have larger ids still.
+
 
 class Pairing(BaseModel, frozen=True):
-    """Either a code that waits, or who sent it and where."""
+    """A code that waits, or who sent it; and the main chat."""
 
     code: str = ""
     peer_id: int = 0
@@ -42,11 +44,20 @@ def read_pairing(config: Config) -> Pairing | None:
         raise ConfigError(f"{path} is damaged. Delete it and pair again, or set peer_id.") from None
 
 
+def names_owner(config: Config) -> bool:
+    """A group chat's id says nothing of who in it runs the server."""
+    is_direct = config.peer_id and config.peer_id not in GROUP_CHATS
+    return bool(
+        is_direct or config.allowed_users or any(each.role == "owner" for each in config.people.values())
+    )
+
+
 def start_pairing(config: Config) -> Pairing:
-    """Who is served or, while nobody is, the code: the same one for the bridge and for `gateway run`."""
-    if config.peer_id:
+    """Who is served and, while that is open, the code: the same one for the bridge and for `gateway run`."""
+    if config.peer_id and names_owner(config):
         return Pairing(peer_id=config.peer_id)
-    return read_pairing(config) or save_pairing(config, Pairing(code=new_code()))
+    stored = read_pairing(config) or save_pairing(config, Pairing(code=new_code()))
+    return stored.model_copy(update={"peer_id": config.peer_id or stored.peer_id})
 
 
 def save_pairing(config: Config, pairing: Pairing) -> Pairing:

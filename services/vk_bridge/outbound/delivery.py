@@ -8,7 +8,7 @@ from pathlib import Path
 import structlog
 
 from gateway.vk_bridge import texts
-from gateway.vk_bridge.context import Context
+from gateway.vk_bridge.context import Context, Room
 from gateway.vk_bridge.mishaps import contained, report
 from gateway.vk_bridge.onboarding import texts as setup_texts
 from gateway.vk_bridge.outbound.uploads import UploadDelayedError, UploadError, upload
@@ -144,12 +144,13 @@ class Delivery:
 
     async def _send(self, key: str, item: Outgoing, attachment: str | None = None) -> None:
         reply = {"peer_id": self._peer, "conversation_message_ids": [item.reply_to], "is_reply": True}
+        buttons = keyboard(item.choices, self._api.has_callback_buttons, item.member)
         try:
             cmid = await self._api.send(
                 self._peer,
                 key,
                 attachment=attachment,
-                keyboard=keyboard(item.choices, self._api.has_callback_buttons) if item.choices else None,
+                keyboard=buttons if item.choices else None,
                 forward=reply if item.reply_to else None,
                 **item.body.params(),
             )
@@ -159,7 +160,7 @@ class Delivery:
         log.info("sent", cmid=cmid)
         if item.choices and cmid:
             shown = {"cmid": cmid, "attachment": attachment, **item.body.params()}
-            self._store.set_note(f"buttons:{self._peer}:{item.seq}", shown)
+            self._store.set_note(f"buttons:{Room(self._peer, item.member)}:{item.seq}", shown)
 
     async def _send_simpler(self, key: str, item: Outgoing, attachment: str | None, error: VkError) -> None:
         """Go without the feature that VK refused. "Bad parameter" names none, so they go one at a time."""
@@ -196,7 +197,7 @@ class Delivery:
         return Styled("\n".join(lines))
 
     async def _close(self, item: Outgoing) -> None:
-        name = f"buttons:{self._peer}:{item.seq}"
+        name = f"buttons:{Room(self._peer, item.member)}:{item.seq}"
         if (shown := self._store.note(name)) and not self._api.pause_left:
             outcome = f"\n\n→ {item.body.defused().text[:40]}" if item.body.text else ""
             shown["message"] += outcome

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gateway.v1.orchestrator_pb2 import Progress
 from gateway.vk_bridge import texts
-from gateway.vk_bridge.context import Context
+from gateway.vk_bridge.context import Context, Room
 from gateway.vk_bridge.vk.errors import CANNOT_EDIT, VkError
 from gateway.vk_bridge.vk.styled import Styled
 
@@ -24,13 +24,13 @@ class Pace:
 
 
 class ProgressDisplay:
-    def __init__(self, peer: int, context: Context, pace: Pace) -> None:
-        self._peer = peer
+    def __init__(self, room: Room, context: Context, pace: Pace) -> None:
+        self._peer = room.peer
         self._api = context.api
         self._store = context.store
         self._language = context.config.language
         self._pace = pace
-        self._note = f"progress:{peer}"  # The message's cmid, so that a crash leaves none behind.
+        self._note = f"progress:{room}"  # The message's cmid, so that a crash leaves none behind.
         self._now = Progress(state=Progress.STATE_WAITING)
         self._phase_changed = asyncio.Event()
         self._turn = ""

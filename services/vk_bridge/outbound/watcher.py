@@ -17,7 +17,7 @@ from gateway.v1.orchestrator_pb2_grpc import OrchestratorStub
 from gateway.vk_bridge import texts
 from gateway.vk_bridge.base.threads import in_thread
 from gateway.vk_bridge.base.transfer import fetch_file
-from gateway.vk_bridge.context import Context, chat_name
+from gateway.vk_bridge.context import Context, Room
 from gateway.vk_bridge.mishaps import contained
 from gateway.vk_bridge.outbound.progress import ProgressDisplay
 from gateway.vk_bridge.outbound.trace import Trace
@@ -38,19 +38,19 @@ class _Cursor(NamedTuple):
 class Watcher:
     def __init__(
         self,
-        peer: int,
+        room: Room,
         context: Context,
         progress: ProgressDisplay,
         trace: Trace | None,
-        home: Callable[[], int],
+        is_home: Callable[[], bool],
     ) -> None:
-        self._home = home
-        self._peer = peer
+        self._is_home = is_home
+        self._room, self._peer = room, room.peer
         self._context = context
         self._progress = progress
         self._trace = trace
         self._is_quiet = False
-        if stored := context.store.note(f"cursor:{peer}"):
+        if stored := context.store.note(f"cursor:{room}"):
             self._cursor = _Cursor(*stored)
         else:  # A new chat, or our database was lost: what the log already holds is not news.
             self._move(_Cursor(0, time.time_ns() // 1_000_000))
@@ -58,7 +58,7 @@ class Watcher:
     async def run(self) -> None:
         while True:
             try:
-                if self._peer == self._home():
+                if self._is_home():
                     await self._ask_for_alerts()
                 await self._follow()
             except grpc.RpcError as error:
@@ -68,7 +68,7 @@ class Watcher:
 
     async def _ask_for_alerts(self) -> None:
         """Only the bridge knows who paired. A refusal, as by an older orchestrator, must not stop the chat."""
-        request = SetHomeRequest(chat=chat_name(self._peer))
+        request = SetHomeRequest(chat=self._room.chat)
         try:
             await AlertsStub(self._context.orchestrator).SetHome(request, wait_for_ready=True)
         except grpc.RpcError as error:
@@ -77,7 +77,7 @@ class Watcher:
     async def _follow(self) -> None:
         start = self._cursor
         # Asking for the last handled event again shows whether this is still the same log.
-        request = WatchRequest(chat=chat_name(self._peer), after_seq=max(start.seq - 1, 0))
+        request = WatchRequest(chat=self._room.chat, after_seq=max(start.seq - 1, 0))
         call = OrchestratorStub(self._context.orchestrator).Watch(request, wait_for_ready=True)
         is_checked, is_live = not start.seq, False
         try:
@@ -113,11 +113,10 @@ class Watcher:
         outbox = self._context.outbox
         with self._context.store.transaction():
             for closed in event.closes:
-                outbox.close(self._peer, key, closed)
+                outbox.close(self._peer, key, closed, self._room.member)
             if is_shown:
-                outbox.show(
-                    self._peer, key, event.display, Outgoing(seq=event.seq, turn=event.turn_id), files
-                )
+                origin = Outgoing(seq=event.seq, member=self._room.member, turn=event.turn_id)
+                outbox.show(self._peer, key, event.display, origin, files)
             self._move(_Cursor(event.seq, event.time_ms))
 
     async def _spool_files(self, event: Event, key: str) -> list[SpooledFile]:
@@ -137,5 +136,5 @@ class Watcher:
         return files
 
     def _move(self, cursor: _Cursor) -> None:
-        self._context.store.set_note(f"cursor:{self._peer}", cursor)
+        self._context.store.set_note(f"cursor:{self._room}", cursor)
         self._cursor = cursor

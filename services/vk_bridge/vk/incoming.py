@@ -15,8 +15,8 @@ from gateway.vk_bridge.vk.client import Json
 
 log = structlog.get_logger()
 
-PAYLOAD_KEY = "c"
-"""A button's payload is `{"c": COMMAND}`."""
+PAYLOAD_KEY, MEMBER_KEY = "c", "m"
+"""A button's payload is `{"c": COMMAND}`. One that is for a member of a group has their id too."""
 _MAX_QUOTE_DEPTH = 10
 
 
@@ -45,6 +45,8 @@ class Incoming(BaseModel, frozen=True):
     cropped: bool = False
     press_id: str = ""
     """Set for a press that VK wants answered."""
+    button_of: int | None = None
+    """For a press: the member whose button it is, or 0 for any other button."""
     edited: bool = False
     """A new version of the message that came under this key."""
     names_bot: bool = False
@@ -70,9 +72,9 @@ def read_update(update: Any, group_id: int) -> Incoming | None:
             return message.model_copy(update={"edited": True})
         if update["type"] == "message_event":
             peer, press = details["peer_id"], details["event_id"]
-            command = _pressed_command(details.get("payload"))
+            pressed = _pressed(details.get("payload"))
             return Incoming(
-                peer=peer, user=details["user_id"], key=f"{peer}:{press}", text=command, press_id=press
+                peer=peer, user=details["user_id"], key=f"{peer}:{press}", press_id=press, **pressed
             )
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         log.warning("skipped a malformed VK event", cause=type(error).__name__)
@@ -88,14 +90,16 @@ def _read_message(message: Json, group_id: int) -> Incoming | None:
     if message.get("action") or message["from_id"] <= 0:
         return None
     peer, cmid, date = message["peer_id"], message["conversation_message_id"], message.get("date", 0)
-    text = _pressed_command(message.get("payload")) or _own_words(message.get("text") or "", group_id)
+    said = _pressed(message.get("payload")) or {
+        "text": _storable(_own_words(message.get("text") or "", group_id))
+    }
     attachments = list(_attachments(message, forwarded=False))
     quotes = [*_cards(message), *_quotes(message, attachments, depth=0)]
     return Incoming(
         peer=peer,
         user=message["from_id"],
         key=f"{peer}:{cmid}:{date}",
-        text=_storable(text),
+        **said,
         quoted=_storable("\n\n".join(quotes)),
         attachments=attachments,
         cmid=cmid,
@@ -122,18 +126,21 @@ def _own_words(text: str, group_id: int) -> str:
     return as_typed(text) if is_slash_command(text) else text
 
 
-def _pressed_command(payload: object) -> str:
+def _pressed(payload: object) -> Json:
+    """The fields of `Incoming` that a button sets; none if it is not ours."""
     if isinstance(payload, str):
         try:
             payload = json.loads(payload)
         except ValueError:
-            return ""
+            return {}
     if not isinstance(payload, dict):
-        return ""
+        return {}
     if payload.get("command") == "not_supported_button":
-        return _pressed_command(payload.get("payload"))
+        return _pressed(payload.get("payload"))
     command = "/help" if payload.get("command") == "start" else payload.get(PAYLOAD_KEY)
-    return _storable(command) if isinstance(command, str) and command.startswith("/") else ""
+    if not (isinstance(command, str) and command.startswith("/")):
+        return {}
+    return {"text": _storable(command), "button_of": payload.get(MEMBER_KEY, 0)}
 
 
 def _quotes(message: Json, attachments: list[Attachment], depth: int) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from gateway.vk_bridge.vk.client import Json
-from gateway.vk_bridge.vk.incoming import PAYLOAD_KEY
+from gateway.vk_bridge.vk.incoming import MEMBER_KEY, PAYLOAD_KEY
 
 _MAX_LABEL = 40
 _MAX_ROWS = 6
@@ -19,14 +19,15 @@ class Choice(BaseModel, frozen=True):
     colour: str
 
 
-def keyboard(choices: Sequence[Choice], callback: bool = True) -> Json:
+def keyboard(choices: Sequence[Choice], callback: bool = True, member: int = 0) -> Json:
     """A text button works without the `message_event` setting, but leaves its label in the chat."""
+    whose = {MEMBER_KEY: member} if member else {}
     buttons = [
         {
             "action": {
                 "type": "callback" if callback else "text",
                 "label": choice.label[:_MAX_LABEL],
-                "payload": json.dumps({PAYLOAD_KEY: choice.command}, separators=(",", ":")),
+                "payload": json.dumps({PAYLOAD_KEY: choice.command} | whose, separators=(",", ":")),
             },
             "color": choice.colour,
         }

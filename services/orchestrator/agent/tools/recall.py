@@ -41,7 +41,7 @@ async def _remember(memory: Memory, call: LocalCall, params: RememberParams) -> 
         return failed("Give a fact to save, or in forget the words of one to drop.")
     # The new fact may name the old one, as "bun, not pnpm" does.
     old = [line for line in memory.find(chat, params.forget) if gist(line) != gist(fact)]
-    if not memory.replace(chat, old[0] if len(old) == 1 else None, fact):
+    if not memory.replace(chat, old[0] if len(old) == 1 else None, _signed(call.run, fact)):
         told = notice(call.run.settings.say(_FULL, limit=MAX_MEMORY_CHARS), verbatim=fact)
         call.effects.append(told)
         return failed("Not saved: the memory is full. The owner has been told.")
@@ -59,6 +59,13 @@ async def _remember(memory: Memory, call: LocalCall, params: RememberParams) -> 
         advice = "Nothing was forgotten. If one of these no longer holds, call again with it as forget:"
         return ok(f"{saved}{advice}\n{others}")
     return ok(saved.strip() or "Nothing is remembered, so there was nothing to forget.")
+
+
+def _signed(run: AgentRun, fact: str) -> str:
+    """In a group, "I am allergic to nuts" needs a name."""
+    said = (each.message_received for each in run.log.read(run.turn.started.turn_started.source_seq - 1))
+    names = {each.channel.person for each in said if each.channel.is_shared and not each.is_command} - {""}
+    return f"{fact} (from {' or '.join(sorted(names))})" if fact and names else fact
 
 
 def _was_called(run: AgentRun) -> bool:

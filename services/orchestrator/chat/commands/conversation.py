@@ -2,13 +2,11 @@
 
 from functools import partial
 
-from gateway.common.errors import GatewayError
 from gateway.common.language import inline_code
 from gateway.orchestrator.agent import approvals
 from gateway.orchestrator.chat.commands import texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.displays import bullets, notice, shorten
-from gateway.orchestrator.texts import NOT_YOUR_FOLDER
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import ConversationReset, Event, WorkQueued
 
@@ -65,11 +63,10 @@ async def _reset(toolrunner: ToolrunnerClient, call: Invocation) -> list[Event]:
 async def _new_session(toolrunner: ToolrunnerClient, call: Invocation) -> list[Event]:
     path = call.argument.strip("\"'«»“”")
     if path:
-        path = (await toolrunner.open_workdir(path, call.state.workdir, patient=False)).path
+        language = call.settings.config.language
+        path = (await toolrunner.open_for(call.person, language, path, call.state.workdir)).path
     elif not call.person.is_owner:
         path = call.person.folders[0]
-    if not call.person.may_work_in(path):
-        raise GatewayError(call.say(NOT_YOUR_FOLDER))
     return await start_over(toolrunner, call, path)
 
 

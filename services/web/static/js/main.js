@@ -28,7 +28,7 @@ import { column, followLatest, jumpButton, rememberPlace, scroller } from "./scr
 import { navigation } from "./sidebar.js";
 import { startOver } from "./start_over.js";
 import { recall, remember } from "./storage.js";
-import { refreshWaiting, showTitle, waitingMark } from "./waiting.js";
+import { elsewhereButton, refreshWaiting, showTitle, waitingMark } from "./waiting.js";
 import { offerZone } from "./zone.js";
 
 const NAME = "Agent Forge";
@@ -53,6 +53,7 @@ const earlierButton = button(t("showEarlier"), showEarlier, { style: "quiet.earl
 const buildButton = button(t("createNow"), () => hold(buildButton, chat.command("/forge build")), {
   style: "plain.build",
 });
+const approvalsButton = elsewhereButton(() => hold(approvalsButton, chat.command("/approvals")));
 
 function newChat() {
   if (!chat.feed.isEmpty) startOver(chat.agentId);
@@ -94,7 +95,7 @@ async function openAgent({ agentId, afresh, announce, earlierThan, keepFocus, if
   const opened = new Conversation(agentId, () => chat === opened && showChat());
   chat = opened;
   remember(ACTIVE_KEY, agentId);
-  fill(column, earlierButton, heroSlot, chat.feed.element, buildButton);
+  fill(column, earlierButton, heroSlot, chat.feed.element, buildButton, approvalsButton);
   followLatest(true);
   showAgents();
   refreshWaiting();

@@ -1,10 +1,10 @@
 // Marks the agents whose chats wait for the owner, or hold something unread, and the tab's title with them.
 // Only the open chat has a stream, and in a hidden tab not even that, so the page asks.
 import { api } from "./api.js";
-import { h, t } from "./dom.js";
+import { button, h, t } from "./dom.js";
 
 const EVERY_MS = 5000;
-let marked = { agents: [], unread: [] };
+let marked = { agents: [], unread: [], elsewhere: 0 };
 let asking = false;
 
 /** A dot for that agent's chat, or with `others` for any but that one. */
@@ -19,6 +19,14 @@ export function waitingMark(agentId, { others = false } = {}) {
   return mark;
 }
 
+/** Shown while a question waits in VK, a terminal or a script's chat. */
+export function elsewhereButton(onclick) {
+  const element = button(t("waitsElsewhere"), onclick, { style: "plain.build.elsewhere" });
+  element.show = () => (element.hidden = marked.elsewhere === 0);
+  element.show();
+  return element;
+}
+
 export function showTitle(title = document.title.replace(/^• /, "")) {
   document.title = marked.unread.length > 0 ? `• ${title}` : title;
 }
@@ -29,7 +37,7 @@ export async function refreshWaiting() {
   const signal = AbortSignal.timeout(EVERY_MS);
   marked = await api("GET", "/waiting", undefined, { signal }).catch(() => marked);
   asking = false;
-  for (const mark of document.querySelectorAll(".waiting-mark")) mark.show();
+  for (const mark of document.querySelectorAll(".waiting-mark, .elsewhere")) mark.show();
   showTitle();
 }
 
