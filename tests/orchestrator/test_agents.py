@@ -130,31 +130,26 @@ def test_delegation_is_bounded_by_leaf_list_and_depth(stack, chat, llama):
     assert "Choose one of: pong" in chat.results()[0].content
 
 
-def test_a_review_without_a_verdict_is_not_an_approval(chat, llama):
-    llama.script(task("reviewer"), "APPROVED, I suppose.", "Done.")
+@pytest.mark.parametrize("answer", ["Approved: no. The tests fail.", "APPROVED: the tests cover it."])
+def test_words_are_no_verdict_and_the_call_is_asked_for_once(chat, llama, answer):
+    llama.script(task("reviewer"), answer, "APPROVED.", "Done.")
+
+    assert chat.reply("#lead Go") == "Done."
+
+    assert "call review_approve or review_revise" in last_said(llama.requests[2])
+    assert last_said(llama.requests[3]).startswith(f"NOT APPROVED (review 1 of 3).\n{answer}")
+
+
+@pytest.mark.parametrize(("tool", "result"), [("review_approve", "APPROVED."), ("review_revise", "CHANGES")])
+def test_a_verdict_that_was_asked_for_counts_and_keeps_the_findings(chat, llama, tool, result):
+    llama.script(
+        task("reviewer"), "Line 3 is odd.", calls(tool, message="See above."), "That is all.", "Done."
+    )
 
     chat.ask("#lead Go")
 
-    assert last_said(llama.requests[-1]).startswith("NOT APPROVED (review 1 of 3)")
-
-
-@pytest.mark.parametrize(
-    ("answer", "result"),
-    [
-        ("APPROVED: the tests cover it.", "APPROVED."),
-        ("I read it all.\n\n**Verdict:** Approved", "APPROVED."),
-        ("ОДОБРЕНО — всё верно.", "APPROVED."),
-        ("NOT APPROVED: no tests.", "CHANGES REQUESTED"),
-        ("Approved if you add tests.", "NOT APPROVED"),
-        ("APPROVED: the parser.\nREJECTED: the writer.", "CHANGES REQUESTED"),
-    ],
-)
-def test_a_verdict_in_plain_words_counts(chat, llama, answer, result):
-    llama.script(task("reviewer"), answer, "Done.")
-
-    chat.ask("#lead Go")
-
-    assert last_said(llama.requests[-1]).startswith(result)
+    told = last_said(llama.requests[-1])
+    assert told.startswith(result) and "Line 3 is odd." in told
 
 
 def test_steering_reaches_the_working_subagent_and_then_its_caller(chat, llama):

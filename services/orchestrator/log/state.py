@@ -18,6 +18,8 @@ from gateway.v1.events_pb2 import (
 )
 
 MAIN = "main"
+APPROVED = "APPROVED."
+"""What the gateway puts first in the result of a review that passed."""
 _NOTES_KEPT = 8  # Weeks of job reports must not flood the next message.
 _NEWS, _NEWS_KEPT = ("note_left", "turn_ended"), 20
 _GO_ON = re.compile(r"\s*(?:#\S+\s+)?(?:continue|go on|продолжай|продолжи)[\s.!]*", re.IGNORECASE)
@@ -305,7 +307,7 @@ class ChatState:
                     del self.inbox[seq]
         child = self.threads.pop(delegation_thread(call_id), None)
         if child and self.turn and "review_approve" in child.tool_names:
-            is_approved = child.verdict and child.verdict.name == "review_approve"
+            is_approved = event.tool_finished.result.content.startswith(APPROVED)
             self.turn.failed_reviews = 0 if is_approved else self.turn.failed_reviews + 1
 
     def _on_approval_asked(self, event: Event) -> None:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gateway.orchestrator.log.repeats import Repeats
-from gateway.orchestrator.log.verdict import plain_verdict
 from gateway.orchestrator.wire import encode
 from gateway.v1.events_pb2 import (
     Compacted,
@@ -22,6 +21,8 @@ from gateway.v1.toolrunner_pb2 import ToolResult
 PRUNED_CHARS = 200
 BROUGHT = "brought"
 """The note that tells the model what its calls brought besides their results."""
+NO_VERDICT = "no_verdict"
+"""The note that asks a reviewer for the call that it left out."""
 _REMEMBERED_STEPS = 4
 
 
@@ -182,8 +183,6 @@ class Thread:
                 {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments_json}}
                 for c in reply.tool_calls
             ]
-        elif "review_approve" in self.tool_names and not self.verdict and not reply.fault:
-            self.verdict = plain_verdict(reply.content)
         if reply.content or reply.tool_calls:
             self._add(Entry.of(seq, "assistant", reply.content, (), **rest))
 

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 from pydantic import AliasChoices, Field
 
@@ -13,7 +14,8 @@ from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.runner import Runner
 from gateway.orchestrator.agent.tool import LocalCall, LocalTool, denied, failed, ok
 from gateway.orchestrator.displays import one_line, shorten
-from gateway.orchestrator.log.state import MAIN, delegation_thread
+from gateway.orchestrator.log.state import APPROVED, MAIN, delegation_thread
+from gateway.orchestrator.log.thread import NO_VERDICT, Thread
 from gateway.orchestrator.model.control_tokens import neutralise
 from gateway.v1.events_pb2 import Event, Prompted, TurnEnded
 from gateway.v1.toolrunner_pb2 import ToolResult
@@ -23,6 +25,7 @@ DEFAULT_REVIEW_ROUNDS = 3
 _LIMIT_REACHED = (
     "The review limit is reached. Do not ask for another review: tell the owner what is unresolved."
 )
+_GIVE_VERDICT = "[Give your verdict now: call review_approve or review_revise.]"
 
 
 class TaskParams(ToolParams):
@@ -86,12 +89,32 @@ async def _delegate(runner: Runner, call: LocalCall, params: TaskParams) -> Tool
         child, Event(prompted=task, trace=f"[TASK] {shorten(params.prompt, 500)}"), parent=run.thread_id
     )
     ending = await runner.work(child)
-    if ending.reason != TurnEnded.REASON_ANSWERED and not child.thread.verdict:
+    if ending.reason == TurnEnded.REASON_ANSWERED and _owes_verdict(child):
+        asking = Event(
+            prompted=Prompted(content=_GIVE_VERDICT, note=NO_VERDICT), trace=f"[LOOP] {_GIVE_VERDICT}"
+        )
+        child.log.append(*child.stamped(asking))
+        ending = await runner.work(child)
+    findings = _findings(child.thread)
+    if ending.reason != TurnEnded.REASON_ANSWERED and not (child.thread.verdict or findings):
         why = reason_word(ending.reason).replace("_", " ")
         return failed(f"{agent.name} stopped without an answer ({why}). Its work may be half done.")
     if not agent.settings.review:
         return ok(ending.answer)
-    return ok(_review_result(child, ending.answer, run.turn.failed_reviews + 1, rounds))
+    answer = f"{findings}\n{ending.answer}".strip()
+    return ok(_review_result(child, answer, run.turn.failed_reviews + 1, rounds))
+
+
+def _owes_verdict(run: AgentRun) -> bool:
+    """It is asked once. Scenarios, whose replies are fixed, play with nudges off."""
+    thread = run.thread
+    return _reviews(run) and run.config.nudges and not thread.verdict and NO_VERDICT not in thread.notes
+
+
+def _findings(thread: Thread) -> str:
+    """What a reviewer answered before it was asked for its verdict."""
+    said = (entry.message["content"] for entry in thread.entries)
+    return next((answer for answer, following in pairwise(said) if following == _GIVE_VERDICT), "")
 
 
 def _review_result(reviewer: AgentRun, answer: str, this_round: int, rounds: int) -> str:
@@ -100,7 +123,7 @@ def _review_result(reviewer: AgentRun, answer: str, this_round: int, rounds: int
         [str(value) for value in json.loads(verdict.arguments_json).values() if value] if verdict else []
     )
     if verdict and verdict.name == "review_approve":
-        return "\n".join(["APPROVED.", *remarks, answer])
+        return "\n".join([APPROVED, *remarks, answer])
     head = f"{'CHANGES REQUESTED' if verdict else 'NOT APPROVED'} (review {this_round} of {rounds})."
     return "\n".join([head, *remarks, answer, *[_LIMIT_REACHED] * (this_round >= rounds)])
 

@@ -18,6 +18,7 @@ from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.chat.commands.redaction import MASK, holds_secrets, names_secret, redact
 from gateway.orchestrator.displays import notice
 from gateway.orchestrator.log.state import Turn, delegation_thread
+from gateway.orchestrator.log.thread import NO_VERDICT
 from gateway.orchestrator.model.control_tokens import restore
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event, ModelReplied, ToolFinished
@@ -79,7 +80,7 @@ def _without_nudged(events: list[Event]) -> list[Event]:
     return [
         event
         for event, following in zip(events, [*events[1:], Event()], strict=True)
-        if not (event.HasField("model_replied") and following.prompted.note in NUDGES)
+        if not (event.HasField("model_replied") and following.prompted.note in (*NUDGES, NO_VERDICT))
     ]
 
 
