@@ -164,6 +164,15 @@ def test_a_job_says_its_answer_or_nothing_and_adds_the_record_only_for_trouble(s
     assert "`log`" in changed.display.markdown and changed.display.buttons
 
 
+def test_only_the_word_that_the_prompt_names_keeps_a_job_quiet(stack, chat, llama):
+    schedule(chat, llama, "every 2h")
+
+    assert not next_run(stack, chat, llama, "**NOTHING**.")
+    assert "answer NOTHING" in str(llama.requests[-1]["messages"])
+    for answer in ("Nothing.", "Silent", "Ничего"):
+        assert next_run(stack, chat, llama, answer).display.markdown == answer
+
+
 @pytest.mark.parametrize("label", ["Allow", "Always allow"])
 def test_what_is_allowed_for_a_job_stays_with_it_alone(stack, chat, llama, work, label):
     schedule(chat, llama, "0 8 * * *")

@@ -18,6 +18,10 @@ class Asked(Enum):
     NEVER = auto()
 
 
+SILENCE = "NOTHING"
+"""The whole answer of a job that has nothing to tell."""
+
+
 @dataclass(frozen=True)
 class Terms:
     asked: Asked = Asked.NOW
@@ -65,7 +69,7 @@ _TERMS = {
     WorkQueued.KIND_JOB: Terms(
         Asked.LATER,
         "[This is a scheduled job, and the owner is away. A call that needs approval is put aside: go on without it. "
-        "Your answer is sent to them. If they wanted to hear only of something that has not happened, answer NOTHING.]",
+        f"Your answer is sent to them. If they wanted to hear only of something that has not happened, answer {SILENCE}.]",
         is_long=True,
         stands_alone=True,
     ),

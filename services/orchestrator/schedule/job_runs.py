@@ -1,10 +1,9 @@
 """A job's run: the task that it becomes, what it keeps for the next run, and what the owner sees of it."""
 
-import re
-
 from gateway.common.errors import GatewayError
 from gateway.orchestrator.agent.putting_aside import add_allowed
 from gateway.orchestrator.agent.run import AgentRun
+from gateway.orchestrator.agent.terms import SILENCE
 from gateway.orchestrator.chat.chats import Chats
 from gateway.orchestrator.displays import shorten
 from gateway.orchestrator.night.record import NightRecord
@@ -19,7 +18,6 @@ from gateway.v1.events_pb2 import Event, WorkQueued
 from gateway.v1.toolrunner_pb2 import ToolResult
 
 _RESULT_CHARS = 1500
-_SILENCE = re.compile(r"[\W_]*(?:nothing(?: to (?:report|say))?|silent|no_reply|ничего)[\W_]*", re.IGNORECASE)
 
 
 class JobRuns:
@@ -43,7 +41,7 @@ class JobRuns:
 
     async def report(self, run: AgentRun, ended: Event) -> list[Event]:
         answer, work = ended.turn_ended.answer, run.turn.work
-        is_silent = bool(_SILENCE.fullmatch(answer))
+        is_silent = answer.strip("*`. \n") == SILENCE
         if (job := self._jobs.get(work.origin)) and job.task == work.text:
             self._keep_allowed(run, job)
             if job.kind == "task" and answer and not is_silent:
