@@ -80,19 +80,19 @@ def test_other_words_are_not_consent_and_are_not_lost(chat, llama):
     assert last_said(llama.requests[-1]) == "don't allow"
 
 
-@pytest.mark.parametrize("typed", ["No, use pnpm", "нет. возьми pnpm", "/deny use pnpm"])
-def test_a_refusal_in_words_denies_and_passes_the_words_on(chat, llama, typed):
+def test_words_neither_allow_nor_deny_and_the_command_passes_its_own_on(chat, llama):
     llama.script(UNAME + shell("whoami"), "Done.")
     seq = chat.say("Go")
     chat.wait_for("approval_asked")
 
-    chat.say("No problem with that")
-    assert "still waits" in chat.shown()[-1]
-    chat.say(typed)
+    for typed in ("No, that's fine, go ahead", "No, use pnpm", "нет", "Yes"):
+        chat.say(typed)
+        assert "still waits" in chat.shown()[-1] and not chat.events("approval_answered")
+    chat.say("/deny use pnpm")
     chat.settled(seq)
 
     assert [result.outcome for result in chat.results()] == [ToolResult.OUTCOME_DENIED] * 2
-    assert chat.results()[0].content.endswith(typed.removeprefix("/deny "))
+    assert chat.results()[0].content.endswith("use pnpm")
 
 
 def test_one_message_asks_about_a_replys_calls_but_full_access_asks_apart(stack, chat, llama, work):

@@ -1,6 +1,5 @@
 """Puts a call to the owner, and records the answer."""
 
-import re
 from collections.abc import Collection, Iterable
 from typing import TypeAlias
 
@@ -39,9 +38,6 @@ ALWAYS_LABELS = {
     LOOK_AT_SERVER: texts.ALWAYS_LOOK,
 }
 _GRANTS = {READ_PATH: texts.READING, REACH_HOST: texts.REACHING, LOOK_AT_SERVER: texts.LOOKING}
-_REFUSAL = re.compile(
-    r"\s*(?:no|nope|don['’]t|deny|нет|не надо|не нужно|запретить) *(?:[,.!:;\n—]|- |\Z)", re.IGNORECASE
-)
 
 Choice: TypeAlias = ApprovalAnswered.Choice.ValueType
 _OUTCOMES: dict[Choice, Text] = {
@@ -155,14 +151,6 @@ def answer_approval(
         closes=[ClosedDisplay(seq=asked.seq, outcome=outcome)] if is_open else [],
         trace="" if approval.is_put_aside else f"[PERMISSION] {asked.approval_asked.call.summary}: {outcome}",
     )
-
-
-def refusal_in_words(settings: Settings, state: ChatState, text: str) -> Event | None:
-    """A message such as "No, use pnpm" denies the call that the turn waits for. "No problem" does not."""
-    waiting = next((each for each in state.waiting_approvals if not each.is_put_aside), None)
-    if not waiting or not _REFUSAL.match(text):
-        return None
-    return answer_approval(settings, waiting, ApprovalAnswered.CHOICE_DENY, words=text)
 
 
 def withdraw(settings: Settings, approvals: Iterable[Approval]) -> list[Event]:

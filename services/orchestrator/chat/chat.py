@@ -11,7 +11,6 @@ import structlog
 from gateway.common.errors import GatewayError
 from gateway.orchestrator import texts
 from gateway.orchestrator.agent.agents import Agents, split_address
-from gateway.orchestrator.agent.approvals import refusal_in_words
 from gateway.orchestrator.agent.owner_messages import steering
 from gateway.orchestrator.agent.terms import terms_of
 from gateway.orchestrator.agent.tools.question import answer_question
@@ -129,8 +128,6 @@ class Chat:
             events.append(answer_question(question, message.text or "…"))
             if not message.attachments and not message.quoted:  # Else it also steers, with all that it holds.
                 events[-1].settles.append(seq)
-        elif refusal := refusal_in_words(self._settings, state, message.text):
-            events.append(refusal)  # The message goes on to the model too.
         elif state.waits_for_owner:
             events.append(notice(say(texts.AFTER_APPROVAL)))
         elif state.turn:
