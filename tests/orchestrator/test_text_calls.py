@@ -18,7 +18,7 @@ def recover(content, reasoning=""):
     return recover_calls(content, reasoning, {"file_read", "file_write", "time_get"}.__contains__)
 
 
-@pytest.mark.parametrize("prose", ["", "I'll read it.", "Сейчас прочитаю файл:"])
+@pytest.mark.parametrize("prose", ["", "One moment.", "Посмотрю, как выглядит файл:"])
 @pytest.mark.parametrize(
     "call",
     [
@@ -63,7 +63,16 @@ def test_an_invented_result_is_dropped_with_what_depends_on_it(call):
 
 @pytest.mark.parametrize(
     "prose",
-    ["I'll create an example file.\n", "Let me open example.txt: ", "Done:\n```sh\nls\n```\n", "Reading. "],
+    [
+        "I'll create an example file.\n",
+        "Let me open example.txt: ",
+        "Done:\n```sh\nls\n```\n",
+        "Reading. ",
+        "For example:\n",
+        "Let me see what the config looks like:\n",
+        "You can wait while I read it ",
+        "Посмотрю, как выглядит файл:\n",
+    ],
 )
 def test_ordinary_prose_does_not_hide_a_tagged_call(prose):
     assert recover(prose + HERMES + "\nThe file is empty.") == Recovered(prose.strip(), "", [READ])
@@ -72,14 +81,9 @@ def test_ordinary_prose_does_not_hide_a_tagged_call(prose):
 @pytest.mark.parametrize(
     "answer",
     [
-        f"A call looks like this:\n{FENCED}",
-        f"Here is the request body.\n{FENCED}",
         f"Let me explain.\n{FENCED}\nThat reads a file.",
-        f"Вот пример вызова:\n{JSON}",
-        f"For example:\n{HERMES}",
-        f"Example:\n{XML}",
+        f"A call:\n{JSON}\nThat reads a file.",
         f"Send `{HERMES}` to read it.",
-        f"The model emits {HERMES} and the server parses it.",
         f"The log ends with {JSON}",
         f"{JSON} is a call.",
         f"The page says:\n> {HERMES}",
@@ -95,7 +99,7 @@ def test_ordinary_prose_does_not_hide_a_tagged_call(prose):
         f'{{"name": "log", "entries": [{JSON}]}}',
     ],
 )
-def test_an_example_is_not_a_call(answer):
+def test_what_is_quoted_or_explained_is_not_a_call(answer):
     assert recover(answer) == Recovered(answer, "")
 
 
@@ -185,4 +189,4 @@ def test_gemma_3_s_tool_code_is_a_call_unless_it_is_shown(code):
         ).calls
 
     assert found("") == found("Sure, one moment.") == [TextCall("file_read", {"path": "a.txt"})]
-    assert not found("For example:") and not found("", "python")
+    assert not found("", "python")

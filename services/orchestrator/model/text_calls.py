@@ -89,20 +89,6 @@ _STRAY = re.compile(rf"{CALL_TAG}|{END_TAG}|</(?:function|tool_response)>")
 _RESULT_TAG = r"<\|?tool_res(?:ponse|ult)\|?>|\[TOOL_RESULTS\]|<\|observation\|>|<｜tool▁outputs?▁begin｜>"
 _RESULT = re.compile(rf"{_RESULT_TAG}|(?:Result|Observation|Output|Результат):")
 _INVENTED_RESULT = re.compile(rf"(?:{_RESULT_TAG})(?! [a-zа-я])")
-_EXAMPLE = re.compile(
-    r"\b(?:for (?:example|instance)|(?:^|(?<=is an )|(?<=s an )|(?<=you an )|(?<=show an ))example\b"
-    r"|example (?:call|of|usage)|e\.g|looks? like|like (?:this|so)|such as|(?:format|syntax)(?: is|:)"
-    r"|(?:would|could|might) (?:be|look|call|use|send|write|run)|you(?:'d| can| could| would)"
-    r"|here(?: is|'s) how|(?:do not|don't|never) run|например|(?:^|(?<=вот ))пример\b|пример вызова|выгляд"
-    r"|формат(?: так|:)|синтаксис|можно (?:вызвать|написать)|вы можете)",
-    re.IGNORECASE,
-)
-_INTENT = re.compile(
-    r"\b(?:I(?:'ll| will| need| am going|'m going)|let(?: me|'s)|now|calling|using|running|reading|writing"
-    r"|сейчас|сначала|теперь|давай\w*|вызываю|(?:прочита|созда|запиш|выполн|провер|посмотр|запущ)[юу])\b",
-    re.IGNORECASE,
-)
-_SENTENCE_END = re.compile(r"(?<!e\.g)[.!?](?:\s|$)|\n")
 _CONTEXT_CHARS = 200
 
 
@@ -125,23 +111,18 @@ def _find_run(text: str, is_tool: Callable[[str], bool], must_be_last: bool) -> 
 
 
 def _is_meant(text: str, run: _Run, must_be_last: bool) -> bool:
+    """Tags make a call anywhere but in a quotation. With none, it must end the reply, or open it on its own."""
     before = text[max(0, run.start - _CONTEXT_CHARS) : run.start]
-    after = text[run.end : run.end + _CONTEXT_CHARS]
-    lead_in = _SENTENCE_END.split(before.rstrip())[-1].strip()  # Empty after a finished sentence.
     same_line = before.rpartition("\n")[2].strip()
-    is_last = not after or bool(_RESULT.match(after))
-    ends_line = is_last or run.broken or text[run.start : run.end].rstrip(" \t").endswith("\n")
-    is_quoted = same_line.startswith(">") or (same_line and lead_in and not ends_line)
-    if is_quoted or _EXAMPLE.search(lead_in) or (must_be_last and not is_last):
+    is_last = run.end == len(text) or bool(_RESULT.match(text, run.end))
+    if same_line.startswith(">") or (must_be_last and not is_last):
         return False
-    if run.form == "tagged" or (is_last and _TOOL_CODE.match(text, run.start)):
+    if run.form == "tagged":
         return True
-    announced = not before.strip() or bool(_INTENT.search(before))
-    if run.form == "fenced":
-        return announced and (is_last or run.broken) and not _EXAMPLE.search(before)
-    if same_line and lead_in and not lead_in.endswith(":"):
+    if same_line and not same_line.endswith((":", ".", "!", "?")):  # It is part of a sentence.
         return False
-    return is_last or (announced and not _EXAMPLE.search(after) and (run.broken or not after[0].islower()))
+    ends_line = text[run.start : run.end].rstrip(" \t").endswith("\n")
+    return is_last or run.broken or (run.form == "bare" and ends_line and not before.strip())
 
 
 def _read_run(text: str, run: _Run, is_tool: Callable[[str], bool]) -> _Run:
