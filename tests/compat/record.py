@@ -159,7 +159,7 @@ def history(chat, llama, work):
 
 
 def compacted(chat, llama, work):
-    llama.script("word " * 300, "Two.", "The owner counts, and has reached one.")
+    llama.script("word " * 300, "Two.", "<notes>The owner counts, and has reached one.")
     chat.ask("One")
     chat.ask("Two")
     assert "Compacted from" in chat.reply("/compact")

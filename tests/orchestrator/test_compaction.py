@@ -12,7 +12,7 @@ def is_summary(request):
     return "You keep notes" in system_prompt(request)
 
 
-def chatter(llama, steps, summary=lambda: "Notes: work is under way."):
+def chatter(llama, steps, summary=lambda: "<notes>Notes: work is under way."):
     """A model that talks at length between calls, which pruning tool output cannot shrink."""
     replies = iter([says("word " * 120) + calls("calc", expression=f"{n}+1") for n in range(steps)])
     llama.respond = lambda request: summary() if is_summary(request) else next(replies, "All done.")
@@ -100,7 +100,7 @@ def test_compact_reuses_the_pieces_that_were_finished_and_refreshes_the_prompt(c
     chat.ask(TASK)
     llama.context = 4000
     chat.ask("/status")
-    llama.script("First piece.", http_error(400))
+    llama.script("<notes>First piece.", http_error(400))
     assert "Nothing was compacted" in chat.reply("/compact")
     (work / "AGENTS.md").write_text("Use tabs.")
     llama.requests.clear()
@@ -130,7 +130,7 @@ def test_a_message_longer_than_the_context_goes_to_a_file(chat, other_model, wor
 
 def test_other_agents_answers_do_not_crowd_out_the_owner_s_message(chat, other_model):
     llama = other_model(context=6000)
-    llama.respond = lambda request: "Some notes." if is_summary(request) else "result " * 400
+    llama.respond = lambda request: "<notes>Some notes." if is_summary(request) else "result " * 400
     for _ in range(8):
         chat.ask("#qa Test it")
     llama.requests.clear()
@@ -141,7 +141,7 @@ def test_other_agents_answers_do_not_crowd_out_the_owner_s_message(chat, other_m
 
 
 def test_status_and_compact_follow_the_agent_last_spoken_to_and_the_time_is_told_again(chat, llama):
-    llama.script("word " * 300, step := held(says("Two.")), "Some notes.", "Three.")
+    llama.script("word " * 300, step := held(says("Two.")), "<notes>Some notes.", "Three.")
     chat.ask("#qa One")
     assert "Context: 0 " not in chat.reply("/status")
     chat.say("#qa Two")
@@ -164,7 +164,8 @@ def test_status_and_compact_follow_the_agent_last_spoken_to_and_the_time_is_told
         "Let me look.\n[TOOL_CALLS]file_read[ARGS]{",
         "<think>The owner wants",
         "I'm sorry, I can't help with that.",
-        "...",
+        "Das geht leider nicht.",
+        "<notes>...</notes>",
         "Notes, notes. " * 5000,
     ],
     ids=lambda text: text[:20],
@@ -173,7 +174,13 @@ def test_what_is_no_summary_is_asked_for_in_other_words_and_never_replaces_the_h
     chat, llama, no_summary
 ):
     llama.script(
-        "One.", "Two.", no_summary, no_summary, no_summary, "<think>Hm.</think>Real notes.", "Three."
+        "One.",
+        "Two.",
+        no_summary,
+        no_summary,
+        no_summary,
+        "<think>Hm.</think>Sorry. <notes>Real notes.</notes>",
+        "Three.",
     )
     chat.ask(TASK)
     chat.ask("More")
@@ -183,6 +190,22 @@ def test_what_is_no_summary_is_asked_for_in_other_words_and_never_replaces_the_h
     assert "Compacted from" in chat.reply("/compact")
     chat.ask("Go on")
     assert llama.requests[-1]["messages"][1]["content"].endswith("]\nReal notes.")
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        "<notes>Sorry was all that the owner said.</notes>",
+        " ".join(map("Step {} is done.".format, range(30))),
+    ],
+    ids=["tagged", "long"],
+)
+def test_a_summary_counts_whatever_its_words(chat, llama, notes):
+    llama.script("One.", "Two.", notes)
+    chat.ask(TASK)
+    chat.ask("More")
+
+    assert "Compacted from" in chat.reply("/compact")
 
 
 def add_skill(work):

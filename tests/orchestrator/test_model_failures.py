@@ -108,7 +108,7 @@ def test_a_model_that_the_server_lacks_is_named_with_those_that_it_has(chat, oth
 
 def test_an_overflow_on_a_server_that_hides_its_context_compacts(chat, other_model):
     server = other_model(kind=FakeOpenAi, context=6000)
-    server.respond = lambda request: "Noted."
+    server.respond = lambda request: "<notes>Parts." if "<notes>" in str(request) else "Noted."
 
     for number in range(5):
         assert chat.reply(f"Part {number}: " + "some long words " * 300) == "Noted."

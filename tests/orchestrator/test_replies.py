@@ -48,7 +48,7 @@ def test_a_strict_template_takes_what_follows_a_stop_a_mid_turn_message_and_a_co
 
     assert chat.settled(seq).display.markdown == "Two."
     assert extends(*llama.raw_requests[:2]) and extends(*llama.raw_requests[1:])
-    llama.script("Some notes.", "Three.")
+    llama.script("<notes>Some notes.", "Three.")
     assert "Compacted" in chat.reply("/compact")
     assert chat.reply("Next") == "Three." and not llama.refusals
 

@@ -6,7 +6,7 @@ from gateway.orchestrator import texts
 from gateway.orchestrator.agent.requests import ModelFailedError, Requests
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.standing import standing_instructions
-from gateway.orchestrator.agent.summary_check import usable_summary
+from gateway.orchestrator.agent.summary_check import CLOSES, OPENS, usable_summary
 from gateway.orchestrator.displays import shorten
 from gateway.orchestrator.log.thread import Entry, Thread
 from gateway.orchestrator.metrics import COMPACTIONS
@@ -31,8 +31,9 @@ _INSTRUCTION = (
 )
 # The same words would bring the same reply, so the second try has others.
 _REQUESTS = (
-    "Write the merged notes.",
-    "That conversation is over: do not go on with it, and call no tool. Write the merged notes as plain sentences.",
+    f"Write the merged notes between {OPENS} and {CLOSES}.",
+    "That conversation is over: do not go on with it, and call no tool. "
+    f"Begin with {OPENS}, then write the merged notes as plain sentences.",
 )
 
 
