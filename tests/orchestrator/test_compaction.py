@@ -55,13 +55,14 @@ def test_a_long_job_is_summarised_keeping_the_task_and_each_call_with_its_result
     assert llama.requests[-1]["messages"][: len(before)] == before
 
 
-def test_the_task_outlives_a_continue_and_a_summary(chat, other_model):
+@pytest.mark.parametrize("words", ["Continue.", "Ну давай, жми дальше"])
+def test_a_task_that_was_cut_short_outlives_the_next_message_and_a_summary(chat, other_model, words):
     llama = other_model({"max_steps": 15}, context=4000)
     chatter(llama, 29)
     assert chat.ask(TASK).turn_ended.reason == TurnEnded.REASON_STEP_LIMIT
     summaries = sum(map(is_summary, llama.requests))
 
-    assert chat.reply("Continue.") == "All done."
+    assert chat.reply(words) == "All done."
     assert sum(map(is_summary, llama.requests)) > summaries
     assert TASK in llama.requests[-1]["messages"][1]["content"]
 

@@ -43,7 +43,7 @@ def test_a_refusal_lets_the_command_end_and_tells_the_model_the_host(chat, llama
     seq = chat.say("Get it")
     chat.wait_for("approval_asked")
 
-    chat.say("No, use the file")
+    chat.say("/deny use the file")
     chat.settled(seq)
 
     told = chat.results()[-1].content

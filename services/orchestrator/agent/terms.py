@@ -69,7 +69,8 @@ _TERMS = {
     WorkQueued.KIND_JOB: Terms(
         Asked.LATER,
         "[This is a scheduled job, and the owner is away. A call that needs approval is put aside: go on without it. "
-        f"Your answer is sent to them. If they wanted to hear only of something that has not happened, answer {SILENCE}.]",
+        "Your answer is sent to them. "
+        f"If they wanted to hear only of something that has not happened, answer {SILENCE}.]",
         is_long=True,
         stands_alone=True,
     ),

@@ -1,10 +1,10 @@
 """What a chat's events add up to. Nothing else is remembered, so a restart resumes where it stopped."""
 
-import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from gateway.orchestrator.log.names import chat_of
 from gateway.orchestrator.log.thread import Thread
 from gateway.v1.events_pb2 import (
     ApprovalAnswered,
@@ -22,15 +22,10 @@ APPROVED = "APPROVED."
 """What the gateway puts first in the result of a review that passed."""
 _NOTES_KEPT = 8  # Weeks of job reports must not flood the next message.
 _NEWS, _NEWS_KEPT = ("note_left", "turn_ended"), 20
-_GO_ON = re.compile(r"\s*(?:#\S+\s+)?(?:continue|go on|продолжай|продолжи)[\s.!]*", re.IGNORECASE)
 
 
 def new_turn_id(source_seq: int) -> str:
     return f"{source_seq}-{secrets.token_hex(3)}"
-
-
-def asks_to_go_on(request: str) -> bool:
-    return bool(_GO_ON.fullmatch(request))
 
 
 def first_seq_of(turn_id: str) -> int:
@@ -251,7 +246,8 @@ class ChatState:
         elif not event.turn_started.addressed:
             self.own_thread = event.thread
         if thread := self.threads.get(event.thread):
-            thread.begin_turn(is_resumed=not source, continues=asks_to_go_on(self.turn.request))
+            is_task = bool(self.turn.stage) and event.chat != chat_of(event.chat)  # Its log serves one order.
+            thread.begin_turn(is_resumed=not source, continues=is_task or thread.was_cut_short)
         if all(item.status == "completed" for item in self.todos):
             self.todos = []
 

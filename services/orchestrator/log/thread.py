@@ -24,6 +24,7 @@ BROUGHT = "brought"
 NO_VERDICT = "no_verdict"
 """The note that asks a reviewer for the call that it left out."""
 _REMEMBERED_STEPS = 4
+_SETTLED = (TurnEnded.REASON_ANSWERED, TurnEnded.REASON_STOPPED)
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Thread:
     """The last thing said is a message that the owner sent in mid-work."""
     was_stopped: bool = False
     """The owner stopped the last piece of work, and the model has yet to be told."""
+    was_cut_short: bool = False
+    """A limit or a failure ended the last piece of work."""
     heard_seq: int = 0
     dated_ms: int = 0
     """When the model was last told the time; 0 once that is summarised away."""
@@ -103,7 +106,7 @@ class Thread:
         self._freeze(self.start)
 
     def begin_turn(self, *, is_resumed: bool, continues: bool = False) -> None:
-        """With `continues`, the owner only asked to go on, so the task before stays the task."""
+        """With `continues`, the task before stays the task, and what the owner says now is added to it."""
         self._continues = continues
         self.last_reply, self.faults_in_a_row, self.verdict = None, 0, None
         if not is_resumed:
@@ -128,6 +131,7 @@ class Thread:
                 self._forget_from(event.attempt_started.forget_from_seq)
             case "turn_ended" if self.task:
                 self.was_stopped = event.turn_ended.reason == TurnEnded.REASON_STOPPED
+                self.was_cut_short = event.turn_ended.reason not in _SETTLED
 
     @property
     def repeats(self) -> int:

@@ -12,7 +12,7 @@ from gateway.orchestrator.chat.commands import texts as command_texts
 from gateway.orchestrator.chat.commands.command import Command, Invocation
 from gateway.orchestrator.displays import notice, one_line
 from gateway.orchestrator.log.chat_log import ChatLog
-from gateway.orchestrator.log.state import MAIN, asks_to_go_on
+from gateway.orchestrator.log.state import MAIN
 from gateway.orchestrator.night import texts
 from gateway.orchestrator.night.check import choice
 from gateway.orchestrator.night.order_lines import Order, read_order
@@ -25,6 +25,8 @@ from gateway.orchestrator.toolrunner_client import ToolrunnerClient
 from gateway.v1.events_pb2 import Event, TaskOutcome, WorkQueued
 
 MAX_CHECK_CHARS = 2000
+_CONTINUE = ("continue", "продолжай")
+"""The argument of `/night continue`, as the gateway spells it out in each language."""
 
 
 class Orders:
@@ -90,7 +92,7 @@ class Orders:
         work.check = call.as_shell(check or "")
         work.kind, work.agent = kind, self._agents.named(addressed or call.agent or MAIN).name
         work.MergeFrom(WorkQueued(attachments=call.take_files(), quoted=message.quoted))
-        if not asks_to_go_on(order.task):
+        if order.task.lower().rstrip(".!") not in _CONTINUE:
             task = await self.place(call.log, order, work, str(seq), seq)
         elif ended := self._unfinished_business(call):
             work.text, work.model = order.task, self._model(order.model)
