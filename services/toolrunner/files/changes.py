@@ -20,7 +20,6 @@ from gateway.toolrunner.base.tool import Context, Plan, StaleError, ToolError
 from gateway.toolrunner.base.undecodable import spell_strays
 from gateway.toolrunner.files.access import judge_paths
 from gateway.toolrunner.files.diff import unified_diff
-from gateway.toolrunner.files.guards import refuse_invented_path
 from gateway.toolrunner.files.paths import explaining, open_file, pinned, shown
 from gateway.toolrunner.files.syntax import syntax_warning
 from gateway.toolrunner.journal import Act, Recorder, RefusedError, Rules
@@ -86,9 +85,6 @@ def _real_bytes(path: Path, context: Context) -> bytes | None:
 
 
 async def plan_changes(paths: Sequence[Path], prepare: Prepare, context: Context) -> Plan:
-    if context.config.write_guards:
-        for path in paths:
-            refuse_invented_path(path, context.workdir)
     question = judge_paths(paths, context, write=True)
 
     def plan() -> Plan:

@@ -9,9 +9,9 @@ from pydantic import AliasChoices, Field
 
 from gateway.common.tool_schema import ToolParams
 from gateway.toolrunner.base.tool import Context, Plan, ToolError, tool
+from gateway.toolrunner.files import guards
 from gateway.toolrunner.files.changes import Change, current_bytes, plan_changes
 from gateway.toolrunner.files.documents.writing import needs_making
-from gateway.toolrunner.files.guards import refuse_stand_ins
 from gateway.toolrunner.files.nearest import nearest_text
 from gateway.toolrunner.files.patch_format import FilePatch, Hunk, parse_patch
 from gateway.toolrunner.files.paths import resolve, shown
@@ -103,7 +103,7 @@ def _apply_to_files(
         files[old] = None
     if new:
         if is_guarded:
-            refuse_stand_ins(patch.new or name, document.text, text)
+            guards.check(new, patch.new or name, document.text, text)
         files[new] = document.encode(text)
 
 

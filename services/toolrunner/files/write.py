@@ -72,15 +72,14 @@ async def file_write(params: WriteParams, context: Context) -> Plan:
         if document.text and appends:
             is_apart = not text or LINE_END.match(document.text[-1]) or LINE_END.match(text)
             verb, text = "Added to", document.text + ("" if is_apart else document.line_end) + text
+        warning = ""
         if context.config.write_guards:
-            guards.refuse_wrapping(path, document.text, params.content)
-            guards.refuse_escaped_breaks(path, document.text, params.content)
-            guards.refuse_stand_ins(name, document.text, text)
+            warning = guards.check(path, name, document.text, text, params.content, is_edit=False)
             if verb == "Overwrote":
                 guards.refuse_wipe(name, document.text, text)
         after = document.encode(text)
         loss = _what_was_replaced(document.text, text) if verb == "Overwrote" else ""
-        return [Change(path, before, after)], f"{verb} {name} ({len(after)} bytes).{loss}"
+        return [Change(path, before, after)], f"{verb} {name} ({len(after)} bytes).{warning}{loss}"
 
     plan = await plan_changes([path], prepare, context)
     if needs_making(path, params.content):  # The owner is asked about the words, which a diff of bytes hides.
@@ -114,10 +113,9 @@ async def edit(params: EditParams, context: Context) -> Plan:
             )
         document = Document.decode(before or b"", name)
         text, count = replace(document, params.old_string, params.new_string, every=params.replace_all)
-        if context.config.write_guards:
-            guards.refuse_wrapping(path, document.text, params.new_string)
-            guards.refuse_stand_ins(name, document.text, text)
         report = f"Edited {name}." if count == 1 else f"Edited {name} in {count} places."
+        if context.config.write_guards:
+            report += guards.check(path, name, document.text, text, params.new_string)
         return [Change(path, before, document.encode(text))], report
 
     return await plan_changes([path], prepare, context)

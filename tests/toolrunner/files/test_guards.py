@@ -19,6 +19,7 @@ SMALL = "a = 1\nb = 2\nc = 3\nd = 4\n"
         "# ... остальной код без изменений ...",
         "# Остальные функции остаются без изменений",
         "# ...",
+        "// Der Rest bleibt gleich",
     ],
 )
 def test_a_placeholder_cannot_replace_a_file(client, line):
@@ -61,11 +62,27 @@ def test_other_unmeant_writes_are_refused_with_advice(client, old, new, advice):
     assert client.read("a.py") == old
 
 
-def test_an_invented_folder_is_refused_until_it_exists(client):
-    assert "such as a.txt" in client.error("file_write", path="/path/to/a.txt", content="x")
-    assert "no folder" in client.error("file_write", path="path/to/a.txt", content="x")
-    (client.workdir / "path/to").mkdir(parents=True)
-    assert "Created" in client.ok("file_write", path="path/to/a.txt", content="x")
+def test_a_comment_cannot_stand_for_the_middle_of_a_file_but_an_edit_may_say_so(client):
+    client.write("a.py", FUNCTIONS)
+    middle = FUNCTIONS[FUNCTIONS.index("def f10") : FUNCTIONS.index("def f12")]
+
+    assert "placeholder" in client.error(
+        "file_write", path="a.py", content=FUNCTIONS.replace(middle, "# Two more\n")
+    )
+    client.ok("edit", path="a.py", old_string=middle, new_string="# Two are gone\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        (f"```python\n{SMALL}```", "wrapped in"),
+        ("a\\nb\\nc", "one line"),
+        ("[No file changed.]\n", "tool's note"),
+    ],
+)
+def test_a_write_that_loses_nothing_is_made_with_a_warning(client, text, told):
+    assert told in client.ok("file_write", path="a.py", content=text)
+    assert client.read("a.py") == text
 
 
 @pytest.mark.parametrize(
@@ -78,6 +95,9 @@ def test_an_invented_folder_is_refused_until_it_exists(client):
         ("a.py", SMALL, 'print("Loading the remaining files...")\n'),
         ("a.py", None, 'print("a\\nb\\nc")'),
         ("a.py", FUNCTIONS, FUNCTIONS.replace("return", "yield")[:600]),
+        ("a.py", SMALL, SMALL.replace("b = 2", "# rest of the code is unchanged\nb = 3")),
+        ("a.js", "x = [\n1,\n2,\n3,\n]\n", "x = [\n  ...rest,\n]\n"),
+        ("your_project/path/to/a.txt", None, "x"),
         ("__init__.py", None, ""),
         ("a.md", "Old\n", "# Use\n```python\n# ... existing code ...\n```\n"),
         ("a.md", None, "```sh\nls\n```\n"),
