@@ -251,7 +251,7 @@ class Display(_message.Message):
     quiet: _builtins.bool
     """Part of unattended work: a channel that would buzz a phone skips it."""
     receipt: _builtins.str
-    """Under an answer: one line of Markdown, from the records, on what the turn changed."""
+    """Above an answer: one line of Markdown, from the records, on what the turn changed."""
     for_report: _builtins.bool
     """With `quiet`: the work's report says it again."""
     @_builtins.property

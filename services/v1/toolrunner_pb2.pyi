@@ -545,6 +545,7 @@ class ToolResult(_message.Message):
     MEANT_TO_CHANGE_FIELD_NUMBER: _builtins.int
     GROUPS_FIELD_NUMBER: _builtins.int
     GOES_ON_FIELD_NUMBER: _builtins.int
+    CHANGED_UNSEEN_FIELD_NUMBER: _builtins.int
     PICTURE_TYPE_FIELD_NUMBER: _builtins.int
     PICTURE_HAS_TEXT_FIELD_NUMBER: _builtins.int
     PASSAGE_COUNTS_FIELD_NUMBER: _builtins.int
@@ -569,6 +570,8 @@ class ToolResult(_message.Message):
     """
     goes_on: _builtins.bool
     """It left a process running."""
+    changed_unseen: _builtins.bool
+    """It was to change files, and may have done so where the records do not look, such as in a cache."""
     picture_type: _builtins.str
     """The one file in `files_read` is a picture of this media type, to be shown to the model."""
     picture_has_text: _builtins.bool
@@ -630,6 +633,7 @@ class ToolResult(_message.Message):
         meant_to_change: _builtins.bool = ...,
         groups: _abc.Iterable[Global___Changes.Group] | None = ...,
         goes_on: _builtins.bool = ...,
+        changed_unseen: _builtins.bool = ...,
         picture_type: _builtins.str = ...,
         picture_has_text: _builtins.bool = ...,
         passage_counts: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
@@ -640,7 +644,7 @@ class ToolResult(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "exit_code", b"exit_code", "tests", b"tests"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "goes_on", b"goes_on", "granted_dirs", b"granted_dirs", "groups", b"groups", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "outcome", b"outcome", "passage_counts", b"passage_counts", "picture_has_text", b"picture_has_text", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources", "tests", b"tests"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code", "background_ended", b"background_ended", "background_started", b"background_started", "changed", b"changed", "changed_unseen", b"changed_unseen", "content", b"content", "diff", b"diff", "exit_code", b"exit_code", "files_read", b"files_read", "files_to_send", b"files_to_send", "goes_on", b"goes_on", "granted_dirs", b"granted_dirs", "groups", b"groups", "instructions", b"instructions", "irreversible", b"irreversible", "meant_to_change", b"meant_to_change", "outcome", b"outcome", "passage_counts", b"passage_counts", "picture_has_text", b"picture_has_text", "picture_type", b"picture_type", "ran_tests", b"ran_tests", "sources", b"sources", "tests", b"tests"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__exit_code: _TypeAlias = _typing.Literal["exit_code"]  # noqa: Y015
     _WhichOneofArgType__exit_code: _TypeAlias = _typing.Literal["_exit_code", b"_exit_code"]  # noqa: Y015

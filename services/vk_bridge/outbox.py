@@ -82,7 +82,7 @@ class Outbox:
                 files = [SpooledFile(name="message.txt", media_type="text/plain", key=key), *files]
                 start, rest = body.split(_PREVIEW_CHARACTERS)[:1], texts.REST_IN_FILE(self._language)
             body = reduce(Styled.then, [*start, render(rest)])
-        body = body.then(render(f"🧾 {display.receipt}")) if display.receipt else body
+        body = render(f"🧾 {display.receipt}").then(body) if display.receipt else body
         parts = [Outgoing(body=part) for part in body.defused().split()]
         for file in files:
             caption = parts.pop().body if parts and not parts[-1].file else Styled()

@@ -66,7 +66,7 @@ def test_a_waiting_approval_works_after_everything_restarts(home, vk, llama, wor
     vk.press(question, "Allow")
     vk.press(question, "Allow")
     home.revive()
-    vk.wait_for(lambda message: message.text == f"{word}\n\n🧾 Created {word}.")
+    vk.wait_for(lambda message: message.text == f"🧾 Created {word}.\n\n{word}")
     home.settle()
     assert (home.workdir / word).read_text() == "ran\n" and not question.buttons
 

@@ -21,7 +21,7 @@ def test_a_message_goes_through_an_approval_to_a_changed_file_and_an_answer(home
     press = vk.press(question, "Allow")
     answer = vk.wait_for("I added a summary.", after=question)
     assert notes.read_text() == "Buy milk.\nSummary: **shopping**\n"
-    assert answer.styled("bold") == ["summary"] and answer.text.endswith("🧾 Changed notes.txt.")
+    assert answer.styled("bold") == ["summary"] and answer.text.startswith("🧾 Changed notes.txt.\n")
     assert not question.buttons and question.text.endswith("→ Allowed")
     vk.wait_until(lambda: vk.presses[press] is not None)
 

@@ -49,7 +49,7 @@ def test_a_repository_an_ignored_file_and_a_large_one_come_back(home, vk, tmp_pa
     sparse(tmp_path / "big.bin", 12)
     before = tree(tmp_path)
 
-    assert do(home, command).text.endswith(f"🧾 {receipt}")
+    assert do(home, command).text.startswith(f"🧾 {receipt}\n")
 
     vk.ask("/undo", "Brought back")
     assert tree(tmp_path) == before
@@ -67,7 +67,7 @@ def test_two_thousand_sorted_photos_and_two_videos(home, vk, tmp_path):
         home, "mkdir 2020 2021 2022 2023; for y in 2020 2021 2022 2023; do mv $y-* $y/; done; rm *.mp4"
     )
 
-    assert answer.text.endswith("🧾 Moved 2,000 files. Removed a.mp4, b.mp4 (100 MB).")
+    assert answer.text.startswith("🧾 Moved 2,000 files. Removed a.mp4, b.mp4 (100 MB).\n")
     undone = vk.ask("/undo", "Moved back")
     assert (
         undone.text.startswith("Brought back a.mp4, b.mp4. Moved back 2,000 files.")
@@ -136,7 +136,7 @@ def test_a_huge_file_is_written_in_place_only_after_a_question_that_says_so(home
 
 
 def test_a_command_that_leaves_a_process_running_did_not_fail(home):
-    assert do(home, "nohup sleep 30 > out.log 2>&1 &").text.endswith("🧾 Created out.log.")
+    assert do(home, "nohup sleep 30 > out.log 2>&1 &").text.startswith("🧾 Created out.log.\n")
 
 
 def test_put_it_back_in_plain_words(home, vk, tmp_path):
@@ -144,6 +144,6 @@ def test_put_it_back_in_plain_words(home, vk, tmp_path):
     do(home, "rm a")
     home.llama.script(calls("undo"), calls("undo"), "It is back.")
 
-    assert vk.ask("Put it back", "It is back.").text.endswith("🧾 Brought back a.")
+    assert vk.ask("Put it back", "It is back.").text.startswith("🧾 Brought back a.\n")
 
     assert (tmp_path / "a").read_text() == "first"

@@ -51,7 +51,7 @@ def test_no_stray_or_offline_tap_stops_or_approves_anything(site, visit):
     press(question, "Deny")
 
     expect(page.locator(".outcome")).to_have_text(["Allowed", "Denied"])
-    expect(page.locator(".receipt")).to_contain_text("long.txt")
+    expect(page.locator(".message > .receipt:first-child", has_text="long.txt")).to_be_visible()
     assert first.exists() and not second.exists()
     expect(page.locator(".activity > summary .failures")).to_have_text(["1 failed", "denied", ""])
     for message in (".user", ".prompt", ".answer"):

@@ -88,11 +88,11 @@ class OneTurn:
         await self._screen.show(event, with_text=failed)
         if failed:
             return 1
+        self._screen.show_receipt(display)  # On standard error, so that the output is the answer alone.
         if display.kind == Display.KIND_ANSWER and not sys.stdout.isatty():
             print(printable(display.markdown.replace("\r\n", "\n")), flush=True)
         else:
             write_display(Console(), display)
-        self._screen.show_receipt(display)  # On standard error, so that the output is the answer alone.
         return 0
 
     async def _ask(self, prompt: Event, show: bool = False) -> bool:

@@ -38,8 +38,8 @@ class Screen:
                 self._console.print(Text(printable(line), "dim"), no_wrap=True, overflow="ellipsis")
             return
         if with_text:
-            write_display(self._console, event.display)
             self.show_receipt(event.display)
+            write_display(self._console, event.display)
         if event.display.kind == Display.KIND_PROMPT:
             self.waiting[event.seq] = event.display
         self._show_buttons(event.display)

@@ -1,12 +1,13 @@
-"""The line under an answer that says, from the records and not from the model's word, what the turn changed."""
+"""The line above an answer that says, from the records and not from the model's word, what the turn changed."""
 
 from gateway.common.errors import GatewayError
 from gateway.common.language import Text, escape_markdown
-from gateway.orchestrator.agent.nudges import claims_a_change, has_failed
+from gateway.common.tool_names import EDITING_TOOLS, SHELL
+from gateway.orchestrator.agent.nudges import has_failed
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.chat.change_words import DONE, UNDONE, in_a_line, kept_for_undo
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
-from gateway.v1.events_pb2 import Event
+from gateway.v1.events_pb2 import Event, ToolFinished
 from gateway.v1.toolrunner_pb2 import Changes, ToolResult
 
 _IN_THE_BACKGROUND = Text("In the background: {changes}", "В фоне: {changes}")
@@ -17,7 +18,7 @@ _FAILED = Text("The last step failed.", "Последний шаг не удал
 
 
 async def add_receipt(toolrunner: ToolrunnerClient, run: AgentRun, ended: Event) -> None:
-    """Small talk and plain questions get none. A turn that was cut short gets one too."""
+    """A turn that only talks or reads gets none. A turn that was cut short gets one too."""
     config, log, turn = run.config, run.log, run.turn
     language, changes, parts = config.language, Changes(), []
     events = log.read(turn.started.seq)
@@ -37,12 +38,8 @@ async def add_receipt(toolrunner: ToolrunnerClient, run: AgentRun, ended: Event)
     parts += filter(
         None, (in_a_line(language, changes.groups, verbs), *map(escape_markdown, changes.unreached), kept)
     )
-    if answer := ended.turn_ended.answer:
-        # What a command did elsewhere is not in the records, so they cannot contradict the answer.
-        is_unfounded = claims_a_change(answer) and not any(
-            each.irreversible or each.groups for each in results
-        )
-        if not parts and (is_unfounded or any(each.meant_to_change for each in results)):
+    if ended.turn_ended.answer:
+        if not parts and _changed_nothing(finished):
             parts.append(_NOTHING(language))
         if parts and results and has_failed(results[-1]):
             parts.append(_FAILED(language))
@@ -50,6 +47,15 @@ async def add_receipt(toolrunner: ToolrunnerClient, run: AgentRun, ended: Event)
             parts.append(_REFUSED(language))
     ended.display.receipt = " ".join(parts)
     ended.display.buttons.extend(buttons)
+
+
+def _changed_nothing(finished: list[ToolFinished]) -> bool:
+    """For a turn with no change on record: whether it could have made one, and the records would show it."""
+    results = [each.result for each in finished]
+    if any(each.meant_to_change for each in results):
+        return True
+    is_all_seen = not any(each.irreversible or each.goes_on or each.changed_unseen for each in results)
+    return is_all_seen and any(each.call.name in (SHELL, "undo", *EDITING_TOOLS) for each in finished)
 
 
 def _patience(ended: Event) -> float:

@@ -61,6 +61,7 @@ def _add_effects(
     is_all_seen = not (result.irreversible or result.goes_on or has_caches)
     is_all_seen &= not recorder.has_written_elsewhere
     result.meant_to_change = recorder.rules.means_to_write and (bool(changes.groups) or is_all_seen)
+    result.changed_unseen = recorder.rules.means_to_write and not is_all_seen
     if line := summary(changes) or ("No file changed." if result.meant_to_change else ""):
         notes.append(f"[{first_bytes(line, CHANGES_LINE_BYTES - 3)}]")
     if recorder.kept_bytes and (kept := space.kept_by(checkpoints.journal, [recorder.stretch_id])):

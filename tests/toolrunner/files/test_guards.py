@@ -47,7 +47,7 @@ def test_a_placeholder_is_refused_in_an_edit_and_a_patch(client):
     [
         (SMALL, "", "content is empty"),
         (FUNCTIONS, "def f0():\n    return 5\n", "would lose 118 of its 120 lines"),
-        (SMALL, f"```python\n{SMALL}```", "without them"),
+        (SMALL, "```python\na = 2\n```", "without them"),
         (SMALL, "--- a.py\n+++ a.py\n@@ -1 +1 @@\n-a = 1\n+a = 2\n", "this is a diff"),
         (SMALL, "1: a = 1\n2: b = 2\n3: c = 3\n4: d = 5\n", "without the numbers"),
         (SMALL, "a = 1\\nb = 2\\nc = 3", "real line breaks"),

@@ -102,11 +102,11 @@ export function displayMessage(display, { sources = [], press, time }) {
   return h(
     `article.message.${kind}`,
     {},
+    receipt.length > 0 && h("div.receipt", {}, icon("file"), markdown(receipt)),
     markdown(body),
     display.verbatim && verbatim(display.verbatim),
     fileList(files),
     files.map(fileReader),
-    receipt.length > 0 && h("div.receipt", {}, icon("file"), markdown(receipt)),
     sources.length > 0 && h("ol.citations", { "aria-label": t("sources") }, sources.map(citation)),
     buttons.length > 0 && choiceList(buttons, press),
     h("footer", {}, kind === "answer" && text && copyButton(t("copyAnswer"), () => text), timeLabel(time)),
