@@ -134,9 +134,8 @@ class Bridge:
                 self._context.outbox.say(peer, f"disk:{datetime.now(UTC):%F %H}", notice)
 
     def _owners_chats(self) -> list[int]:
-        """The main one first."""
-        main = self._access.main_peer
-        return sorted({main, *self._access.owners} - {0}, key=lambda peer: (peer != main, peer))
+        """The main one first, then as they were named, so that a new owner does not take over the alerts."""
+        return [peer for peer in dict.fromkeys([self._access.main_peer, *self._access.owners]) if peer]
 
     def _peer_closed(self, peer: int, error: VkError) -> None:
         notice = texts.obstacle(error, peer, self._context.config.language)

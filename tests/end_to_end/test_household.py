@@ -92,7 +92,9 @@ def test_people_shares_a_folder_and_makes_and_unmakes_an_owner(group, tmp_path):
         vk.wait_for(told, after=asked)
 
     vk.ask(f"/newsession {shared}", "not shared with you", user=NEW_USER)
-    change("share family", "Nothing was changed")
+    change("share family", "forms below")
+    vk.ask(f"/people 5 share {shared}", "5 is not let in")
+    vk.ask(f"/people {CHAT + 1} member", "is a group chat")
     change(f"share {shared}", "/remind")
     vk.ask(f"/newsession {shared}", str(shared), user=NEW_USER)
     change(f"unshare {shared}", "/remind")
@@ -108,3 +110,18 @@ def test_people_shares_a_folder_and_makes_and_unmakes_an_owner(group, tmp_path):
     vk.say("Still here", user=NEW_USER)
     group.settle()
     assert not group.llama.requests
+
+
+def test_one_who_has_not_yet_written_in_the_group_can_be_shut_out(group):
+    group.vk.ask(f"/people {STRANGER} remove", "A newcomer")
+    group.vk.say("Hello", user=STRANGER)
+    group.settle()
+    assert not group.llama.requests and not group.vk.sent(STRANGER)
+
+
+def test_a_new_owner_does_not_take_over_the_alerts(tmp_path):
+    with running_home(tmp_path, peer_id=0, allowed_users=[NEW_USER]) as home:
+        home.vk.ask(f"/people {STRANGER} owner", f"{STRANGER}: owner", peer=NEW_USER)
+        home.vk.wait_for("/remind", peer=STRANGER)
+        home.command("notify", "The fan has stopped")
+        home.vk.wait_for("The fan has stopped", peer=NEW_USER)

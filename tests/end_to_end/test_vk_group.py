@@ -27,12 +27,12 @@ def test_an_mcp_tool_is_approved_in_russian_and_traced(home, vk, llama):
     subprocess.run(["git", "init", "-q", home.workdir], check=True)
     (home.workdir / "план.txt").write_text("1")
     add = calls("git_git_add", repo_path=str(home.workdir), files=["план.txt"])
-    llama.script(says("", reasoning="Надо добавить файл.") + add, "Готово.")
+    llama.script(says("", reasoning="Надо добавить файл.") + add, "Что разрешить?", "Готово.")
     question = home.question(f"{MENTION}, добавь план в git")
     assert question.labels[0] == "Разрешить" and home.prompt().endswith("\nдобавь план в git")
 
     vk.press(question, "Разрешить", user=STRANGER)
-    vk.say("Разрешить", user=STRANGER)
+    vk.ask("Разрешить", "Что разрешить?", user=STRANGER)  # A member's word goes to their own conversation.
     home.settle()
     assert question.buttons
     vk.ask("разрешить", "Готово.", user=NEW_USER)

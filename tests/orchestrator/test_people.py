@@ -16,6 +16,7 @@ from gateway.vk_bridge.inbound.commands import OWN_COMMANDS
 from gateway.web import app
 from tests.chat import Chat
 from tests.fakes.llama import calls, says
+from tests.fakes.workflow import workflow  # noqa: F401
 from tests.orchestrator.jobs import sql
 from tests.orchestrator.prompts import last_said
 
@@ -170,6 +171,7 @@ def test_a_member_sees_no_other_chats_question_and_each_command_asks(let_in, cha
 
     member.say("/sh ls")
     assert [each.label for each in member.wait_for("approval_asked").display.buttons] == ["Allow", "Deny"]
+    assert "wait for an owner" in member.reply("/approvals")
     member.ask("/stop")
 
 
@@ -298,6 +300,16 @@ def test_a_members_subagent_has_their_limits(let_in, stack, llama, work):
 
     assert "not shared with this user" in last_said(llama.requests[2])
     assert (work / "diary.txt").read_text() == "private"
+
+
+@pytest.mark.parametrize("role", ["guest", "member"])
+def test_only_an_owner_reaches_a_workflow_or_morgan(let_in, llama, workflow, role):  # noqa: F811
+    chat = let_in({"agents": {"shop": {"webhook": workflow.url}}}, role=role)
+
+    for name in ("shop", "morgan"):
+        assert chat.reply(f"#{name} Order a boat").startswith("Only an owner"), name
+
+    assert not workflow.requests and not llama.requests
 
 
 def test_a_members_search_finds_only_their_own(let_in, chat, llama, work):

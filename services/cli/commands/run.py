@@ -15,7 +15,7 @@ from gateway.local_model import main as local_model
 from gateway.restarter.origin import install_record
 from gateway.restarter.releases import Releases
 from gateway.restarter.supervisor.plan import LOCAL_MODEL, Plan
-from gateway.vk_bridge.onboarding.pairing import start_pairing
+from gateway.vk_bridge.onboarding.pairing import names_owner, start_pairing
 from gateway.web.link import login_link
 
 _WARNING = Text("Warning: {text}", "Внимание: {text}")
@@ -102,5 +102,5 @@ def _greeting(config: Config, chat: bool) -> Iterator[str]:
     yield (_RUNNING_WITH_CHAT if chat else _RUNNING)(config.language, command=command_line(config, "chat"))
     if not config.secret("token_vk"):
         yield _VK_OFF(config.language, command=command_line(config, "init"))
-    elif not config.allowed_users and (code := start_pairing(config).code):
+    elif not names_owner(config) and (code := start_pairing(config).code):
         yield _SEND_CODE(config.language, code=code)

@@ -1,6 +1,6 @@
 """Drives the loop for one agent, and stores the events that come back from it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing
 
 from gateway.orchestrator import texts
@@ -13,7 +13,7 @@ from gateway.orchestrator.agent.owner_messages import OwnerMessages
 from gateway.orchestrator.agent.replies import Replies, Responder, ThreadModel
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.wording import Wording
-from gateway.v1.events_pb2 import Compacted, Event, TurnEnded
+from gateway.v1.events_pb2 import Compacted, Event, ModelReplied, TurnEnded
 
 _STUCK = (TurnEnded.REASON_LOOPING, TurnEnded.REASON_NO_ANSWER)
 
@@ -40,10 +40,7 @@ class Runner:
     async def work(self, run: AgentRun) -> TurnEnded:
         """Store the loop's events until it ends. The ending is the caller's to record."""
         handling = self._handlings.get(run.turn.kind, Handling())
-        offers = (offer(run.agent) for offer in self.responders)
-        responder = next(filter(None, offers), Responder(self._replies.ask, takes_nudges=True))
-        if handling.script:
-            responder = Responder(handling.script, needs_model=False)
+        responder = Responder(handling.script, needs_model=False) if handling.script else self._responder(run)
         model = ThreadModel(run, responder)
         tools = ThreadTools(run, self._calls)
         owner = OwnerMessages(run, handling.check, self._wording, self._calls, responder)
@@ -57,6 +54,12 @@ class Runner:
                 return ending
             _store(run, events)
 
+    def _responder(self, run: AgentRun) -> Responder:
+        offered = next(filter(None, (offer(run.agent) for offer in self.responders)), None)
+        if offered and not run.person.is_owner:  # A workflow acts by itself, where no role can limit it.
+            return Responder(_owners_only, needs_model=False)
+        return offered or Responder(self._replies.ask, takes_nudges=True)
+
     async def compact(self, run: AgentRun) -> str:
         """Summarise the thread at the owner's request, and say how that went."""
         before, said = tokens_in(run.thread), run.settings.say(texts.NOT_COMPACTED)
@@ -65,6 +68,10 @@ class Runner:
             if event.HasField("compacted"):
                 said = run.settings.say(texts.COMPACTED, before=before, after=tokens_in(run.thread))
         return said
+
+
+async def _owners_only(run: AgentRun) -> AsyncIterator[Event]:
+    yield Event(model_replied=ModelReplied(content=run.settings.say(texts.OWNERS_ONLY)))
 
 
 def _store(run: AgentRun, events: Sequence[Event]) -> None:

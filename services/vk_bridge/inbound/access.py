@@ -47,9 +47,9 @@ class Access:
         return owners | config.people | let_in
 
     @property
-    def owners(self) -> set[int]:
+    def owners(self) -> list[int]:
         people = self.people.items()
-        return {int(user) for user, each in people if person_of(self._config, user, each.role).is_owner}
+        return [int(user) for user, each in people if person_of(self._config, user, each.role).is_owner]
 
     @property
     def peers(self) -> set[int]:
@@ -93,7 +93,7 @@ class Access:
     def is_traced(self, peer: int) -> bool:
         """One person's direct chat stays out of a thinking chat that the others read."""
         thinking = self._config.thinking_peer_id
-        return bool(thinking) and (peer in (self.main_peer, thinking) or self.owners == {peer})
+        return bool(thinking) and (peer in (self.main_peer, thinking) or self.owners == [peer])
 
     def try_pairing(self, message: Incoming) -> Text | None:
         """Take a message as a guess at the code, if it is one. Returns the reply."""

@@ -10,6 +10,7 @@ from gateway.v1.events_pb2 import Button, Display
 from gateway.vk_bridge.context import Context, Room
 from gateway.vk_bridge.inbound.access import Access
 from gateway.vk_bridge.inbound.admissions import Admission, admissions, member_rooms, save_admission
+from gateway.vk_bridge.onboarding.pairing import GROUP_CHATS
 from gateway.vk_bridge.outbox import Outgoing
 from gateway.vk_bridge.vk.incoming import Incoming
 
@@ -34,7 +35,18 @@ _USAGE = Text(
     "- `/people ID share /ПОЛНЫЙ/ПУТЬ` открывает участнику папку, а `unshare` закрывает\n"
     "- `/people ID remove` отнимает доступ",
 )
-_NOT_UNDERSTOOD = Text("Nothing was changed.", "Ничего не изменилось.")
+_NOT_UNDERSTOOD = Text(
+    "Nothing was changed: write it in one of the forms below.",
+    "Ничего не изменилось: напишите по одному из образцов ниже.",
+)
+_NOT_LET_IN = Text(
+    "Nothing was changed: {user} is not let in. `/people {user} member` does that.",
+    "Ничего не изменилось: у {user} нет доступа. Его даст `/people {user} member`.",
+)
+_NOT_A_PERSON = Text(
+    "Nothing was changed: {user} is a group chat. Give a person's id.",
+    "Ничего не изменилось: {user} — это беседа. Укажите id человека.",
+)
 _FIXED = Text(
     "{user} cannot be changed from the chat. Edit `people` or `allowed_users` in the config.",
     "{user} нельзя изменить из чата. Поправьте `people` или `allowed_users` в настройках.",
@@ -68,10 +80,12 @@ class PeopleCommand:
         """Returns why not, if it was refused."""
         config, store, peer = self._context.config, self._context.store, int(user)
         on_record, before = admissions(config, store).get(user), self._served().get(user)
+        if peer in GROUP_CHATS:
+            return _NOT_A_PERSON(self._language, user=user)
         if not on_record and (peer in self._access.peers or peer == config.thinking_peer_id):
             return _FIXED(self._language, user=user)
-        if not before and verb not in _ROLES:
-            return _NOT_UNDERSTOOD(self._language)
+        if not before and verb not in (*_ROLES, "remove"):
+            return _NOT_LET_IN(self._language, user=user)
         fields = (before or PersonConfig()).model_dump()
         if verb in ("share", "unshare"):
             others = [each for each in fields["folders"] if each != Path(argument)]
@@ -80,7 +94,8 @@ class PeopleCommand:
             fields |= {"name": argument or fields["name"], "role": "guest" if verb == "remove" else verb}
         person = PersonConfig.model_validate(fields)
         save_admission(store, user, Admission(person=person, is_removed=verb == "remove"))
-        self._tell_orchestrator(message, peer, "/stop" if before and person.role == "guest" else "/help")
+        if before or verb != "remove":  # One who was never served has nothing to stop, and is told nothing.
+            self._tell_orchestrator(message, peer, "/stop" if before and person.role == "guest" else "/help")
         return ""
 
     def _tell_orchestrator(self, message: Incoming, user: int, text: str) -> None:

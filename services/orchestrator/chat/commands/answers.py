@@ -25,9 +25,8 @@ async def _list_waiting(call: Invocation) -> list[Event]:
         f"{each.asked.seq}: {inline_code(shorten(exact_text(each.asked.approval_asked), 300))}"
         for each in _shown(call)
     ]
-    return [
-        notice(f"{call.say(texts.WHICH_ONE)}\n{bullets(lines)}" if lines else call.say(texts.NOTHING_WAITS))
-    ]
+    heading = call.say(texts.WHICH_ONE if call.person.is_owner else texts.WAIT_FOR_AN_OWNER)
+    return [notice(f"{heading}\n{bullets(lines)}" if lines else call.say(texts.NOTHING_WAITS))]
 
 
 async def _answer_approval(choice: approvals.Choice, call: Invocation) -> list[Event]:

@@ -94,6 +94,10 @@ WHICH_ONE = Text(
     "Calls that wait for you; answer with `/allow N` or `/deny N`:",
     "Ждут вашего решения; ответьте `/allow N` или `/deny N`:",
 )
+WAIT_FOR_AN_OWNER = Text(
+    "Calls that wait for an owner; `/deny N` takes one back:",
+    "Ждут решения владельца; `/deny N` отменит запрос:",
+)
 NO_ALWAYS = Text(
     "This request can be allowed only once: /allow or /deny.",
     "Этот запрос можно разрешить только разово: /allow или /deny.",
