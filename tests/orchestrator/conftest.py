@@ -85,3 +85,14 @@ def other_model(stack):
     yield switch
     for each in started:
         each.stop()
+
+
+@pytest.fixture
+def downloads(stack, tmp_path):
+    (folder := tmp_path / "Downloads").mkdir()
+    (folder / "scan.pdf").write_text("scan")
+    stack.reload(allowed_dirs=[str(folder)])
+    stack.crash("toolrunner")
+    yield folder
+    stack.reload()
+    stack.crash("toolrunner")

@@ -125,6 +125,28 @@ def test_unfinished_work_waits_through_a_reset_and_can_be_discarded(stack, chat,
 
 
 @pytest.mark.parametrize(
+    ("meanwhile", "button"),
+    [("true", ""), ("touch mine", ""), ("sed -i s/one/uno/ list.txt", "Discard")],
+    ids=["applied", "merged", "discarded"],
+)
+def test_a_change_outside_the_draft_keeps_its_undo(stack, chat, llama, work, downloads, meanwhile, button):
+    stack.reload(nudges=False, permission={}, allowed_dirs=[str(downloads)])
+    (downloads / "bill.txt").write_text("unpaid")
+    before = snapshot(downloads)
+    paying = calls("edit", path=f"{downloads}/bill.txt", old_string="unpaid", new_string="paid")
+    steps = [MEND, paying, shell(f"mv {downloads}/scan.pdf .; touch {downloads}/new")]
+
+    last = night(chat, llama, work, steps, meanwhile)
+    if button:
+        last = chat.press(last, button)
+
+    assert sorted(os.listdir(downloads)) == ["bill.txt", "new"] and "bill.txt" in last.display.markdown
+    chat.press(last, "Undo")
+    assert snapshot(downloads) == before
+    assert "ONE" not in (work / "list.txt").read_text() and not (work / "scan.pdf").exists()
+
+
+@pytest.mark.parametrize(
     ("meanwhile", "earlier"),
     [
         ("git status", ["Start"]),

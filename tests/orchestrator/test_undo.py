@@ -11,17 +11,6 @@ def write(path, content="text\n"):
     return calls("file_write", path=str(path), content=content)
 
 
-@pytest.fixture
-def downloads(stack, tmp_path):
-    (folder := tmp_path / "Downloads").mkdir()
-    (folder / "scan.pdf").write_text("scan")
-    stack.reload(allowed_dirs=[str(folder)])
-    stack.crash("toolrunner")
-    yield folder
-    stack.reload()
-    stack.crash("toolrunner")
-
-
 @pytest.mark.parametrize("command", ["mv data storage", "mv data/rows.csv .", "mkdir out && mv data/* out"])
 def test_what_was_moved_out_of_an_ignored_folder_is_moved_back(chat, llama, work, command):
     (work / ".gitignore").write_text("data/\n")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from gateway.common.tool_names import SHELL
 from gateway.orchestrator.log.chat_log import ChatLog
-from gateway.orchestrator.log.state import delegation_thread
+from gateway.orchestrator.log.state import APPROVED, delegation_thread
 from gateway.orchestrator.night.check.choice import narrowing
 from gateway.v1.events_pb2 import Event, File, ToolFinished
 from gateway.v1.toolrunner_pb2 import ToolResult
@@ -54,7 +54,7 @@ class NightRecord:
                 self._reviews.add(event.thread)
         elif event.HasField("tool_finished") and not event.tool_finished.unasked:
             if delegation_thread(event.tool_finished.call.id) in self._reviews:
-                self.is_approved = event.tool_finished.result.content.startswith("APPROVED")
+                self.is_approved = event.tool_finished.result.content.startswith(APPROVED)
             finished = ToolFinished(call=event.tool_finished.call, result=event.tool_finished.result)
             finished.result.content = finished.result.content[-400:]
             finished.result.ClearField("diff")

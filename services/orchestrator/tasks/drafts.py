@@ -37,6 +37,12 @@ def draft_buttons(settings: Settings, checkpoint_id: str, *, force: bool = False
     ]
 
 
+def _undo_buttons(call: Invocation, task: Task) -> list[Button]:
+    command = f"/undo {task.work.checkpoint_id}"
+    undo = Button(label=call.say(texts.UNDO), command=command, style=Button.STYLE_NEGATIVE)
+    return [undo] if task.chat == call.log.chat else []
+
+
 def some_of(names: Sequence[str]) -> str:
     return ", ".join(
         [
@@ -69,17 +75,10 @@ class Drafts:
             again = Button(label=call.say(texts.APPLY_ANYWAY), command=f"/tasks apply {name} force")
             why = call.say(texts.IN_CONFLICT, names=some_of(state.conflicts))
             return [notice(f"{why} {call.say(texts.APPLYING_ANYWAY)}", buttons=[again])]
-        changes = await self._toolrunner.changes(
-            GetChangesRequest(chat=task.chat, checkpoint_id=name, brief=True)
-        )
-        line = in_a_line(call.settings.config.language, changes.groups if changes else ())
+        line = await self._changed(call, task)
         said = [call.say(texts.APPLIED_TO, folder=inline_code(task.work.workdir), changes=line)]
         said += [call.say(texts.FORCED, names=some_of(state.forced))] if state.forced else []
-        reply = notice(" ".join(said))
-        if changes and task.chat == call.log.chat:
-            reply.display.buttons.add(
-                label=call.say(texts.UNDO), command=f"/undo {name}", style=Button.STYLE_NEGATIVE
-            )
+        reply = notice(" ".join(said), buttons=_undo_buttons(call, task) if line else [])
         reply.closes.extend(closing_buttons(call, name, texts.APPLIED))
         self._tasks.store.update(task, draft_waits=False)
         return [reply]
@@ -88,7 +87,10 @@ class Drafts:
         name = self._waiting(call, task)
         await self._toolrunner.discard_draft(name)
         self._tasks.withdraw_calls(task)  # They would act on work that is gone.
-        reply = notice(call.say(texts.WAS_DISCARDED, number=task.number))
+        said = call.say(texts.WAS_DISCARDED, number=task.number)
+        if line := await self._changed(call, task):
+            said += " " + call.say(texts.STAYS_OUTSIDE, changes=line)
+        reply = notice(said, buttons=_undo_buttons(call, task) if line else [])
         reply.closes.extend(closing_buttons(call, name, texts.DISCARDED))
         self._tasks.store.update(task, draft_waits=False)
         return [reply]
@@ -106,6 +108,12 @@ class Drafts:
         if not (undone and undone.groups):
             raise GatewayError(call.say(texts.NOT_DROPPED, path=shown))
         return [notice(call.say(texts.DROPPED, path=shown, number=task.number))]
+
+    async def _changed(self, call: Invocation, task: Task) -> str:
+        """What the task has changed in the owner's own files."""
+        request = GetChangesRequest(chat=task.chat, checkpoint_id=task.work.checkpoint_id, brief=True)
+        changes = await self._toolrunner.changes(request)
+        return in_a_line(call.settings.config.language, changes.groups if changes else ())
 
     def _waiting(self, call: Invocation, task: Task) -> str:
         if task.stage <= Stage.RUNNING or self._tasks.log_of(task).state.has_work:

@@ -48,6 +48,9 @@ APPLIED = Text("Applied", "Применено")
 DISCARDED = Text("Discarded", "Отброшено")
 APPLIED_TO = Text("Applied to {folder}. {changes}", "Применено в {folder}. {changes}")
 WAS_DISCARDED = Text("The changes of task {number} are discarded.", "Правки задачи {number} отброшены.")
+STAYS_OUTSIDE = Text(
+    "What it did outside the draft stays: {changes}", "Сделанное вне черновика остаётся: {changes}"
+)
 NO_DRAFT = Text(
     "Task {number} has no changes that wait. /changes lists what was applied.",
     "У задачи {number} нет ждущих правок. Применённые покажет /changes.",

@@ -26,7 +26,7 @@ from gateway.toolrunner.calls.instructions import new_instructions
 from gateway.toolrunner.calls.records import INTERRUPTED, Records
 from gateway.toolrunner.calls.registry import ToolRegistry
 from gateway.toolrunner.calls.temp_files import minding_temp, with_temp
-from gateway.toolrunner.drafts import Drafts
+from gateway.toolrunner.drafts import Drafts, note_owner
 from gateway.toolrunner.undo.checkpoints import Checkpoints
 from gateway.v1.toolrunner_pb2 import ApprovalRequest, RunToolRequest, RunToolResponse, ToolResult
 
@@ -138,6 +138,8 @@ class Runner:
         tool, draft = await self._tools.find(request.tool), self._drafts.find(request.draft)
         # An MCP server has no view of a draft, so what it changes is the chat's own.
         draft = None if tool.spec.mcp_server else draft
+        if draft:
+            note_owner(draft, request.for_chat or request.chat)
         recording = recording_for(request, self.config, self._checkpoints, draft)
         context = call_context(request, self.config, self.protected, recording, log_dirs)
         context = with_temp(context, self._tools.shell.temp(request.chat, request.policy.read_only))

@@ -17,7 +17,7 @@ from gateway.common.errors import GatewayError
 from gateway.common.files import write_atomically
 from gateway.common.language import Text
 from gateway.toolrunner.base.draft import Draft
-from gateway.toolrunner.drafts import copying
+from gateway.toolrunner.drafts import beside, copying
 from gateway.toolrunner.drafts.carrying import Carrying
 from gateway.toolrunner.journal import Rules, Stretch
 from gateway.toolrunner.undo import space
@@ -103,6 +103,7 @@ class Drafts:
             if conflicts and not request.force:
                 self._drop(new)
                 return _state(record, conflicts)
+            beside.hand_over(self._journal, old)
             self._write(name, merged := replace(merged, forced=conflicts))
             self._drop(old)
             return _state(merged)
@@ -136,6 +137,8 @@ class Drafts:
     def discard(self, name: str) -> None:
         with self._lock:
             place = self._place(name)
+            if draft := self.find(name):
+                beside.hand_over(self._journal, draft)
             (place / "draft.json").unlink(missing_ok=True)
             query = "SELECT id FROM stretches WHERE chat > ? AND chat < ?"
             space.forget(

@@ -163,9 +163,9 @@ class Checkpoints:
     def _candidates(self, chat: str, checkpoint: str, since_ms: int) -> Iterator[Stretches]:
         """The one with that id or `#number`. With no name, the owner's own since that time, newest first."""
         for stretches in self._by_checkpoint(chat):
-            first = stretches[0]
+            first, latest = stretches[0], max(each["started"] for each in stretches)
             if checkpoint in (first["checkpoint"], f"#{first['number']}") or (
-                not checkpoint and not first["is_aside"] and stretches[-1]["started"] * 1000 >= since_ms
+                not checkpoint and not first["is_aside"] and latest * 1000 >= since_ms
             ):
                 yield stretches
 
