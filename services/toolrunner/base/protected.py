@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import gateway
@@ -61,10 +62,10 @@ class Protected:
     """Folders inside `own` that are not the gateway's: a chat's /tmp."""
 
     def is_own(self, path: Path | str) -> bool:
-        return is_within(path, self.own) and not is_within(path, self.opened)
+        return f"{path}/".startswith(self._own_starts) and not is_within(path, self.opened)
 
     def is_credential(self, path: Path | str) -> bool:
-        return is_within(path, self.credentials)
+        return f"{path}/".startswith(self._credential_starts)
 
     def is_code(self, path: Path | str) -> bool:
         return is_within(path, self.code)
@@ -73,10 +74,22 @@ class Protected:
         """What a search or a snapshot of this folder must leave out."""
         return [path for path in (*self.own, *self.credentials) if is_within(path, [folder])]
 
+    @cached_property
+    def _own_starts(self) -> tuple[str, ...]:
+        return _starts(self.own)
+
+    @cached_property
+    def _credential_starts(self) -> tuple[str, ...]:
+        return _starts(self.credentials)
+
 
 def is_within(path: Path | str, roots: Iterable[Path | str]) -> bool:
     """Compares text, which is many times faster than `Path.is_relative_to`."""
-    return f"{path}/".startswith(tuple(f"{str(root).rstrip('/')}/" for root in roots))
+    return f"{path}/".startswith(_starts(roots))
+
+
+def _starts(roots: Iterable[Path | str]) -> tuple[str, ...]:
+    return tuple(f"{str(root).rstrip('/')}/" for root in roots)
 
 
 def protected_paths(config: Config) -> Protected:
