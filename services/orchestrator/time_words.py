@@ -1,6 +1,7 @@
 """The phrases that a time is made of, in English and Russian. `times.py` works out what they add up to."""
 
 import re
+from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import TypeVar
 
@@ -116,24 +117,35 @@ _GAP = re.compile(r"\.?,? ?")
 
 _LINK = (
     "(?:on|at|in|and|or|to|past|till|until|from|starting|before|after|except|but|not|this|next|last|the|of|a"
-    "|во?|и|или|до|с|со|по|на|после|кроме|начиная|через|эт[оу]\\w*|следующ\\w+)"
+    "|by|plus|thru|through|coming|first|end|во?|и|или|до|с|со|к|по|под|на|без|плюс|ближе|после|кроме|начиная"
+    "|через|конце|начале|той|след|(?:эт[оу]|следующ|будущ|последн)\\w*)"
 )
 _SOUNDS_LIKE_TIME = (
     rf"[-–—(, ]*(?:(?:{_LINK} )*(?:{_WEEKDAY}|{_any(DAYS_AHEAD)}|{_any(CYCLES)}|{_EVERY}|tonight|noon|midnight"
-    rf"|half|половин\w+|ago|назад|полуноч\w+|полудня|next day|[+:]\d[\d:]*"
+    rf"|half|половин\w+|мск|msk|ago|назад|полуноч\w+|полудня|next day|[+:]\d[\d:]*"
+    r"|(?:bi|fort)\w+ly|annually|twice|дважды|[ecmp][sd]t|eastern|pacific|по местному"
     rf"|\d+[:./-]\d[\d:./-]*|\d+{_ORDINAL}|\d+ ?[ap]m|{_COUNT} ?{_UNIT}(?! of\b)|\*"
-    rf"|(?-i:[ECMP][SD]?T|[CEW]ES?T|[BIJ]ST|[A-Z]\w+ time|[A-Z][a-z]+/[A-Z]\w+|по [А-Я]\w+)|по \w+ времени)"
+    rf"|(?-i:[ECMP]T|[CEW]ES?T|[BIJ]ST|[A-Z]\w+ time|[A-Z][a-z]+/[A-Z]\w+|по [А-Я]\w+)|по \w+ времени)"
     rf"|(?:{_LINK} )+(?:\d+|{_WHOLE}|{_any(MONTHS)}|week(?:end)?|month|year|недел\w+|месяц\w*|выходн\w+"
+    r"|quarter|четверт\w+"
     r"|(?:январ|феврал|март|апрел|ма|июн|июл|август|сентябр|октябр|ноябр|декабр)е)"
     rf"|(?:for )?(?:\d+|{_WHOLE}) (?:times|раза?|months?|years?|месяц\w*)|for {_COUNT} ?{_UNIT})(?![\w'’]|\.\w)"
 )
 _AFTER_WHOLE_HOURS = rf" ?(?:\d\d|{_WHOLE}|{UNITS[60]}|{_any(MONTHS)}|ish)\b"
-_LATER_IN_THE_DAY = rf" (?:{_LINK} )+(?:eve\w*|night|lunch|обеда|вечер\w*|ноч\w+)\b| веч\b"
-# "For tomorrow" tells what a thing is for. A bare "tomorrow" at either end of the text may tell when to remind.
-_A_DAY = (
-    rf"(?:(?<!for)(?<!about)(?<!\bна)(?<!\bдо) (?:{DAYS_AHEAD[1]}|{DAYS_AHEAD[2]}|every day|каждый день)"
-    rf"| (?:on|every|next|во?|кажд\w+)(?: след\w*\.?| эт\w+)? {_WEEKDAY})(?![\w'’])"
-)
+# What the time has left open, the text must not seem to say: anywhere in it, and whatever words stand around.
+_SAYS = {
+    "half": r"p\.?m|evening|afternoon|night|toni\w+|(?:the|after) (?:eve|lunch|dinner|work)"
+    r"|веч|вечер\w*|дн[её]м|ноч(?:и|ью)|после (?:обеда|ужина|работы)",
+    "hour": rf"{_AT}\d\d?|\d\d?:\d\d|\d+ ?[ap]m|noon|the (?:morning|afternoon|evening)|утр\w+м|вечер\w*м|дн[её]м",
+    "day": rf"{_any(DAYS_AHEAD)}|2mor\w+|{_LINK} {_WEEKDAY}|\d\d?{_ORDINAL}? {_any(MONTHS)}|{_any(MONTHS)} \d\d?"
+    rf"|(?:of|\w+го) (?:{_any(MONTHS)}|числа)|on the \d\d?{_ORDINAL}$|\d\d?\.(?:0[1-9]|1[0-2])(?:\.\d+)?"
+    r"|\d{4}-\d\d-\d\d"
+    r"|(?:on|in|next|last|end of|во?)(?: \w+)? (?:\w*day|eve|week(?:end)?|fortnight|month|year|день|недел\w"
+    r"|месяц\w?|году?)|на (?:\w+ (?:год|неделе)|выходных)",
+    "repeat": rf"(?:{_EVERY}) (?:{_any(UNITS)}|{_WEEKDAY}|{_any(HALVES)}|утро|вечер)|еже\w+но|{_any(CYCLES)}$",
+}
+# "For tomorrow" tells what a thing is for, and not when to remind of it.
+_PURPOSE = re.compile(r"\b(?:for|about|до|про|на(?= завтра)) \S+", re.IGNORECASE)
 _DAY_NAMES = (
     "tomorrow monday tuesday wednesday thursday friday saturday sunday "
     "завтра послезавтра понедельник вторник среду четверг пятницу субботу воскресенье"
@@ -229,13 +241,24 @@ def _goes_on(rest: str, found: Phrases, last: str) -> bool:
         is_whole_hours = bool(re.search(rf"(?<![^\W\d])(?:{UNITS[3600]})$", found[last][0], re.IGNORECASE))
     if is_whole_hours and re.match(_AFTER_WHOLE_HOURS, rest, re.IGNORECASE) and " of " not in rest[:20]:
         return True
-    is_open_hour = "clock" in found and "half" not in found and _is_before_noon(found["clock"])
-    if is_open_hour and re.match(_LATER_IN_THE_DAY, rest, re.IGNORECASE):
+    said = _PURPOSE.sub("", rest).rstrip(".!")
+    if any(re.search(rf" (?:{_SAYS[part]})(?![\w'’/-])", said, re.IGNORECASE) for part in _left_open(found)):
         return True
-    if "clock" not in found or found.keys() - {"clock", "half", "zone"}:
-        return False
     word = re.sub(rf"^\W*(?:{_LINK} )*(\w*).*", r"\1", rest.lower())
-    is_mistyped = any(
-        not word.startswith(day) for day in get_close_matches(word, _DAY_NAMES.split(), 1, 0.82)
+    mistyped = (
+        day for day in get_close_matches(word, _DAY_NAMES.split(), 1, 0.82) if not word.startswith(day)
     )
-    return is_mistyped or bool(re.search(rf"^(?: \w+)??{_A_DAY}|{_A_DAY}[.!]?$", rest, re.IGNORECASE))
+    return "day" in _left_open(found) and any(mistyped)
+
+
+def _left_open(found: Phrases) -> Iterator[str]:
+    if "clock" not in found:
+        if "delay" in found and seconds_in(found["delay"]["span"]) >= 86400:
+            yield "hour"
+        return
+    if "half" not in found and _is_before_noon(found["clock"]):
+        yield "half"
+    if not found.keys() - {"clock", "half", "zone"}:
+        yield "day"
+    if not found.keys() & {"cycle", "period"}:
+        yield "repeat"

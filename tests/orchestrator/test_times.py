@@ -110,6 +110,13 @@ def test_a_time_that_would_be_read_in_part_is_refused():
     )
     lines = [f"{words} call Ann" for words in typed.split("; ")]
     lines += ["at 18:00 call Ann on friday", "в 9 позвонить завтра"]
+    lines += [
+        "at 7 call Ann in the evening",
+        "at 9 call Ann tomorrow about it",
+        "в 9 пить таблетки ежедневно",
+    ]
+    lines += ["in 2 days call Ann at 9", "в 18:00 позвонить 5 апреля маме", "at 9 est call Ann"]
+    lines += ["friday at 9 call Ann every week", "at 9 call on the 5th", "в 9 позвонить 05.04"]
 
     assert [line for line in lines if split_timing(line, NOON, ZONE)] == []
 
