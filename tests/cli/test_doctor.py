@@ -66,6 +66,7 @@ def test_each_fault_comes_with_its_fix_and_no_secret(installation, examine):
     for expected in (
         'Did you mean "temperature"?',
         "Fix: chmod 600",
+        "tesseract",
         "FAIL VK Long Poll is off",
         "warn VK The bot has no owner yet. Fix:",
         "does not answer. Fix: Start llama-server",

@@ -44,6 +44,8 @@ _NOTES = (
 _OLD_FORMAT = (
     "[Of this format, any headers, comments, text boxes, pictures and hidden cells may be left out.]"
 )
+_NEW_SLIDE = "\ue000slide"
+_SLIDE_MARK = f"<p:sp><p:txBody><a:p><a:r><a:t>{_NEW_SLIDE}</a:t></a:r></a:p></p:txBody></p:sp>".encode()
 _EMPTY_ROW = re.compile(r"^\|(?:  \|| --- \|)+\n", re.MULTILINE)
 _DELETED_IN_RTF = re.compile(rb"(?<!\\)\{(?=[^{}]*\\deleted\b)[^{}]*(?<!\\)\}")
 _MAX_SHEET_BYTES = (
@@ -72,7 +74,8 @@ def _package(data: bytes) -> Iterator[str]:
         parts = {name: package.read(name) for name in package.namelist()}
     if _cut_long_sheets(parts):
         yield "[The sheets are too long, so only their first rows are read. Use a script for the rest.]"
-    yield _body(_prepared(parts))
+    first, *slides = _body(_prepared(parts)).split(_NEW_SLIDE)
+    yield first + "".join(f"[Page {number}]{slide}" for number, slide in enumerate(slides, 1))
     yield from dict.fromkeys(_margins(parts))
     for names, sign, note in _NOTES:
         if any(re.fullmatch(names, name) and re.search(sign, part) for name, part in parts.items()):
@@ -115,7 +118,7 @@ def _cut_long_sheets(parts: dict[str, bytes]) -> bool:
 def _prepared(parts: dict[str, bytes]) -> bytes:
     """The converter passes in silence over hidden cells and over formulas that nothing has calculated.
 
-    It also runs an OpenDocument comment into the words beside it.
+    It also runs an OpenDocument comment into the words beside it, and one slide into the next.
     """
 
     def spelt_out(cell: re.Match[bytes]) -> bytes:
@@ -132,6 +135,8 @@ def _prepared(parts: dict[str, bytes]) -> bytes:
                 part = re.sub(rb'(<(?:\w+:)?sheet\b[^>]*) state="\w*idden"([^>]*>)', revealed, part)
             elif name.startswith("xl/worksheets/"):
                 part = _UNCALCULATED.sub(spelt_out, re.sub(rb' hidden="(?:1|true)"(?=[^<>]*>)', b"", part))
+            elif name.startswith("ppt/slides/"):
+                part = part.replace(b"<p:spTree>", b"<p:spTree>" + _SLIDE_MARK)
             elif name == "content.xml":
                 part = re.sub(rb"(?s)<office:annotation[ >].*?</office:annotation>", b"", part)
             # Some accounting programs capitalise this name, and every text cell would read as empty.

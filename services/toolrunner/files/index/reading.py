@@ -52,7 +52,7 @@ def _read(path: str, converter: Converter, deadline: Deadline) -> tuple[str, boo
         if (kind := kind_of_file(path, file)) == "picture":  # Recognising an album would take days.
             return "", False, ""
         if kind:
-            return document_text(file, kind, converter, deadline).decode(), kind == "pdf", ""
+            return document_text(file, kind, converter, deadline).decode(), True, ""
         if fault := why_unsearchable(os.pread(file.fileno(), SNIFF_BYTES, 0)):
             return "", False, fault if is_worth_naming(path, fault) else ""
         text = with_newlines(file.read(MAX_CHARACTERS).decode("utf-8-sig", "surrogateescape"))

@@ -201,8 +201,28 @@ def xlsx(text):
     return saved(book.save)
 
 
+def _compound(streams):
+    """The smallest compound file. Each stream has eight sectors, and the shorter name comes first."""
+
+    def entry(name, kind, sibling, child, sector, size):
+        name = f"{name}\0".encode("utf-16-le")
+        return struct.pack("<64sHBB3i36xiQ", name, len(name), kind, 1, -1, sibling, child, sector, size)
+
+    header = struct.pack(
+        "<8s16x5H10x8i", bytes.fromhex("d0cf11e0a1b11ae1"), 62, 3, 0xFFFE, 9, 6, 1, 1, 0, 4096, -2, 0, -2, 0
+    )
+    chain, folder = struct.pack("<2i", -3, -2), entry("Root Entry", 5, -1, 1, -2, 0)
+    for number, name in enumerate(streams, 1):
+        first = 8 * number - 6
+        chain += struct.pack("<8i", *range(first + 1, first + 8), -2)
+        folder += entry(name, 2, number + 1 if number < len(streams) else -1, -1, first, 4096)
+    folder += (bytes(68) + b"\xff" * 12 + bytes(48)) * (3 - len(streams))
+    start = (header + bytes(4)).ljust(512, b"\xff") + chain.ljust(512, b"\xff") + folder
+    return start + b"".join(each.ljust(4096, b"\0") for each in streams.values())
+
+
 def xls(text):
-    """One cell, in Excel 97's records, inside the smallest compound file."""
+    """One cell, in Excel 97's records."""
 
     def record(kind, data=b""):
         return struct.pack("<HH", kind, len(data)) + data
@@ -210,26 +230,31 @@ def xls(text):
     def start(kind):
         return record(0x809, struct.pack("<HH12x", 0x600, kind))
 
-    def entry(name, kind, child, sector, size):
-        name = f"{name}\0".encode("utf-16-le")
-        return struct.pack("<64sHBB3i36xiQ", name, len(name), kind, 1, -1, -1, child, sector, size)
-
     stream = start(5) + record(0x85, struct.pack("<IHBB", 37, 0, 1, 0) + b"A") + record(10) + start(16)
-    stream += record(0x204, struct.pack("<4HB", 0, 0, 0, len(text), 1) + text.encode("utf-16-le")) + record(
-        10
-    )
-    header = struct.pack(
-        "<8s16x5H10x8i", bytes.fromhex("d0cf11e0a1b11ae1"), 62, 3, 0xFFFE, 9, 6, 1, 1, 0, 4096, -2, 0, -2, 0
-    )
-    chain = struct.pack("<10i", -3, -2, *range(3, 10), -2)
-    folder = entry("Root Entry", 5, 1, -2, 0) + entry("Workbook", 2, -1, 2, 4096)
-    folder += (bytes(68) + b"\xff" * 12 + bytes(48)) * 2
-    return (
-        (header + bytes(4)).ljust(512, b"\xff")
-        + chain.ljust(512, b"\xff")
-        + folder
-        + stream.ljust(4096, b"\0")
-    )
+    stream += record(0x204, struct.pack("<4HB", 0, 0, 0, len(text), 1) + text.encode("utf-16-le"))
+    return _compound({"Workbook": stream + record(10)})
+
+
+def doc(text, deleted="-"):
+    """One paragraph of Word 97, which opens with a tracked deletion."""
+    body = f"{deleted}{text}\r".encode("utf-16-le")
+    start, kept, end = 1024, 1024 + 2 * len(deleted), 1024 + len(body)
+    pages = struct.pack("<4x6I", start, end, 4, start, end, 5)
+    pieces = struct.pack("<B3IHIH", 2, 16, 0, len(body) // 2, 0, start, 0)
+    head = bytearray(start)
+    for offset, layout, *values in (
+        (0, "HH6xH", 0xA5EC, 0xC1, 0x1204),
+        (32, "H28xH", 14, 22),
+        (76, "I", len(body) // 2),
+        (152, "H", 93),
+        (250, "4I", 4, 12, 16, 12),
+        (418, "2I", len(pages), len(pieces)),
+    ):
+        struct.pack_into(f"<{layout}", head, offset, *values)
+    runs = struct.pack("<3I2B486xBHB7xB", start, kept, end, 250, 0, 3, 0x800, 1, 2)
+    paragraphs = struct.pack("<2IB491x2B9xB", start, end, 250, 0, 1, 1)
+    stream = head + body.ljust(1024, b"\0") + runs + paragraphs
+    return _compound({"1Table": pages + pieces, "WordDocument": stream})
 
 
 def pptx(*slides):

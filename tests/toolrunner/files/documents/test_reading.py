@@ -89,6 +89,11 @@ def repacked(data, change):
         return samples.zipped(dict(change(name, package.read(name)) for name in package.namelist()))
 
 
+def test_an_old_word_file_is_read_without_its_deleted_text(client):
+    text = read(client, "lease.doc", samples.doc("Аренда is 45000", deleted="Never"))
+    assert "Аренда is 45000" in text and "Never" not in text
+
+
 def test_hidden_rows_are_shown_with_a_note(client):
     book = repacked(
         samples.xlsx("a\nb"), lambda name, xml: (name, xml.replace(b'r="2"', b'r="2" hidden="1"'))
