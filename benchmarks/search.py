@@ -2,7 +2,7 @@
 
 A model wrote the questions, and the one sentence that answers each. That sentence stands among others in a
 file whose name says nothing. Every file also borrows words from the questions and answers, so that no word
-alone gives an answer away.
+alone gives an answer away. Tune on the first, third, fifth... question only.
 """
 
 import random
@@ -86,15 +86,16 @@ def main():
             began = time.perf_counter()
             while re.search("Not indexed yet|listed in time", client.ok("search_notes", query="first")):
                 time.sleep(2)
-            indexing, times, right = time.perf_counter() - began, [], 0
+            indexing, times, right = time.perf_counter() - began, [], []
             for (question, _), name in zip(PAIRS, names, strict=False):
                 began = time.perf_counter()
                 result = client.ok("search_notes", query=question)
                 times.append((time.perf_counter() - began) * 1000)
-                right += name in re.findall(r"^\[(\S+),", result, re.MULTILINE)[:3]
+                right.append(name in re.findall(r"^\[(\S+),", result, re.MULTILINE)[:3])
             median, slow = statistics.median(times), statistics.quantiles(times, n=20)[-1]
             print(
-                f"{size:6} files: right file in the first three for {right} of {len(PAIRS)}; "
+                f"{size:6} files: right file in the first three for {sum(right)} of {len(PAIRS)} "
+                f"({sum(right[1::2])} of the {len(PAIRS) // 2} not tuned on); "
                 f"median {median:.0f} ms, p95 {slow:.0f} ms; indexing the new files took {indexing:.0f} s"
             )
         installation.stop("toolrunner")

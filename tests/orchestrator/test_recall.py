@@ -1,6 +1,9 @@
 """What reaches the model besides the conversation: memory, history, a subfolder's instructions, pictures."""
 
+import re
 from datetime import UTC, datetime, timedelta
+
+import pytest
 
 from gateway.orchestrator.agent.memory import Memory
 from tests.fakes.llama import calls
@@ -52,11 +55,12 @@ def test_the_owner_is_told_of_a_full_memory_whatever_the_model_says(chat, llama)
     assert told.verbatim.startswith("8 tea") and len(remembered(chat)) == 8
 
 
-def test_a_model_that_only_saves_a_correction_is_shown_the_older_facts(chat, llama):
+@pytest.mark.parametrize("correction", ["Забудь про pnpm, у меня bun", "I moved from pnpm to bun"])
+def test_a_model_that_only_saves_a_correction_is_shown_the_older_facts(chat, llama, correction):
     llama.script(calls("remember", fact="Uses pnpm"), "Ok.", calls("remember", fact="Uses bun"), "Ok.")
     chat.ask("Remember that I use pnpm")
 
-    chat.ask("Забудь про pnpm, у меня bun")
+    chat.ask(correction)
 
     assert chat.results()[0].content == "Remembered."
     assert chat.results()[1].content.endswith("call again with it as forget:\n- Uses pnpm")
@@ -73,7 +77,7 @@ def test_a_history_hit_comes_with_its_answer_or_its_question(chat, llama):
 
     chat.ask("What did we say?")
 
-    assert [[line[11:] for line in each.content.splitlines()[1:]] for each in chat.results()] == [
+    assert [each.content.splitlines()[1:] for each in chat.results()] == [
         ["owner: Which port does Grafana use?", "agent: 8443."],
         ["owner: And the weather?", "agent: Sunny."],
     ]
@@ -94,9 +98,24 @@ def test_one_search_covers_files_and_conversations_and_takes_dates(chat, llama, 
     chat.ask("Что было?")
 
     by_word, by_date, too_early = (each.content for each in chat.results())
-    assert by_word == by_date
+    assert sorted(by_word.split()) == sorted(by_date.split())
     assert "Гарантия на котёл" in by_word and "owner: Мастер чинил котел" in by_word
     assert too_early.startswith("Nothing found")
+
+
+def test_files_and_conversations_are_ranked_as_one_list(chat, llama, work):
+    (work / "a.txt").write_text("The boiler warranty is in the drawer.")
+    searches = calls("search_notes", query="boiler leak") + calls("search_notes", query="boiler warranty")
+    llama.script("Noted.", searches, "Found.")
+    for number in range(9):
+        (work / f"{number}.txt").write_text("Nothing happened.")
+    chat.ask("The boiler leaks")
+    chat.ask("/reset")
+
+    chat.ask("Search")
+
+    leak, warranty = (re.findall(r"^\[([\w.]+), ", each.content, re.MULTILINE) for each in chat.results())
+    assert (leak, warranty) == (["Chat", "a.txt"], ["a.txt", "Chat"])
 
 
 def test_a_search_outside_the_allowed_folders_asks_first(chat, llama, work):

@@ -5,19 +5,20 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from gateway.common.relevance import COMMON
 from gateway.common.words import fold, stem, words
 from gateway.orchestrator.log.names import chat_of
 from gateway.v1.events_pb2 import Event
 
 _EXCERPT_CHARS = 400
-_MAX_HITS = 4
+_MAX_HITS = 3
 
 
 @dataclass(frozen=True)
 class Hit:
     time_ms: int
-    speaker: str
-    excerpt: str
+    text: str
+    """A request and its answer, a line for each message."""
 
 
 def owner_of(chat: str) -> str:
@@ -51,23 +52,31 @@ class History:
         """Until its parts are merged, the index still holds the words of deleted rows."""
         self._database.execute("INSERT INTO history (history) VALUES ('optimize')")
 
+    def counts(self, terms: Sequence[str]) -> dict[str, int]:
+        """As `weights_of` takes them."""
+        count = f"SELECT count(*) FROM (SELECT 1 FROM history WHERE history MATCH ? LIMIT {COMMON})"
+        (total,) = self._database.execute("SELECT count(*) FROM history_docsize").fetchone()
+        held = {term: forms for term in terms if (forms := self._forms([term]))}
+        return {term: self._database.execute(count, [held[term]]).fetchone()[0] for term in held} | {
+            "": total
+        }
+
     def search(self, owners: Sequence[str], terms: Sequence[str], period: tuple[float, float]) -> list[Hit]:
         """The best matches of these stems in these owners' conversations, each with its request or answer."""
-        forms = " OR ".join(f'"{form}"' for term in terms for form in self._forms(term))
+        forms = self._forms(terms)
         return self._found("history MATCH ? AND", [forms], "rank", owners, terms, period) if forms else []
 
     def latest(self, owners: Sequence[str], period: tuple[float, float]) -> list[Hit]:
         return self._found("speaker = 'owner' AND", [], "rowid DESC", owners, [], period)
 
-    def _forms(self, term: str) -> list[str]:
+    def _forms(self, terms: Sequence[str]) -> str:
         """The table holds whole words, which every release can search, so a stem's are looked up."""
         self._database.execute(
             "CREATE VIRTUAL TABLE IF NOT EXISTS temp.said USING fts5vocab (main, history, row)"
         )
-        near = self._database.execute(
-            "SELECT term FROM said WHERE term >= ? AND term < ?", (term[:2], term[:2] + "\U0010ffff")
-        )
-        return [word for (word,) in near if stem(word) == term]
+        near = "SELECT term FROM said WHERE term >= ?1 AND term < ?1 || char(0x10ffff)"
+        words = ((word, term) for term in terms for (word,) in self._database.execute(near, [term[:2]]))
+        return " OR ".join(f'"{word}"' for word, term in words if stem(word) == term)
 
     def _found(
         self,
@@ -84,16 +93,16 @@ class History:
             f" AND time_ms >= ? AND time_ms < ? ORDER BY {order} LIMIT {_MAX_HITS}",
             (*values, *owners, start_ms, end_ms),
         )
-        found = {
-            rowid: Hit(time_ms, speaker, _excerpt(text, terms))
-            for match, matched_speaker, owner in rows.fetchall()
-            for rowid, time_ms, speaker, text in self._exchange(owner, match, matched_speaker, end_ms)
-        }
-        return list(found.values())
+        exchanges = (self._exchange(owner, match, who, end_ms) for match, who, owner in rows.fetchall())
+        hits = (
+            Hit(each[0]["time_ms"], "\n".join(f"{who}: {_excerpt(text, terms)}" for _, who, text in each))
+            for each in exchanges
+        )
+        return list(dict.fromkeys(hits))
 
     def _exchange(self, owner: str, rowid: int, speaker: str, before_ms: float) -> list[sqlite3.Row]:
         """A request runs on to the next answer, since a message sent in mid-work has none of its own."""
-        query = "SELECT rowid, time_ms, speaker, text FROM history WHERE owner = ? AND time_ms < ? AND rowid "
+        query = "SELECT time_ms, speaker, text FROM history WHERE owner = ? AND time_ms < ? AND rowid "
         scope = (owner, before_ms, rowid)
         if speaker == "agent":
             answer, *before = self._database.execute(query + "<= ? ORDER BY rowid DESC LIMIT 2", scope)

@@ -81,7 +81,7 @@ class Masks:
         for field, value in message.ListFields():
             items = value if field.is_repeated else [value]
             if isinstance(value, MutableMapping):
-                value.update({key: self.hide(text) for key, text in value.items()})
+                value.update({key: self.hide(text) for key, text in value.items() if isinstance(text, str)})
             elif field.message_type:
                 for item in items:
                     self.hide_in(item)

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 from gateway.common.search_query import SearchQuery
+from gateway.toolrunner.files.documents.texts import Texts
 from gateway.toolrunner.files.index import watcher
 from gateway.toolrunner.files.index.index import Index
 from gateway.toolrunner.files.index.store import FILE_NAME, Store
@@ -52,6 +53,22 @@ def test_a_passage_names_its_page_and_the_line_to_read_from(client):
     assert found(client, "letter 29")[0] == "29.docx"
     assert client.ok("search_notes", query="descaling").startswith("[manual.pdf, page 3, line 6, ")
     assert client.ok("file_read", path="manual.pdf", offset=5) == "Descale the kettle monthly\n"
+
+
+def test_a_slide_is_a_page(client):
+    client.write("talk.pptx", samples.pptx("Welcome", "", "Descale the kettle"))
+    assert client.ok("search_notes", query="kettle").startswith("[talk.pptx, page 3, line ")
+
+
+def test_a_repeated_sentence_leads_if_it_fits_best_but_does_not_fill_the_list(client):
+    for number in range(30):
+        client.write(f"bills/{number}.txt", "Pay the yacht mooring at any branch.")
+        client.write(f"other/{number}.txt", "Nothing happened.")
+    client.write("policy.txt", "Our mooring ends on 9 May.")
+
+    first, second, *_ = found(client, "yacht mooring")
+
+    assert first.startswith("bills/") and second == "policy.txt"
 
 
 def test_one_file_gives_several_passages(client):
@@ -134,9 +151,10 @@ class Own:
         self.index, self.work = Index(self.state), installation.workdir
 
     def search(self, query, deadline=None, root=None):
+        roots = [root or self.work]
         return search(
-            self.index, SearchQuery(query=query), [root or self.work], self.context, deadline or Deadline()
-        )
+            self.index, SearchQuery(query=query), roots, self.context, deadline or Deadline()
+        ).content
 
 
 @pytest.fixture
@@ -150,12 +168,21 @@ def test_the_gateways_own_files_are_not_indexed_inside_an_allowed_folder(own, in
     assert names(own.search("walrus", root=installation.root)) == ["open.txt"]
 
 
-def test_what_is_deleted_leaves_the_database_file_with_no_search(own):
+def test_what_is_deleted_leaves_every_stored_file_with_no_search(own):
     (note := own.work / "a.txt").write_text("zanzibar")
-    assert names(own.search("zanzibar"))
+    (edited := own.work / "b.txt").write_text("zanzibar and zebra")
+    (letter := own.work / "c.rtf").write_bytes(samples.rtf("zanzibar"))
+    assert len(names(own.search("zanzibar"))) == 3
+    with Texts(own.context) as texts, texts.open(letter, Deadline()) as text:
+        assert b"zanzibar" in text.read()
     note.unlink()
+    letter.unlink()
+    edited.write_text("zebra")
+
     own.index.forget_deleted()
-    assert not [each for each in (own.state / "cache").iterdir() if b"zanzibar" in each.read_bytes()]
+
+    assert not [each for each in own.state.rglob("*") if each.is_file() and b"zanzibar" in each.read_bytes()]
+    assert names(own.search("zebra")) == ["b.txt"]
 
 
 def test_files_that_a_search_had_no_time_for_are_read_in_the_background(own):
@@ -167,10 +194,10 @@ def test_files_that_a_search_had_no_time_for_are_read_in_the_background(own):
             if self.checks > 1:
                 raise OutOfTimeError
 
-    (own.work / "a.docx").write_bytes(samples.docx(samples.paragraph("walrus")))
-    assert "Not indexed yet, so search again later: a.docx" in own.search("walrus", OnlyToList())
+    (own.work / "a.docx").write_bytes(samples.docx(samples.paragraph("zebra")))
+    assert "Not indexed yet, so search again later: a.docx" in own.search("zebra", OnlyToList())
     with closing(Store(own.state / "cache" / FILE_NAME)) as store:
-        wait_until(lambda: store.ranked(["walrus"], [own.work], (0, 2**40)), "the file to be read")
+        wait_until(lambda: store.counts(["zebra"])["zebra"], "the file to be read")
 
 
 def test_a_folder_that_cannot_be_watched_is_listed_each_time(own, monkeypatch):

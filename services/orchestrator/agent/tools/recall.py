@@ -1,15 +1,18 @@
 """`remember` and `search_notes`: what outlasts a conversation."""
 
-import re
+import heapq
+from collections import Counter
 from datetime import datetime
 from functools import partial
 
 from pydantic import AliasChoices, Field
 
 from gateway.common.language import Text
+from gateway.common.relevance import SHARE_OF_BEST, relevance, stemmed, weights_of
 from gateway.common.rules import policy_action
 from gateway.common.search_query import NOTHING, SearchQuery
 from gateway.common.tool_schema import ToolParams
+from gateway.common.words import stems
 from gateway.orchestrator.agent.memory import MAX_MEMORY_CHARS, Memory, gist
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool import LocalCall, LocalTool, failed, ok
@@ -22,9 +25,6 @@ _FULL = Text(
     "`/memory forget N` makes room.",
     "Память заполнена ({limit} знаков), и это не сохранено. `/memory` покажет её, а `/memory forget N` "
     "освободит место.",
-)
-_CORRECTS = re.compile(
-    r"\b(?:forget|no longer|any ?more|instead|забудь(?:те)?|больше не|вместо)\b", re.IGNORECASE
 )
 
 
@@ -48,16 +48,14 @@ async def _remember(memory: Memory, call: LocalCall, params: RememberParams) -> 
     saved = "Remembered. " if fact else ""
     if len(old) == 1:
         return ok(f"{saved}Forgotten, so it no longer holds: {old[0].removeprefix('- ')}")
-    others = "\n".join(
-        old or (line for line in memory.lines(chat) if line.strip() and gist(line) != gist(fact))
-    )
-    # A small model saves the correction and leaves what it corrects.
-    may_correct = params.forget.strip() or (
-        _CORRECTS.search(call.run.turn.request) and not _was_called(call.run)
-    )
-    if others and may_correct:
+    others = old or [line for line in memory.lines(chat) if line.strip() and gist(line) != gist(fact)]
+    if not params.forget.strip():
+        # A small model saves the correction and leaves what it corrects, which the request names too.
+        named = {stem for stem in stems(call.run.turn.request) if len(stem) > 3} - set(stems(fact))
+        others = [line for line in others if named & set(stems(line)) and not _was_called(call.run)]
+    if others:
         advice = "Nothing was forgotten. If one of these no longer holds, call again with it as forget:"
-        return ok(f"{saved}{advice}\n{others}")
+        return ok("\n".join([saved + advice, *others]))
     return ok(saved.strip() or "Nothing is remembered, so there was nothing to forget.")
 
 
@@ -80,25 +78,40 @@ async def _search_notes(
     may_recall = _is_main(run) and policy_action(run.policy(), "search_history") == ACTION_ALLOW
     if not isinstance(result, ToolResult) or result.outcome != ToolResult.OUTCOME_OK:
         return result
-    if may_recall and (said := _said(history, run, query)):
-        result.content = f"{result.content.removeprefix(NOTHING)}\n\n[Earlier conversations]\n{said}".strip()
+    if may_recall:
+        result.content = _with_conversations(history, run, query, result)
+    result.ClearField("passage_counts")  # The log has no use for them.
     return result
 
 
 async def _search_history(history: History, call: LocalCall, query: SearchQuery) -> ToolResult:
-    return ok(_said(history, call.run, query) or NOTHING)
+    return ok(_with_conversations(history, call.run, query, ok(NOTHING)))
 
 
-def _said(history: History, run: AgentRun, query: SearchQuery) -> str:
+def _with_conversations(history: History, run: AgentRun, query: SearchQuery, of_files: ToolResult) -> str:
+    """One list, the best first, by the rarity of the words in files and conversations together."""
     owners, (start, end) = [owner_of(run.log.chat)], query.period(run.config.zone)
     period = (start, min(end, (run.turn.asked_ms - 0.5) / 1000))  # Short of the request itself.
     hits = history.search(owners, query.terms(), period)
     if not hits and query.has_dates:
         hits = history.latest(owners, period)
-    return "\n".join(
-        f"{datetime.fromtimestamp(hit.time_ms / 1000, run.config.zone):%Y-%m-%d} {hit.speaker}: {hit.excerpt}"
+    if not hits:
+        return of_files.content
+    weights = weights_of(Counter(history.counts(query.terms())) + Counter(dict(of_files.passage_counts)))
+
+    def score(block: str) -> float:
+        """A passage has a heading and a text. A note, such as of an unread file, is one line."""
+        heading, _, text = block.partition("\n")
+        return relevance(weights, stemmed(heading), stemmed(text))[0] if text else -1
+
+    blocks = [each for each in of_files.content.split("\n\n") if each != NOTHING]
+    said = [
+        f"[Chat, {datetime.fromtimestamp(hit.time_ms / 1000, run.config.zone).date()}]\n{hit.text}"
         for hit in hits
-    )
+    ]
+    floor = SHARE_OF_BEST * max(map(score, [*blocks, *said]))
+    said = sorted((each for each in said if score(each) >= floor), key=score, reverse=True)
+    return "\n\n".join(heapq.merge(blocks, said, key=score, reverse=True))
 
 
 def _may_remember(run: AgentRun) -> bool:

@@ -15,6 +15,7 @@ from gateway.toolrunner.files.scan import Deadline
 
 _START_BYTES = 1024
 _MAX_KEPT_BYTES = 30_000_000
+_KEPT = "sandbox/documents"  # Among the sandbox's temporary files, which each start removes.
 
 
 def kind_of_file(path: Path | str, file: BinaryIO) -> str:
@@ -34,12 +35,18 @@ def document_text(file: BinaryIO, kind: str, converter: Converter, deadline: Dea
     return converter.run(kind, file.read(), deadline)
 
 
+def drop_kept_texts(state_dir: Path) -> None:
+    """Or a document's text would outlast the document."""
+    for each in (state_dir / _KEPT).glob("*"):
+        with suppress(OSError):
+            each.unlink()
+
+
 class Texts(Converter):
     def __init__(self, context: Context) -> None:
         super().__init__(context.config)
         self._workdir = context.workdir
-        # Among the sandbox's temporary files, which each start removes.
-        self._folder = context.config.service_dir("toolrunner") / "sandbox" / "documents"
+        self._folder = context.config.service_dir("toolrunner") / _KEPT
         self._has_kept = False
 
     def __exit__(self, *error: object) -> None:

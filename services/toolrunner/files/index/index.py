@@ -14,6 +14,7 @@ import structlog
 from gateway.common.config import Config
 from gateway.toolrunner.base.protected import Protected
 from gateway.toolrunner.base.tool import ToolError
+from gateway.toolrunner.files.documents.texts import drop_kept_texts
 from gateway.toolrunner.files.index.reading import read_waiting
 from gateway.toolrunner.files.index.store import FILE_NAME, Store, version_of
 from gateway.toolrunner.files.index.watcher import Watcher
@@ -30,10 +31,17 @@ def is_closed(path: str, protected: Protected) -> bool:
     return protected.is_own(path) or protected.is_credential(path)
 
 
+def _version_at(path: str) -> str | None:
+    with suppress(OSError):
+        return version_of(os.lstat(path))
+    return None
+
+
 class Index:
     """Its plain methods block, so call them off the event loop."""
 
     def __init__(self, state_dir: Path) -> None:
+        self._state_dir = state_dir
         self._path = state_dir / "cache" / FILE_NAME
         self._watcher = Watcher()
         self._listing = threading.Lock()
@@ -84,12 +92,14 @@ class Index:
 
     def forget_deleted(self) -> None:
         """Erases what is gone from the disk, in folders that nobody searches any more too."""
+        drop_kept_texts(self._state_dir)
         if not self._path.exists():
             return
         with self.opened() as store:
             for folder in store.folders_below("/"):
                 with self._listing:
-                    if gone := [path for path in store.versions_in(folder) if not os.path.isfile(path)]:
+                    known = store.versions_in(folder)
+                    if gone := [path for path in known if _version_at(path) != known[path]]:
                         self._watcher.doubt(folder)
                         self._update(store, gone, {})
             if self._has_deleted:
@@ -150,9 +160,8 @@ class Index:
 
     def is_current(self, path: str, version: str) -> bool:
         """The kernel tells of no write through a hard link or a memory map, so each hit is looked at."""
-        with suppress(OSError):
-            if os.path.realpath(path) == path and version_of(os.lstat(path)) == version:
-                return True
+        if _version_at(path) == version and os.path.realpath(path) == path:
+            return True
         with self._listing:
             self._watcher.doubt(os.path.dirname(path))
         return False

@@ -2,16 +2,15 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
 
 from gateway.common.database import transaction
+from gateway.common.relevance import COMMON, SHARE_OF_BEST, scores, stemmed, weights_of
 from gateway.toolrunner.files.index.passages import Passage
-from gateway.toolrunner.files.index.relevance import rarity, relevance, stemmed
 
-FILE_NAME = "notes-1.db"
+FILE_NAME = "notes-2.db"
 """Raise the number when the schema, the stems or the readers change."""
 _SCHEMA = """
     PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
@@ -27,10 +26,7 @@ _SCHEMA = """
     );
 """
 _SHIFT = 24  # A passage's rowid is its file's id, and then its own number.
-_COMMON = 2000  # Passages. A word in more of them counts a little, but brings no passage by itself.
-_COMMON_WEIGHT = 0.1
-_MAX_PAIRED = 12
-_ENOUGH, _MAX_RANKED = 20, 100
+_MAX_RANKED = 1000
 
 
 @dataclass(frozen=True)
@@ -120,55 +116,50 @@ class Store:
         self._db.execute("INSERT INTO passages (passages) VALUES ('optimize')")
         self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def ranked(self, terms: Sequence[str], roots: Sequence[Path], period: tuple[float, float]) -> list[Hit]:
-        """The best first. Ranking costs by the passage, so the net is widened only until it holds enough."""
-        count = f"SELECT count(*) FROM (SELECT 1 FROM passages WHERE passages MATCH ? LIMIT {_COMMON})"
-        counts = {
-            term: found for term in terms if (found := self._db.execute(count, (f'"{term}"',)).fetchone()[0])
-        }
+    def counts(self, terms: Sequence[str]) -> dict[str, int]:
+        """As `weights_of` takes them."""
+        count = f"SELECT count(*) FROM (SELECT 1 FROM passages WHERE passages MATCH ? LIMIT {COMMON})"
         (total,) = self._db.execute("SELECT count(*) FROM passages_docsize").fetchone()
-        weights = {
-            term: rarity(found, total) if found < _COMMON else _COMMON_WEIGHT
-            for term, found in counts.items()
-        }
-        rare = [f'"{term}"' for term in sorted(counts, key=counts.__getitem__) if counts[term] < _COMMON]
-        pairs = [f"({one} {other})" for one, other in combinations(rare[:_MAX_PAIRED], 2)]
-        rows = self._matching(pairs, roots, period)
-        if len(rows) < _ENOUGH:
-            rows += self._matching(rare, roots, period)
-        rows = rows or self._matching([f'"{term}"' for term in counts], roots, period)
-        return sorted(self._hits(dict.fromkeys(rows), weights), key=lambda hit: -hit.score)
+        return {term: self._db.execute(count, (f'"{term}"',)).fetchone()[0] for term in terms} | {"": total}
 
-    def _matching(
-        self, choices: list[str], roots: Sequence[Path], period: tuple[float, float]
-    ) -> list[tuple[int]]:
-        within, bounds = _within(roots)
+    def ranked(self, counts: dict[str, int], roots: Sequence[Path], period: tuple[float, float]) -> list[Hit]:
+        """The best first. Ranking costs by the passage, so common words bring some only if no others do."""
+        weights, (within, bounds) = weights_of(counts), _within(roots)
         query = f"""
             SELECT passages.rowid FROM passages CROSS JOIN files ON files.id = passages.rowid >> {_SHIFT}
             WHERE passages MATCH ? AND {within} AND changed BETWEEN ? AND ?
             ORDER BY bm25(passages), changed DESC LIMIT {_MAX_RANKED}
         """
-        return self._db.execute(query, (" OR ".join(choices), *bounds, *period)).fetchall() if choices else []
+        # A lone letter tells vitamin D from vitamin C, but nearly every text has one.
+        words = [term for term in counts if len(term) > 1 or term.isdigit()] or list(weights)
+        floor = SHARE_OF_BEST * max(weights.values(), default=0)
+        rare = [term for term in words if weights.get(term, 0) > floor and counts[term] < COMMON]
+        for terms in filter(None, (rare, words)):
+            choices = " OR ".join(f'"{term}"' for term in terms)
+            if hits := self._hits(query, (choices, *bounds, *period), weights):
+                return hits
+        return []
 
     def latest(self, roots: Sequence[Path], period: tuple[float, float]) -> list[Hit]:
         within, bounds = _within(roots)
         query = f"SELECT id << {_SHIFT} FROM files WHERE {within} AND changed BETWEEN ? AND ? ORDER BY changed DESC"
-        return list(
-            self._hits(self._db.execute(f"{query} LIMIT {_MAX_RANKED}", (*bounds, *period)).fetchall(), {})
-        )
+        return self._hits(f"{query} LIMIT {_MAX_RANKED}", (*bounds, *period), {})
 
-    def _hits(self, rows: Iterable[tuple[int]], weights: dict[str, float]) -> Iterator[Hit]:
-        query = """
-            SELECT path, version, changed, title, body, text, line, page
+    def _hits(self, query: str, values: Sequence[object], weights: dict[str, float]) -> list[Hit]:
+        """Of the passages whose rowids the query selects. Those that score the same keep its order."""
+        one = """
+            SELECT title, body, path, version, changed, text, line, page
             FROM files, passages WHERE id = ? AND passages.rowid = ?
         """
-        for (rowid,) in rows:
-            for path, version, changed, title, body, *passage in self._db.execute(
-                query, (rowid >> _SHIFT, rowid)
-            ):
-                yield Hit(
-                    os.fsdecode(path), version, changed, Passage(*passage), relevance(weights, title, body)
-                )
+        rowids = self._db.execute(query, values).fetchall()
+        rows = [row for (rowid,) in rowids for row in self._db.execute(one, (rowid >> _SHIFT, rowid))]
+        hits = (
+            Hit(os.fsdecode(path), version, changed, Passage(*passage), score)
+            for (_, _, path, version, changed, *passage), score in zip(
+                rows, scores(weights, [row[:2] for row in rows]), strict=True
+            )
+        )
+        return sorted(hits, key=lambda hit: -hit.score)
 
 
 def _bounds(root: Path | str) -> tuple[bytes, bytes, bytes]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 
+from gateway.common.relevance import SHARE_OF_BEST
 from gateway.common.rules import policy_action
 from gateway.common.search_query import NOTHING, SearchQuery
 from gateway.common.words import stems
@@ -17,7 +18,6 @@ from gateway.toolrunner.files.unsearched import Unsearched
 from gateway.v1.toolrunner_pb2 import ACTION_ALLOW, ToolResult, ToolSpec
 
 _MAX_HITS = 5
-_SHARE_OF_BEST = 0.4  # A passage that scores less costs tokens, and misleads a small model.
 _WAITING = "Not indexed yet, so search again later: {}."
 _UNLISTED = "[Not all folders were listed in time. Search again, or give a folder as path.]"
 
@@ -33,7 +33,7 @@ def search_notes(index: Index) -> Tool:
                 return succeeded("[Files were not searched: you may not read them freely.]")
             if query.path and not roots[0].exists():
                 raise missing(roots[0], context.workdir)
-            return succeeded(await scan(lambda deadline: search(index, query, roots, context, deadline)))
+            return await scan(lambda deadline: search(index, query, roots, context, deadline))
 
         question = judge_paths(roots, context, write=False) if query.path else None
         return Plan(f"{roots[0]}: {query.query}", run, question, covers=[str(roots[0])], repeatable=True)
@@ -43,12 +43,13 @@ def search_notes(index: Index) -> Tool:
 
 def search(
     index: Index, query: SearchQuery, roots: Sequence[Path], context: Context, deadline: Deadline
-) -> str:
+) -> ToolResult:
     """Nothing outside `roots` is shown or named, whatever else the index holds."""
     period, unsearched = query.period(context.config.zone), Unsearched()
     with index.opened() as store:
         is_listed = index.refresh(store, roots, context.config, context.protected, deadline)
-        hits = store.ranked(query.terms(), roots, period)
+        counts = store.counts(query.terms())
+        hits = store.ranked(counts, roots, period)
         if not hits and query.has_dates:
             hits = store.latest(roots, period)
         for path, fault in [*store.faults(roots), *((path, _WAITING) for _, path in store.waiting(roots))]:
@@ -56,7 +57,9 @@ def search(
                 unsearched.add(shown(path, context.workdir), fault)
     lines = (_described(hit, context) for hit in _chosen(hits, query.terms(), index, context))
     found = first_lines(lines, context.cap, "Use other words.") or NOTHING
-    return "\n\n".join([found.rstrip(), *unsearched.notes(), *[_UNLISTED] * (not is_listed)])
+    result = succeeded("\n\n".join([found.rstrip(), *unsearched.notes(), *[_UNLISTED] * (not is_listed)]))
+    result.passage_counts.update(counts)
+    return result
 
 
 def _chosen(hits: list[Hit], terms: list[str], index: Index, context: Context) -> Iterator[Hit]:
@@ -70,7 +73,7 @@ def _chosen(hits: list[Hit], terms: list[str], index: Index, context: Context) -
                 seconds.append(hit)
         elif not is_closed(hit.path, context.protected) and index.is_current(hit.path, hit.version):
             firsts[hit.path] = hit
-            floor = floor or hit.score * _SHARE_OF_BEST
+            floor = floor or hit.score * SHARE_OF_BEST
     yield from [*firsts.values(), *seconds][:_MAX_HITS]
 
 
