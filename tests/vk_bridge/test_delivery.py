@@ -204,7 +204,7 @@ async def test_files_take_the_route_that_vk_accepts(rig):
 async def test_files_reach_a_group_chat_despite_its_faults(rig, vk):
     await rig.stop()
     vk.peer, vk.chat_uploads_fail = CHAT, True
-    await rig.start()
+    await rig.start(allowed_users=[OWNER])
     vk.say("send them")
     await rig.received()
     rig.show(files=[PICTURE, NOTES])
