@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from gateway.orchestrator.agent.requests import FAULT_PAUSES
 from gateway.v1.events_pb2 import TurnEnded
 from tests.fakes.llama import FakeLlama, Handler, dropped, http_error, unfinished
 from tests.fakes.llama_prompt import Refusal
@@ -33,14 +34,17 @@ def test_an_untrusted_certificate_is_named(stack, chat, other_model, tmp_path):
     assert "no trusted connection" in stack.installation.command("doctor", check=False).stdout
 
 
-def test_a_proxy_with_nothing_behind_it_is_not_waited_for_without_end(chat, other_model):
+def test_a_proxy_with_nothing_behind_it_is_not_waited_for_without_end(stack, chat, other_model):
     class BadGateway(Handler):
         def _route(self, raw):
             raise Refusal(502, "Bad Gateway")
 
     other_model(kind=type("Proxy", (FakeLlama,), {"handler": BadGateway}))
+    earlier = len(stack.installation.log("orchestrator"))
 
     assert "Bad Gateway" in failure_of(chat, "Hi")
+    tries = stack.installation.log("orchestrator")[earlier:].count("a model request failed")
+    assert tries == len(FAULT_PAUSES) + 2
 
 
 def test_what_a_template_refuses_is_named_and_not_sent_again(chat, llama):

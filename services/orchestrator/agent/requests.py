@@ -68,13 +68,20 @@ class Requests:
     def __init__(self, models: Models, adapter_for: Callable[[Config, ModelInfo], Adapter]) -> None:
         self.adapter_for = adapter_for
         self._choice = ModelChoice(models)
+        self._given_up_turn = ""
 
     def server(self, run: AgentRun) -> ModelServer:
         """It may change between two tries, by the owner's switch or a fallback."""
         return self._choice.server(run)
 
     async def info(self, run: AgentRun) -> ModelInfo:
-        return await _persist(run, lambda server: server.info(), FAULT_PAUSES, self._choice)
+        """A turn asks more than once, and sits through the pauses only the first time."""
+        pauses = () if run.turn.id == self._given_up_turn else _usual_pauses(run)
+        try:
+            return await _persist(run, lambda server: server.info(), pauses, self._choice)
+        except ModelFailedError:
+            self._given_up_turn = run.turn.id
+            raise
 
     async def complete(
         self,
@@ -116,8 +123,11 @@ class Requests:
                 server.slots.keep_for_a_chat()
             return reply
 
-        usual = _UNATTENDED_FAULT_PAUSES if run.unattended else FAULT_PAUSES
-        return await _persist(run, attempt, pauses or usual, self._choice)
+        return await _persist(run, attempt, pauses or _usual_pauses(run), self._choice)
+
+
+def _usual_pauses(run: AgentRun) -> tuple[float, ...]:
+    return _UNATTENDED_FAULT_PAUSES if run.unattended else FAULT_PAUSES
 
 
 def _varied(request: ModelRequest, failures: int) -> ModelRequest:
