@@ -43,6 +43,18 @@ def test_an_answer_streams_survives_a_reload_and_can_be_copied(site, visit):
     expect(page.locator(".answer").last).to_contain_text("Run this")
 
 
+def test_a_column_beyond_a_phones_edge_does_not_make_its_row_tall(site, visit):
+    row = "| /dev/nvme0n1p2 | 900G | /srv/backup | The main disk of the server |"
+    site.llama.script(f"| Disk | Size | Mounted on | Notes |\n|-|-|-|-|\n{row}")
+    page = visit(PHONE)
+
+    say(page, "Show the disks")
+
+    expect(page.locator(".answer tr")).to_have_count(2)
+    head, body = (each.bounding_box()["height"] for each in page.locator(".answer tr").all())
+    assert body < 2 * head
+
+
 def test_an_approval_outlasts_a_reload_and_stop_ends_the_turn(site, visit):
     target = site.installation.home / "approved.txt"
     endless = held(says("Never finished"), after_text=True)

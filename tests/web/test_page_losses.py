@@ -23,6 +23,8 @@ def test_only_save_saves_and_nothing_typed_or_replaced_is_lost(site, visit):
 
     press(page, "Edit agent")
     expect(dialog.get_by_label("System prompt")).to_have_value("First.")
+    prompt.fill("Two\nlines.")
+    expect(card).to_contain_text("Lines: 2")
     prompt.fill("Second.")
     site.llama.script(json.dumps({"requests": SAMPLES}), "One.", "Two.", "Three.")
     press(card, "Try out")
@@ -35,6 +37,7 @@ def test_only_save_saves_and_nothing_typed_or_replaced_is_lost(site, visit):
         expect(dialog).to_contain_text("Your changes will be saved too")
         press(dialog, "Cancel")
     page.keyboard.press("Escape")
+    page.keyboard.press("Escape")
     expect(page.locator("body > .toasts")).to_contain_text("They wait on the card")
     page.reload()
     press(page, "Edit agent")
@@ -45,8 +48,11 @@ def test_only_save_saves_and_nothing_typed_or_replaced_is_lost(site, visit):
     card.get_by_text("Name, icon and tags").click()
     card.get_by_label("Name", exact=True).fill("Borealis")
     press(card, "Save")
+    expect(page.locator(".toast").last).to_have_text("Saved")
     expect(card.locator(".card-title code")).to_have_text("#borealis")
     card.get_by_text("Earlier versions").click()
+    card.locator(".versions li").scroll_into_view_if_needed()
+    expect(dialog.get_by_role("button", name="Close")).to_be_in_viewport(ratio=1)
     press(card, "Restore")
     expect(prompt).to_have_value("First.")
     assert saved() == "Second."

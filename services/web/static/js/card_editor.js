@@ -35,6 +35,7 @@ export function editor(card, storageKey) {
   );
 
   function oninput() {
+    fill(size, t("lineCount", { count: controls.systemPrompt.value.split("\n").length }));
     footer.hidden = changedNames().length === 0;
     if (footer.hidden) writeText(storageKey, "");
     else if (!writeList(storageKey, [changes()])) fill(footer.firstChild, t("notKept"));
@@ -48,11 +49,9 @@ export function editor(card, storageKey) {
 
   /** Shows the card's package anew, with `typed` over it. */
   function show(typed = {}) {
-    const about = card.draft.package;
-    type(about);
+    type(card.draft.package);
     // Read back, because a control normalises line ends.
     shown = Object.fromEntries(Object.entries(controls).map(([name, control]) => [name, control.value]));
-    fill(size, t("lineCount", { count: about.systemPrompt.split("\n").length }));
     type(typed);
     oninput();
   }

@@ -21,7 +21,7 @@ function cell(attributes, content) {
   // In a table that is too wide, a browser would squeeze every column down to its longest word.
   const { length } = element.textContent;
   element.classList.toggle("brief", length <= 12);
-  element.classList.toggle("wordy", length > 40);
+  element.classList.toggle("wordy", length > 24);
   return element;
 }
 
