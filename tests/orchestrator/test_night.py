@@ -247,7 +247,7 @@ def test_a_resumed_night_keeps_its_task_through_a_compaction(chat, other_model):
     llama.script(shell("uname"), "Waiting.")
     report = chat.ask("/night Catalogue the zebras")
     steps = iter([says("word " * 120) + calls("calc", expression=f"{n}+1") for n in range(12)])
-    llama.respond = lambda request: next(steps, "Done.") if "tools" in request else "Some notes."
+    llama.respond = lambda request: next(steps, "Done.") if "tools" in request else "<notes>Some notes."
 
     chat.ask("/allow")
     next_report(chat, report)
