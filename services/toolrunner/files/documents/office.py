@@ -71,7 +71,8 @@ def _package(data: bytes) -> Iterator[str]:
     with zipfile.ZipFile(io.BytesIO(data)) as package:
         if sum(each.file_size for each in package.infolist()) > MAX_MEMORY_BYTES // 2:
             raise RefusedError(f"it unpacks to over {MAX_MEMORY_BYTES >> 21} MB")
-        parts = {name: package.read(name) for name in package.namelist()}
+        # Some Windows programs part a name's folders with a backslash.
+        parts = {name.replace("\\", "/"): package.read(name) for name in package.namelist()}
     if _cut_long_sheets(parts):
         yield "[The sheets are too long, so only their first rows are read. Use a script for the rest.]"
     first, *slides = _body(_prepared(parts)).split(_NEW_SLIDE)

@@ -94,6 +94,10 @@ def test_an_old_word_file_is_read_without_its_deleted_text(client):
     assert "Аренда is 45000" in text and "Never" not in text
 
 
+def test_a_package_with_backslashes_in_its_names_is_read(client):
+    assert TEXT in read(client, "windows.xlsx", samples.xlsx(TEXT).replace(b"xl/", b"xl\\"))
+
+
 def test_hidden_rows_are_shown_with_a_note(client):
     book = repacked(
         samples.xlsx("a\nb"), lambda name, xml: (name, xml.replace(b'r="2"', b'r="2" hidden="1"'))
