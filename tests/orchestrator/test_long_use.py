@@ -5,9 +5,12 @@ import pickle
 import subprocess
 import sys
 import time
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 
+from benchmarks import start
 from gateway.common.errors import ConfigError
 from gateway.common.words import stems
 from gateway.orchestrator.log import saved_state, upkeep
@@ -64,6 +67,23 @@ def test_a_start_reads_no_more_of_a_log_ten_times_as_long(monkeypatch):
             assert plain(ChatLog(CHAT, store).state) == plain(log.state)
 
     assert counts[0] == counts[1] < 1000
+
+
+def test_a_second_start_reads_little_of_a_log_full_of_an_earlier_release_s_job_runs(installation):
+    def bytes_read_by_a_start():
+        path.with_suffix(".checked").touch()  # As after the check that follows a start.
+        before = int(counter.read_text().split()[1])
+        with closing(upkeep.open_log(path)) as database:
+            assert ChatLog(start.CHAT, EventStore(database)).state.last_seq
+        return int(counter.read_text().split()[1]) - before
+
+    counter = Path("/proc/thread-self/io")
+    path = installation.config.service_dir("orchestrator") / "events.db"
+    start.fill(installation, start.job_run, 2500)
+
+    first, second = bytes_read_by_a_start(), bytes_read_by_a_start()
+
+    assert second < first / 10
 
 
 @pytest.mark.parametrize(

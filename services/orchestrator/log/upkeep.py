@@ -13,7 +13,7 @@ from gateway.orchestrator.log.store import EventStore
 
 log = structlog.get_logger()
 
-ALWAYS_CHECKED_BYTES = 16_000_000
+ALWAYS_CHECKED_BYTES = 2_000_000
 _FIRST_CHECK_SECONDS = 60
 _DAY = 86400
 
