@@ -82,7 +82,7 @@ def test_a_write_to_another_spelling_of_a_file_being_read_waits(chat, llama, wor
     [
         (lambda: says("The same old sentence. " * 2500), "repeat yourself"),
         (lambda: says("", reasoning="Wait, let me check. " * 2500), "repeat yourself"),
-        (lambda: says(" ".join(map(str, range(2_300_000)))), "too long"),
+        (lambda: says(" ".join(map(str, range(200_000)))), "too long"),
         (lambda: stream_error("Failed to parse input at pos 12: <tool_call>"), "not valid"),
         (lambda: http_error(500, "error parsing tool call: raw='{'"), "not valid"),
     ],

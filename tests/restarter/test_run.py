@@ -6,9 +6,12 @@ import re
 import select
 import signal
 import subprocess
+from argparse import Namespace
 
 import pytest
 
+from gateway.cli.commands import control
+from gateway.common.errors import GatewayError
 from tests.fakes.llama import FakeLlama
 from tests.processes import GATEWAY, PATIENCE, free_port, wait_until
 from tests.restarter.running import Running, is_alive
@@ -61,11 +64,13 @@ def test_a_day_under_gateway_run(gateway):
     assert not any(map(is_alive, last.values()))
 
 
-def test_control_says_how_to_start_a_gateway_that_is_not_running(gateway):
-    refused = gateway.command("control", "status")
+def test_control_says_how_to_start_a_gateway_that_is_not_running(installation, monkeypatch):
+    monkeypatch.setenv("HOME", str(installation.home))
+    monkeypatch.setattr(control, "_CONNECT_SECONDS", 0.1)
+    arguments = Namespace(config=installation.config_path, action="status", name="", lines="")
 
-    assert refused.returncode == 1
-    assert "gateway run" in refused.stderr
+    with pytest.raises(GatewayError, match="gateway run"):
+        control.run(arguments)
 
 
 def test_in_a_terminal_it_chats_and_leaving_stops_everything(gateway):
