@@ -182,7 +182,7 @@ def test_by_keyboard_alone_an_agent_is_granted_a_tool_and_edited(site, visit):
     expect(page.locator("#message")).to_have_value("Write it")
     page.keyboard.press("Enter")
 
-    expect(page.locator(".answer > div")).to_have_text(["Written.", "Created granted.txt."])
+    expect(page.locator(".answer > div")).to_have_text(["Created granted.txt.", "Written."])
     assert (site.installation.workdir / "granted.txt").read_text() == "ok"
     assert site.llama.requests[0]["messages"][0]["content"] == "You write files."
 
