@@ -388,8 +388,12 @@ class Config(Section):
     """Run [calls written as text](models.md#when-the-model-goes-wrong)."""
     tool_mode: Literal["auto", "native", "guided"] = "auto"
     """Or `native`, or [`guided`](models.md#small-models)."""
+    compare: Literal["auto", "on", "off"] = "auto"
+    """[Try several ways](models.md#trying-several-ways): on a guided model, or `on`, or `off`."""
+    compare_seconds: Annotated[float, Field(ge=0)] = 90
+    """After this, no further way is begun."""
     nudges: bool = True
-    """[Send back](models.md#nudges-and-receipts) unfinished answers."""
+    """[Send back](models.md#nudges-and-receipts) an answer that follows a failed step."""
     write_guards: bool = True
     """Refuse [mistaken writes](tools.md#guards)."""
     local_model: LocalModelConfig = LocalModelConfig()

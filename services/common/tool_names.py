@@ -2,6 +2,7 @@
 
 SHELL = "shell_execute"
 EDITING_TOOLS = ("file_write", "edit", "apply_patch")
+READING_TOOLS = frozenset({"file_read", "file_list", "glob", "search_code", "search_notes"})
 PATH_ARGUMENTS = (
     *("path", "file_path", "filePath", "filepath", "filename", "file_name", "file"),
     *("directory", "dir", "dir_path", "folder"),
@@ -47,3 +48,7 @@ BUILTIN_TOOLS = tuple(_ALIASES)
 def canonical_tool(name: str) -> str:
     """Resolve an alias, in any letter case. Other names, such as MCP tools', come back unchanged."""
     return _CANONICAL.get(name.lower(), name)
+
+
+MORE_TO_READ = "Next: offset="
+"""In the last line of a read that gave only a part of its file."""

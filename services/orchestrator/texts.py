@@ -89,6 +89,9 @@ COMPACTED = Text(
 NOT_COMPACTED = Text("Nothing was compacted.", "Разговор не сокращён.")
 
 ENDINGS = {
+    TurnEnded.REASON_ANSWERED: Text(
+        "The work ended at the first pass.", "Работа закончена, как только проверка прошла."
+    ),
     TurnEnded.REASON_STOPPED: Text("Stopped.", "Остановлено."),
     TurnEnded.REASON_STEP_LIMIT: Text(
         "Stopped after {steps} steps, the limit set by `{key}`.",

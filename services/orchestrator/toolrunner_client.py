@@ -118,8 +118,8 @@ class ToolrunnerClient:
         request = pb.FolderDraft(workdir=workdir)
         return await _retried(lambda: self._stub.AssessDraft(request, wait_for_ready=True), _COMMAND_SECONDS)
 
-    async def open_draft(self, draft: str, workdir: str) -> pb.DraftState:
-        request = pb.FolderDraft(draft=draft, workdir=workdir)
+    async def open_draft(self, draft: str, workdir: str, *, quick: bool = False) -> pb.DraftState:
+        request = pb.FolderDraft(draft=draft, workdir=workdir, quick=quick)
         return await _retried(lambda: self._stub.OpenDraft(request, wait_for_ready=True))
 
     async def draft_state(self, draft: str) -> pb.DraftState | None:

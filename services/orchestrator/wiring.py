@@ -57,6 +57,7 @@ from gateway.orchestrator.tasks.erasure import Erasure
 from gateway.orchestrator.tasks.store import TaskStore
 from gateway.orchestrator.tasks.tasks import Tasks
 from gateway.orchestrator.toolrunner_client import ToolrunnerClient
+from gateway.orchestrator.ways import feature as ways
 from gateway.v1.orchestrator_pb2 import Status
 
 
@@ -158,6 +159,7 @@ class Wiring:
             Feature(status.commands(agents, self.models, toolrunner, self.commands, self.in_status)),
             Feature(background=[self.alerts.serve]),
             forge.feature(forge_parts),
+            ways.feature(self.replies, self.calls, toolrunner),
             Feature([web_command(self.forge_database)]),
         ]
 
@@ -168,6 +170,7 @@ class Wiring:
         self.in_status += feature.in_status
         self.agents.sources += feature.agents
         self.runner.responders += feature.responders
+        self.runner.usual = feature.usual_responder or self.runner.usual
         self.agents.chosen_in = feature.chosen_agent or self.agents.chosen_in
         self.undo_hooks += feature.after_undo
         self.turns.after_stop += feature.after_stop

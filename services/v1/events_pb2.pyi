@@ -70,6 +70,8 @@ class Event(_message.Message):
     ATTEMPT_STARTED_FIELD_NUMBER: _builtins.int
     ASKED_ASIDE_FIELD_NUMBER: _builtins.int
     AGENT_CHOSEN_FIELD_NUMBER: _builtins.int
+    TRIED_FIELD_NUMBER: _builtins.int
+    COMPARED_FIELD_NUMBER: _builtins.int
     chat: _builtins.str
     """`vk:PEER`, `web:SESSION` or `cli:NAME`."""
     seq: _builtins.int
@@ -150,6 +152,10 @@ class Event(_message.Message):
     def asked_aside(self) -> Global___AskedAside: ...
     @_builtins.property
     def agent_chosen(self) -> Global___AgentChosen: ...
+    @_builtins.property
+    def tried(self) -> Global___Tried: ...
+    @_builtins.property
+    def compared(self) -> Global___Compared: ...
     def __init__(
         self,
         *,
@@ -189,12 +195,14 @@ class Event(_message.Message):
         attempt_started: Global___AttemptStarted | None = ...,
         asked_aside: Global___AskedAside | None = ...,
         agent_chosen: Global___AgentChosen | None = ...,
+        tried: Global___Tried | None = ...,
+        compared: Global___Compared | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["agent_chosen", b"agent_chosen", "agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "asked_aside", b"asked_aside", "attempt_started", b"attempt_started", "body", b"body", "checked", b"checked", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "summary_advanced", b"summary_advanced", "task_ending", b"task_ending", "thread_started", b"thread_started", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["agent_chosen", b"agent_chosen", "agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "asked_aside", b"asked_aside", "attempt_started", b"attempt_started", "body", b"body", "checked", b"checked", "compacted", b"compacted", "compared", b"compared", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "summary_advanced", b"summary_advanced", "task_ending", b"task_ending", "thread_started", b"thread_started", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "tried", b"tried", "turn_ended", b"turn_ended", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "agent_chosen", b"agent_chosen", "agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "asked_aside", b"asked_aside", "attempt_started", b"attempt_started", "body", b"body", "chat", b"chat", "checked", b"checked", "closes", b"closes", "compacted", b"compacted", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "seq", b"seq", "settles", b"settles", "summary_advanced", b"summary_advanced", "task_ending", b"task_ending", "task_log", b"task_log", "thread", b"thread", "thread_started", b"thread_started", "time_ms", b"time_ms", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "trace", b"trace", "turn_ended", b"turn_ended", "turn_id", b"turn_id", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agent", b"agent", "agent_chosen", b"agent_chosen", "agent_proposed", b"agent_proposed", "approval_answered", b"approval_answered", "approval_asked", b"approval_asked", "asked_aside", b"asked_aside", "attempt_started", b"attempt_started", "body", b"body", "chat", b"chat", "checked", b"checked", "closes", b"closes", "compacted", b"compacted", "compared", b"compared", "conversation_reset", b"conversation_reset", "display", b"display", "message_received", b"message_received", "model_replied", b"model_replied", "note_left", b"note_left", "permissions_changed", b"permissions_changed", "pins_changed", b"pins_changed", "prompted", b"prompted", "question_answered", b"question_answered", "question_asked", b"question_asked", "seq", b"seq", "settles", b"settles", "summary_advanced", b"summary_advanced", "task_ending", b"task_ending", "task_log", b"task_log", "thread", b"thread", "thread_started", b"thread_started", "time_ms", b"time_ms", "todos_changed", b"todos_changed", "tool_finished", b"tool_finished", "trace", b"trace", "tried", b"tried", "turn_ended", b"turn_ended", "turn_id", b"turn_id", "turn_started", b"turn_started", "work_queued", b"work_queued"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["message_received", "turn_started", "thread_started", "prompted", "model_replied", "tool_finished", "approval_asked", "approval_answered", "question_asked", "question_answered", "compacted", "turn_ended", "conversation_reset", "permissions_changed", "todos_changed", "agent_proposed", "work_queued", "pins_changed", "summary_advanced", "note_left", "checked", "attempt_started", "asked_aside", "agent_chosen"]  # noqa: Y015
+    _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["message_received", "turn_started", "thread_started", "prompted", "model_replied", "tool_finished", "approval_asked", "approval_answered", "question_asked", "question_answered", "compacted", "turn_ended", "conversation_reset", "permissions_changed", "todos_changed", "agent_proposed", "work_queued", "pins_changed", "summary_advanced", "note_left", "checked", "attempt_started", "asked_aside", "agent_chosen", "tried", "compared"]  # noqa: Y015
     _WhichOneofArgType_body: _TypeAlias = _typing.Literal["body", b"body"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_body) -> _WhichOneofReturnType_body | None: ...
 
@@ -1063,6 +1071,7 @@ class ModelReplied(_message.Message):
     USAGE_FIELD_NUMBER: _builtins.int
     FAULT_FIELD_NUMBER: _builtins.int
     CUT_OFF_FIELD_NUMBER: _builtins.int
+    PURPOSE_FIELD_NUMBER: _builtins.int
     content: _builtins.str
     reasoning: _builtins.str
     fault: _builtins.str
@@ -1071,6 +1080,8 @@ class ModelReplied(_message.Message):
     """
     cut_off: _builtins.bool
     """The text ended at the length limit."""
+    purpose: _builtins.str
+    """What a guided model took the owner's message for, in its first reply to it: `talk`, `question` or `order`."""
     @_builtins.property
     def tool_calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___ToolCall]: ...
     @_builtins.property
@@ -1084,14 +1095,69 @@ class ModelReplied(_message.Message):
         usage: Global___Usage | None = ...,
         fault: _builtins.str = ...,
         cut_off: _builtins.bool = ...,
+        purpose: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "cut_off", b"cut_off", "fault", b"fault", "reasoning", b"reasoning", "tool_calls", b"tool_calls", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "cut_off", b"cut_off", "fault", b"fault", "purpose", b"purpose", "reasoning", b"reasoning", "tool_calls", b"tool_calls", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ModelReplied: _TypeAlias = ModelReplied  # noqa: Y015
+
+@_typing.final
+class Tried(_message.Message):
+    """One way of meeting a request was tried in a draft. No thread holds it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WAY_FIELD_NUMBER: _builtins.int
+    EVENTS_FIELD_NUMBER: _builtins.int
+    way: _builtins.str
+    """Such as `steps` or `program`."""
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]:
+        """Its prompts, replies and results."""
+
+    def __init__(
+        self,
+        *,
+        way: _builtins.str = ...,
+        events: _abc.Iterable[Global___Event] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "way", b"way"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Tried: _TypeAlias = Tried  # noqa: Y015
+
+@_typing.final
+class Compared(_message.Message):
+    """The attempts at a request were compared. The chosen one's calls and the answer are stored with this."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IS_SURE_FIELD_NUMBER: _builtins.int
+    DRAFT_FIELD_NUMBER: _builtins.int
+    is_sure: _builtins.bool
+    """Two ways agreed."""
+    draft: _builtins.str
+    """Holds the chosen changes, if there are any. It is applied as the turn ends, or else offered."""
+    def __init__(
+        self,
+        *,
+        is_sure: _builtins.bool = ...,
+        draft: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["draft", b"draft", "is_sure", b"is_sure"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Compared: _TypeAlias = Compared  # noqa: Y015
 
 @_typing.final
 class ToolCall(_message.Message):

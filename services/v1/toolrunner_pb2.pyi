@@ -106,12 +106,17 @@ class Policy(_message.Message):
     UNATTENDED_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
     FOLDERS_FIELD_NUMBER: _builtins.int
+    CONTAINED_FIELD_NUMBER: _builtins.int
     read_only: _builtins.bool
     """The agent may change no file by any route, approved or not."""
     unattended: _builtins.bool
     """Night rules: pushes and git commands that destroy work ask, whatever the rules say."""
     role: _builtins.str
     """`member` or `guest`; empty for an owner."""
+    contained: _builtins.bool
+    """The call is one of several attempts, so it may leave no trace outside its draft. If it would need a
+    question, another folder, the network or over 20 s, it ends with OUTCOME_DEFERRED.
+    """
     @_builtins.property
     def own(self) -> Global___RuleSet:
         """The calling agent's rules."""
@@ -143,10 +148,11 @@ class Policy(_message.Message):
         unattended: _builtins.bool = ...,
         role: _builtins.str = ...,
         folders: _abc.Iterable[_builtins.str] | None = ...,
+        contained: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["own", b"own"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["always", b"always", "callers", b"callers", "folders", b"folders", "granted_dirs", b"granted_dirs", "own", b"own", "read_only", b"read_only", "role", b"role", "unattended", b"unattended"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["always", b"always", "callers", b"callers", "contained", b"contained", "folders", b"folders", "granted_dirs", b"granted_dirs", "own", b"own", "read_only", b"read_only", "role", b"role", "unattended", b"unattended"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1380,6 +1386,7 @@ class Changes(_message.Message):
         BINARY_FIELD_NUMBER: _builtins.int
         DIGEST_FIELD_NUMBER: _builtins.int
         MOVED_FROM_FIELD_NUMBER: _builtins.int
+        GIST_FIELD_NUMBER: _builtins.int
         path: _builtins.str
         """Relative to the folder; absolute if outside it. A folder's ends in a slash."""
         change: _builtins.str
@@ -1391,6 +1398,8 @@ class Changes(_message.Message):
         """In a call's result: equal for equal new content. Empty if it is gone, or was not read."""
         moved_from: _builtins.str
         """Where a moved file was."""
+        gist: _builtins.str
+        """With a diff: equal for new versions that differ only in their spacing."""
         def __init__(
             self,
             *,
@@ -1401,10 +1410,11 @@ class Changes(_message.Message):
             binary: _builtins.bool = ...,
             digest: _builtins.str = ...,
             moved_from: _builtins.str = ...,
+            gist: _builtins.str = ...,
         ) -> None: ...
         _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
         def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-        _ClearFieldArgType: _TypeAlias = _typing.Literal["binary", b"binary", "change", b"change", "digest", b"digest", "lines_added", b"lines_added", "lines_removed", b"lines_removed", "moved_from", b"moved_from", "path", b"path"]  # noqa: Y015
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["binary", b"binary", "change", b"change", "digest", b"digest", "gist", b"gist", "lines_added", b"lines_added", "lines_removed", b"lines_removed", "moved_from", b"moved_from", "path", b"path"]  # noqa: Y015
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1694,6 +1704,7 @@ class FolderDraft(_message.Message):
     CHAT_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     FORCE_FIELD_NUMBER: _builtins.int
+    QUICK_FIELD_NUMBER: _builtins.int
     draft: _builtins.str
     workdir: _builtins.str
     """To assess or open: the folder. Opening with none only asks how the draft stands."""
@@ -1704,6 +1715,8 @@ class FolderDraft(_message.Message):
     request_id: _builtins.str
     force: _builtins.bool
     """In a conflict, the draft's version wins."""
+    quick: _builtins.bool
+    """To open: someone waits, so only a folder that is copied in seconds gets a copy."""
     def __init__(
         self,
         *,
@@ -1713,10 +1726,11 @@ class FolderDraft(_message.Message):
         chat: _builtins.str = ...,
         request_id: _builtins.str = ...,
         force: _builtins.bool = ...,
+        quick: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["chat", b"chat", "checkpoint_id", b"checkpoint_id", "draft", b"draft", "force", b"force", "request_id", b"request_id", "workdir", b"workdir"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chat", b"chat", "checkpoint_id", b"checkpoint_id", "draft", b"draft", "force", b"force", "quick", b"quick", "request_id", b"request_id", "workdir", b"workdir"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.orchestrator.agent.guided.functions import functions_in
+from gateway.orchestrator.agent.rewrites.functions import functions_in
 
 
 @pytest.mark.parametrize(

@@ -19,8 +19,17 @@ def act(action, **arguments):
     return says(json.dumps({"action": action, **arguments}, ensure_ascii=False))
 
 
-def answer(text):
-    return act("answer", text=text)
+def answer(text, **more):
+    return act("answer", text=text, **more)
+
+
+def order(action, **arguments):
+    """The first reply to a message says what kind of message it is."""
+    return act(action, kind="order", **arguments)
+
+
+def talk(text):
+    return act("answer", kind="talk", **{"text" if text.isascii() else "text_in_russian": text})
 
 
 def allows(request, reply):
@@ -29,7 +38,7 @@ def allows(request, reply):
 
 @pytest.fixture
 def guided(stack, llama):
-    stack.reload(tool_mode="guided")
+    stack.reload(tool_mode="guided", compare="off")
     return llama
 
 
@@ -50,7 +59,7 @@ class SmallLlama(FakeLlama):
 )
 def test_the_mode_follows_the_template_the_size_and_the_setting(chat, other_model, settings, abilities, mode):
     model = other_model(settings, **abilities)
-    model.script(answer("Hi.") if mode == "guided" else "Hi.")
+    model.script(talk("Hi.") if mode == "guided" else "Hi.")
 
     assert chat.reply("Hello") == "Hi."
     assert ("tools" in model.requests[0]) == (mode == "native")
@@ -60,10 +69,10 @@ def test_the_mode_follows_the_template_the_size_and_the_setting(chat, other_mode
 def test_work_gets_done_in_plain_messages_that_only_grow_and_can_be_undone(chat, guided, work):
     (work / "list.txt").write_text("milk\n")
     guided.script(
-        act("file_append", path="list.txt", content="eggs\n"),
+        order("file_append", path="list.txt", content="eggs\n"),
         act("copy", command="cp list.txt copy.txt"),
         answer("Added."),
-        answer("Any time."),
+        talk("Any time."),
     )
 
     done = chat.ask("Add eggs to list.txt")
@@ -73,7 +82,7 @@ def test_work_gets_done_in_plain_messages_that_only_grow_and_can_be_undone(chat,
     histories = [request["messages"] for request in guided.requests]
     assert all(later[: len(earlier)] == earlier for earlier, later in pairwise(histories))
     assert {tuple(message) for message in histories[-1]} == {("role", "content")}
-    assert len(json.dumps(histories[0])) < 2000
+    assert len(json.dumps(histories[0])) < 2400
     chat.ask("/undo")
     assert (work / "list.txt").read_text() == "milk\n"
 
@@ -83,7 +92,7 @@ def test_the_request_comes_with_the_files_that_it_names_if_they_may_be_read(chat
     for name, text in {"plan.txt": "by train", "big.log": "line\n" * 999}.items():
         (work / name).write_text(text)
     (work / "other.txt").write_text("unnamed")
-    llama.script(answer("By train."))
+    llama.script(talk("By train."))
 
     chat.ask("What do plan.txt, ../diary.txt and big.log say?")
 
@@ -95,7 +104,7 @@ def test_the_request_comes_with_the_files_that_it_names_if_they_may_be_read(chat
 def test_only_an_order_or_a_failure_rules_out_answering_and_a_denial_ends_that(stack, chat, llama, work):
     stack.reload(tool_mode="guided", permission={"bash": "ask"})
     llama.script(
-        answer("With mv."), act("file_read", path="gone.txt"), act("bash", command="uname"), answer("No.")
+        talk("With mv."), order("file_read", path="gone.txt"), act("bash", command="uname"), answer("No.")
     )
 
     chat.ask("How do I rename a file?")
@@ -103,27 +112,36 @@ def test_only_an_order_or_a_failure_rules_out_answering_and_a_denial_ends_that(s
     chat.press(chat.wait_for("approval_asked"), "Deny")
     chat.settled(seq)
 
-    assert [allows(each, answer("No.")) for each in llama.requests] == [True, False, False, True]
+    assert [allows(each, answer("No.")) for each in llama.requests[2:]] == [False, True]
+    assert not allows(llama.requests[1], answer("Done.", kind="order"))
 
 
-def test_a_question_thanks_or_a_removal_cannot_be_met_with_an_append(chat, guided):
-    guided.respond = lambda _: answer("Yes.")
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Привет, напиши список дел в todo.txt",
+        "When you're done, write the total to sum.txt",
+        "How do I rename and move files in Linux?",
+        "how do I hire a secretary",
+    ],
+)
+def test_no_word_of_a_message_decides_what_the_model_may_do_or_is_shown(chat, guided, work, message):
+    (work / "secrets.txt").write_text("hunter2")
+    guided.script(reply := talk("Yes." if message.isascii() else "Да."))
 
-    for message in (
-        "Is the milk on my list?",
-        "thanks, I'll tidy up myself",
-        "take the milk off",
-        "could you note that?",
-    ):
-        chat.ask(message)
+    chat.ask(message)
 
-    append = act("file_append", path="list.txt", content="milk")
-    assert [allows(each, append) for each in guided.requests] == [False, False, False, True]
+    (request,) = guided.requests
+    assert allows(request, reply) and allows(request, order("file_write", path="a.txt", content="a"))
+    assert not allows(request, act("file_write", kind="question", path="a.txt", content="a"))
+    assert "hunter2" not in last_said(request)
 
 
 def test_a_request_that_names_no_file_comes_with_likely_lines_or_the_file_just_changed(chat, guided, work):
     (work / "people.txt").write_text("Dima: 3 May\nMarta: 9 June\n")
-    guided.script(answer("9 June."), act("file_write", path="gift.txt", content="book"), *[answer("Ok.")] * 2)
+    guided.script(
+        talk("9 June."), order("file_write", path="gift.txt", content="book"), answer("Ok."), talk("Ok.")
+    )
 
     for message in ("When was Marta born?", "She likes books", "or flowers"):
         chat.ask(message)
@@ -132,33 +150,9 @@ def test_a_request_that_names_no_file_comes_with_likely_lines_or_the_file_just_c
     assert "book" in last_said(guided.requests[-1])
 
 
-@pytest.mark.parametrize(
-    ("message", "tool"),
-    [("следи за df раз в минуту", "watch"), ("Every weekday at 8, check the disk", "schedule")],
-)
-def test_a_request_to_repeat_something_comes_with_the_call_for_it(chat, guided, message, tool):
-    guided.script(answer("Yes.") if message.isascii() else act("answer", text_in_russian="Да."))
-
-    chat.ask(message)
-
-    assert f'"action": "{tool}"' in last_said(guided.requests[0])
-
-
-def test_a_file_that_was_only_listed_is_left_alone(chat, guided, work):
-    (work / "hostname.txt").write_text("debian")
-    stray = act("file_append", path="hostname.txt", content="Zephyr")
-    guided.script(stray, answer("Zephyr."), stray, answer("Added."))
-
-    chat.ask("suggest a name for the server")
-    assert (work / "hostname.txt").read_text() == "debian" and not allows(guided.requests[1], stray)
-
-    chat.ask("add it to hostname.txt")
-    assert (work / "hostname.txt").read_text() == "debian\nZephyr"
-
-
 def test_a_repeated_append_runs_once(chat, guided, work):
     append = act("file_append", path="list.txt", content="eggs\n")
-    guided.script(append, append, answer("Added."))
+    guided.script(order("file_append", path="list.txt", content="eggs\n"), append, answer("Added."))
 
     assert chat.reply("Add eggs to list.txt") == "Added."
     assert (work / "list.txt").read_text() == "eggs\n" and not allows(guided.requests[-1], append)
@@ -166,16 +160,18 @@ def test_a_repeated_append_runs_once(chat, guided, work):
 
 def test_a_command_may_run_again_after_a_change(chat, guided, work):
     look = act("bash", command="ls")
-    guided.script(look, act("file_write", path="a.txt", content="a"), look, answer("There."))
+    guided.script(
+        order("bash", command="ls"), act("file_write", path="a.txt", content="a"), look, answer("There.")
+    )
 
     chat.ask("Go")
 
-    assert "a.txt" in last_said(guided.requests[-1]) and len(chat.results()) == 4
+    assert "a.txt" in last_said(guided.requests[-1]) and len(chat.results()) == 5
 
 
 def test_half_a_file_is_not_written(chat, guided, work):
     guided.script(
-        says('{"action": "file_write", "path": "a.txt", "content": "hal', finish="length"),
+        says('{"kind": "order", "action": "file_write", "path": "a.txt", "content": "hal', finish="length"),
         answer("Too long."),
     )
 
@@ -185,17 +181,17 @@ def test_half_a_file_is_not_written(chat, guided, work):
 
 
 def test_a_made_up_absolute_path_is_ruled_out_until_the_owner_gives_one(chat, guided):
-    guided.script(answer("Hi."), answer("Hi."))
+    guided.script(talk("Hi."), talk("Hi."))
 
     chat.ask("What is in my notes?")
     chat.ask("They are in /srv/notes.txt")
 
-    read = act("file_read", path="/srv/notes.txt")
+    read = order("file_read", path="/srv/notes.txt")
     assert [allows(each, read) for each in guided.requests] == [False, True]
 
 
 def test_the_owner_sees_only_the_russian_answer_also_while_it_streams(chat, guided):
-    reply = {"action": "answer", "text_in_russian": "Привет, чем помочь?"}
+    reply = {"kind": "talk", "action": "answer", "text_in_russian": "Привет, чем помочь?"}
     guided.script(json.dumps(reply, ensure_ascii=False))
     updates = chat.updates(deltas=True)
     next(updates)
@@ -207,7 +203,7 @@ def test_the_owner_sees_only_the_russian_answer_also_while_it_streams(chat, guid
             break
 
     assert update.event.display.markdown == "Привет, чем помочь?"
-    assert "Привет, чем помочь?".startswith(streamed) and not allows(guided.requests[0], answer("Hi."))
+    assert "Привет, чем помочь?".startswith(streamed) and not allows(guided.requests[0], talk("Hi."))
 
 
 def test_the_other_tools_stay_reachable(stack, chat, llama):
@@ -216,9 +212,9 @@ def test_the_other_tools_stay_reachable(stack, chat, llama):
     stack.reload(tool_mode="guided", **settings)
     stack.crash("toolrunner")
     llama.script(
-        act("home_dim", arguments={"level": "40", "rooms": ["hall"], "note": "late"}),
+        order("home_dim", arguments={"level": "40", "rooms": ["hall"], "note": "late"}),
         act("task", subagent_type="poet", prompt="A line on dusk."),
-        answer("Dusk falls."),
+        talk("Dusk falls."),
         answer("Dimmed."),
     )
 
@@ -240,7 +236,7 @@ def test_a_question_comes_with_the_passages_that_answer_it(chat, guided, work):
     for number in range(200):
         (work / f"{number}.txt").write_text(f"Заметка {number}: купить хлеба на ужин.")
     (work / "150.txt").write_text("Гарантия на котёл кончается в мае.")
-    guided.script(*(act("answer", text_in_russian=text) for text in ("В мае.", "Неизвестно.")))
+    guided.script(talk("В мае."), talk("Неизвестно."))
 
     chat.ask("Когда кончится гарантия котла?")
     chat.ask("Есть ли жизнь на Марсе?")

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from gateway.v1.events_pb2 import TurnEnded
+from gateway.v1.events_pb2 import Checked, TurnEnded
+from tests.chat import Chat
 from tests.fakes.llama import calls, held, says
 from tests.orchestrator.prompts import last_said
 from tests.orchestrator.test_night import loud, next_report, shell, snapshot, tell
@@ -253,8 +254,8 @@ def test_a_denied_check_is_never_run_or_called_a_pass(stack, work, chat, llama):
     assert not snapshot(work)
 
 
-def test_with_no_check_open_todos_and_announcements_go_back_to_work(chat, llama):
-    llama.script(*["Let me look at the notes next."] * 2, calls("todo", operation="add", task="Sum up"))
+def test_with_no_check_open_todos_go_back_to_work(chat, llama):
+    llama.script(calls("todo", operation="add", task="Sum up"))
     llama.script("That is all.", calls("todo", operation="update", id=1, status="completed"), "Summed up.")
 
     report = chat.ask("/night Study the notes")
@@ -287,20 +288,30 @@ def test_a_guided_model_writes_functions_anew_and_then_takes_steps(stack, projec
 
     stack.reload(tool_mode="guided")
     llama.script(fenced("def add(a, b):\n    return a + b"), fenced("def add(a, b):\n    return 0"))
-    llama.script(fenced("def double(a):\n    return a * 3"), fenced("def double(a):\n    return a * 5"))
+    llama.script(*(fenced(f"def double(a):\n    return a * {each}") for each in (3, *[5] * 7)))
     llama.script(act(action="edit", path="calc.py", old_string="return a * 3", new_string="return a * 2"))
-    llama.script(act(action="answer", text="Mended."))
 
     report = chat.ask(MEND)
 
-    assert first_line(report) == "**Done:** `python3 -m unittest` 2 failing → 0; attempts: 4."
+    assert first_line(report) == "**Done:** `python3 -m unittest` 2 failing → 0; attempts: 10."
     assert (project / "calc.py").read_text() == BROKEN.replace("a - b", "a + b").replace("* 3", "* 2")
-    first, _, fresh, again, steps, last = llama.requests
+    first, on_the_gain, anew, again, *_, steps = llama.requests
     assert BROKEN.strip() in said(first) and "response_format" not in first and len(said(first)) < 900
-    assert "a - b" not in said(fresh) and "return 0" not in said(fresh)
-    assert fresh["messages"] == again["messages"] and first["temperature"] == 0 < fresh["temperature"]
-    assert '"answer"' not in json.dumps({**steps, "messages": []}) and "passes now" in last_said(last)
+    assert "a + b" in said(on_the_gain) and anew["messages"] == again["messages"] == first["messages"]
+    assert first["temperature"] == 0 < anew["temperature"] and last_said(first) == "```python\n"
+    assert '"answer"' not in json.dumps({**steps, "messages": []})
     assert '"enum": ["return a + b", "return a * 3", "ZERO = 0"]' in json.dumps(steps["response_format"])
+    # The start, three new rewrites and the edit. A rewrite that was tried before is not run again.
+    checks = [each.checked for each in Chat(stack.installation, report.task_log).events("checked")]
+    assert sum(each.subject != Checked.SUBJECT_BEST for each in checks) == 5
+
+
+def test_a_native_model_writes_functions_anew_after_two_attempts_with_tools(project, chat, llama):
+    mended = "def add(a, b):\n    return a + b\n\ndef double(a):\n    return a * 2"
+    llama.script(*CLAIMS, *CLAIMS, mended, "Mended.")
+
+    assert first_line(chat.ask(MEND)) == "**Done:** `python3 -m unittest` 2 failing → 0; attempts: 3."
+    assert ["tools" in each for each in llama.requests[-3:]] == [True, False, True]
 
 
 def test_a_guided_model_is_shown_the_right_method_of_a_large_library(stack, work, chat, llama):
@@ -318,7 +329,6 @@ def test_a_guided_model_is_shown_the_right_method_of_a_large_library(stack, work
     )
     stack.reload(tool_mode="guided")
     llama.script("```\ndef area(self):\n    return scaled(self.side * self.side)\n```")
-    llama.script(json.dumps({"action": "answer", "text": "Mended."}))
 
     assert first_line(chat.ask(MEND)).startswith("**Done:**")
 

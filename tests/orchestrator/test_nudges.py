@@ -16,31 +16,11 @@ def settings_file(work):
 
 
 @pytest.mark.parametrize(
-    ("answer", "why"),
-    [
-        ("Let me now update the file:", "announced"),
-        ("Сейчас исправлю файл:", "announced"),
-        ("The port is wrong. I’ll change app.ini.", "announced"),
-        ("I'm unable to access files on your computer.", "advised"),
-        ("Я не могу изменить файл.", "advised"),
-        ("You can use the file_write tool for that.", "advised"),
-        ("I changed the port.", "unchanged"),
-        ("Порт изменён.", "unchanged"),
-    ],
-)
-def test_an_answer_that_leaves_the_work_undone_is_sent_back(chat, llama, work, answer, why):
-    llama.script(answer, EDIT, "Done.")
-
-    assert chat.reply("Port 9090, please") == "Done."
-    assert NUDGES[why] in last_said(llama.requests[1]) and (work / "app.ini").read_text() == "port = 9090\n"
-
-
-@pytest.mark.parametrize(
     "answer",
     [
         "It is 8080. Let me know if you need more.",
         "I will change it if you confirm.",
-        "You can edit it in any editor.",
+        "Your tyres were changed in April.",
         "Порт 8080. Могу поменять, если нужно.",
     ],
 )
@@ -74,9 +54,9 @@ def test_a_denied_call_gets_no_nudge(stack, chat, llama):
 
 def test_nudges_can_be_turned_off(stack, chat, llama):
     stack.reload(nudges=False)
-    llama.script("Let me now update the file:")
+    llama.script(MISSED_EDIT, "It is not there.")
 
-    assert chat.reply("Port 9090, please") == "Let me now update the file:"
+    assert chat.reply("Port 9090, please") == "It is not there."
 
 
 def test_the_receipt_gives_the_net_change_of_tools_and_commands(chat, llama, work):

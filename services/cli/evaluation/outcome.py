@@ -26,7 +26,8 @@ class Outcome:
 
     @property
     def usages(self) -> list[Usage]:
-        return [event.model_replied.usage for event in self.events if event.HasField("model_replied")]
+        events = (each for event in self.events for each in event.tried.events or [event])
+        return [each.model_replied.usage for each in events if each.model_replied.HasField("usage")]
 
     @property
     def first_request_tokens(self) -> int:

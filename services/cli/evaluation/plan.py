@@ -83,7 +83,7 @@ def scratch_settings(
     """One pass and a night get the same steps, but only time ends a night of a public set."""
     night = {"max_steps": _ENDLESS, "attempts": _ENDLESS} if args.source else {"max_steps": args.steps}
     return {
-        **config.model_dump(include={"max_tokens", "temperature"}),
+        **config.model_dump(include={"max_tokens", "temperature", "compare", "compare_seconds"}),
         **({"tool_mode": args.mode} if args.mode else {}),
         "llama_server_url": model.host,
         "llama_api_key": config.api_key_for(model),

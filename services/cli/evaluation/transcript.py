@@ -42,6 +42,9 @@ def _sections(event: Event) -> Iterator[_Section]:
         case "tool_finished":
             call, result = event.tool_finished.call, event.tool_finished.result
             yield _title(f"result of {call.name}", outcome_word(result.outcome)), result.content
+        case "tried":
+            for each in event.tried.events:
+                yield from ((f"{event.tried.way}: {title}", text) for title, text in _sections(each))
         case "compacted":
             yield "history compacted", event.compacted.summary
         case "turn_ended":
@@ -54,7 +57,7 @@ def _reply(reply: ModelReplied) -> Iterator[_Section]:
     usage = reply.usage
     cost = f"{usage.computed_tokens} computed, {usage.cached_tokens} cached, {usage.generated_tokens} written"
     calls = [f"call {call.name} {call.arguments_json}" for call in reply.tool_calls]
-    title = _title("reply", cost, reply.fault, "cut off" if reply.cut_off else "")
+    title = _title("reply", reply.purpose, cost, reply.fault, "cut off" if reply.cut_off else "")
     yield title, "\n".join(filter(None, [reply.content, *calls]))
 
 

@@ -70,7 +70,7 @@ def player(owner: Config | None = None) -> Iterator[Player]:
         settings["max_repeats"] = 0  # A recorded poll gets the same result each time it is replayed.
         settings["max_steps"] = 1_000_000  # The replies bound it; a night may be longer than a day's turn.
         # The replies are fixed: none is there for a nudge, and they are written as native calls.
-        settings |= {"nudges": False, "tool_mode": "native"}
+        settings |= {"nudges": False, "compare": "off", "tool_mode": "native"}
 
         def start(*, guards: bool) -> ScratchGateway:
             prompts = owner.folder if owner else None

@@ -1,6 +1,6 @@
 """All that depends on how a model makes its calls. This class is for one that calls tools natively."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from gateway.orchestrator import texts
@@ -10,7 +10,7 @@ from gateway.orchestrator.log.thread import Entry
 from gateway.orchestrator.model.repair import repair
 from gateway.orchestrator.model.server import ModelInfo
 from gateway.orchestrator.model.stream import RawReply
-from gateway.v1.events_pb2 import Checked, Event, ModelReplied
+from gateway.v1.events_pb2 import Event, ModelReplied
 
 CHECK_FAILED = "check_failed"
 """The kind of note that tells the model of a failed check."""
@@ -33,12 +33,13 @@ class Opening:
 class Habits:
     """What a model can be relied on for while it works on a check."""
 
-    misses_in_an_attempt: Callable[[int], int] = lambda attempt: 3
-    """By the attempt's number, as `Adapter.sources` is given it."""
+    steps_at: Callable[[int], bool] = lambda attempt: attempt % 4 in (1, 2)
+    """Which attempts at a failed check take steps with tools. The others write a function anew."""
+    misses_in_an_attempt: int = 3
     learns_from_mistakes: bool = True
     """If not, its wrong edits are taken back at once, and never shown to it."""
     steps_between_checks: int | None = None
-    """For one that must be checked before it says that it is done."""
+    """For one that does not notice when it is done: it is checked so often, and its first pass ends the work."""
     check_output_chars: int | None = None
 
 
@@ -53,12 +54,9 @@ class Adapter:
         return Opening(words)
 
     async def sources(
-        self, calls: CallRunner, run: AgentRun, failed: Checked, is_test: Callable[[str], bool], attempt: int
+        self, calls: CallRunner, run: AgentRun, suspects: Sequence[str], is_test: Callable[[str], bool]
     ) -> list[str]:
-        """Lines that show the code behind a failed check, for a model that would not read it by itself.
-
-        `attempt` is its number, or 0 if the task is not to mend that check.
-        """
+        """Lines that show the files behind a failed check, for a model that would not read them by itself."""
         return []
 
     def before_reply(self, run: AgentRun, info: ModelInfo) -> list[Event]:

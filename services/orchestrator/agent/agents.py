@@ -181,3 +181,8 @@ def _prompt(config: Config, name: str, settings: AgentConfig) -> str:
 @cache
 def shipped_prompt(name: str) -> str:
     return (files(__package__) / "prompts" / f"{name}.txt").read_text("utf-8").strip()
+
+
+def own_instructions(system_prompt: str) -> str:
+    """What the owner, the project or another agent's role has added, for a prompt that has its own beginning."""
+    return system_prompt.removeprefix(shipped_prompt(MAIN)).strip()

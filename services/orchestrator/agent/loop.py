@@ -15,7 +15,6 @@ _CORRECTIONS = {
     "empty": (1, "Your reply was empty. Call a tool, or give your answer now."),
     "aside": (1, "Now go on with the task. If it is done, give your summary."),
     "repeated": (2, "You have already made that call. Do something else, or answer."),
-    "unseen": (3, "The user did not name that file, so it was left alone."),
     "too_many_calls": (2, "Your last calls did not run: there were too many. Send fewer at a time."),
     "repeating": (2, "You began to repeat yourself, and were stopped. Call a tool, or answer briefly."),
     "too_long": (

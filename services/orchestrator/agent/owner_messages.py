@@ -71,6 +71,7 @@ class OwnerMessages:
             run.config.nudges
             and self.responder.takes_nudges
             and self.has_steps_left()
+            and not run.turn.compared
             and (event := nudge(run.thread))
         ):
             return [event]

@@ -10,6 +10,7 @@ from gateway.orchestrator import texts
 from gateway.orchestrator.agent.adapter import NATIVE, Adapter
 from gateway.orchestrator.agent.compaction import Compactor, PromptStart
 from gateway.orchestrator.agent.requests import ModelFailedError, OtherModelError, Requests
+from gateway.orchestrator.agent.rewrites.rewriter import REWRITE, Rewriter
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.blobs import Blobs
 from gateway.orchestrator.displays import shorten
@@ -63,6 +64,8 @@ class Replies:
 
     def _adapter(self, run: AgentRun, info: ModelInfo) -> Adapter:
         """A thread with no tools has no calls to adapt."""
+        if run.thread.last_note == REWRITE:
+            return Rewriter(self.requests.server(run))
         return self.requests.adapter_for(run.config, info) if run.thread.tools else NATIVE
 
     async def ask(self, run: AgentRun, changes_left: int = _MODEL_CHANGES) -> AsyncIterator[Event]:

@@ -24,6 +24,15 @@ _TODOS_SHOWN = 12
 
 
 @dataclass(frozen=True)
+class Trial:
+    """One of several attempts, which must leave no trace outside its draft."""
+
+    draft: str
+    thread: Thread
+    """A copy of the run's thread, which the log does not hold."""
+
+
+@dataclass(frozen=True)
 class AgentRun:
     settings: Settings
     agents: Agents
@@ -34,6 +43,7 @@ class AgentRun:
     """From the turn's own agent down to this one."""
     assignment: str = ""
     """For a subagent: the start of its task, for people."""
+    trial: Trial | None = None
 
     @property
     def config(self) -> Config:
@@ -60,6 +70,8 @@ class AgentRun:
     @property
     def room(self) -> str:
         """Whose processes, /tmp and network its commands share."""
+        if self.trial:
+            return f"{self.log.chat} {self.trial.draft}"
         return self.log.chat if self.terms.is_private else self.home
 
     @property
@@ -68,6 +80,8 @@ class AgentRun:
 
     @property
     def draft(self) -> str:
+        if self.trial:
+            return self.trial.draft
         return self.turn.work.checkpoint_id if self.terms.in_a_draft else ""
 
     @property
@@ -80,7 +94,7 @@ class AgentRun:
 
     @property
     def thread(self) -> Thread:
-        return self.log.state.threads[self.thread_id]
+        return self.trial.thread if self.trial else self.log.state.threads[self.thread_id]
 
     @property
     def workdir(self) -> str:
@@ -98,6 +112,7 @@ class AgentRun:
         permissions = [*self.log.state.permissions, *self.turn.work.allowed.permissions]
         policy = build_policy(self.config, self.person, live, permissions, unattended=self.unattended)
         policy.read_only |= self.terms.read_only
+        policy.contained = bool(self.trial)
         return policy
 
     def tool_request(self, call: ToolCall, approved: str) -> RunToolRequest:
@@ -157,7 +172,7 @@ class AgentRun:
 
     def stream(self, content: str = "", reasoning: str = "", *, restart: bool = False) -> None:
         """Pass freshly generated text to those who watch."""
-        if not self.unattended:
+        if not self.unattended and not self.trial:
             delta = Delta(agent=self.agent.name, delegated=self.is_delegated, restart=restart)
             delta.content, delta.reasoning = (
                 text.encode(errors="replace").decode() for text in (content, reasoning)

@@ -26,6 +26,7 @@ class Runner:
         self._handlings = handlings
         self.responders: list[Callable[[Agent], Responder | None]] = []
         """Each may name something to reply for an agent in the model's place."""
+        self.usual = Responder(replies.ask, takes_nudges=True)
 
     async def open_thread(self, run: AgentRun, *first: Event, parent: str = "") -> None:
         """Start the run's thread with `first`, unless an earlier turn or a run before a restart did."""
@@ -58,7 +59,7 @@ class Runner:
         offered = next(filter(None, (offer(run.agent) for offer in self.responders)), None)
         if offered and not run.person.is_owner:  # A workflow acts by itself, where no role can limit it.
             return Responder(_owners_only, needs_model=False)
-        return offered or Responder(self._replies.ask, takes_nudges=True)
+        return offered or self.usual
 
     async def compact(self, run: AgentRun) -> str:
         """Summarise the thread at the owner's request, and say how that went."""

@@ -20,6 +20,10 @@ def is_guided(config: Config, info: ModelInfo) -> bool:
     return not info.supports_tools or 0 < info.parameters < _FEWEST_PARAMETERS
 
 
+def compares(config: Config, info: ModelInfo) -> bool:
+    return is_guided(config, info) if config.compare == "auto" else config.compare == "on"
+
+
 def describe_tool_mode(config: Config, info: ModelInfo, language: Language) -> str:
     guided = is_guided(config, info)
     if config.tool_mode != "auto":

@@ -27,6 +27,8 @@ class Feature:
     """Asked for at each look-up. They cannot take a built-in or configured name."""
     responders: Sequence[Callable[[Agent], Responder | None]] = ()
     """The first that offers one replies for the agent in the model's place."""
+    usual_responder: Responder | None = None
+    """Replies where none is offered. It asks the model itself."""
     chosen_agent: Callable[[str], str] | None = None
     """The agent that a chat talks to when its channel names none; empty for the default."""
     after_undo: Sequence[UndoHook] = ()

@@ -8,6 +8,7 @@ from gateway.orchestrator.log.names import chat_of
 from gateway.orchestrator.log.thread import Thread
 from gateway.v1.events_pb2 import (
     ApprovalAnswered,
+    Compared,
     ConversationReset,
     Event,
     Permission,
@@ -64,6 +65,7 @@ class Turn:
     """The message or work that it serves, which each attempt is given afresh."""
     work: WorkQueued = field(default_factory=WorkQueued)
     """What was queued, even if this turn only goes on with it. Empty for an ordinary message."""
+    compared: Compared | None = None
 
     @property
     def id(self) -> str:
@@ -153,6 +155,8 @@ class ChatState:
     """This conversation's parts from before the latest reset, if that was a `/resume`."""
     news: list[Event] = field(default_factory=list)
     """What came unasked since the owner last wrote, for a channel that was not there to show it."""
+    offer: Event | None = None
+    """The latest comparison that kept a draft."""
     woken_in_a_row: int = 0
     """Turns that background commands have started since the owner last wrote."""
 
@@ -280,15 +284,26 @@ class ChatState:
         self.notes = [*self.notes, event.note_left.content][-_NOTES_KEPT:]
 
     def _on_model_replied(self, event: Event) -> None:
-        usage = event.model_replied.usage
-        self.usage.cached_tokens = min(self.usage.cached_tokens + usage.cached_tokens, 2**31 - 1)
-        self.usage.computed_tokens = min(self.usage.computed_tokens + usage.computed_tokens, 2**31 - 1)
-        self.usage.tokens_per_second = usage.tokens_per_second or self.usage.tokens_per_second
+        self._count(event.model_replied.usage)
         if self.turn:
             self.turn.steps += 1
             if event.model_replied.fault == "aside":
                 self.turn.aside_seq = event.seq
             self.turn.has_called |= bool(event.model_replied.tool_calls)
+
+    def _on_tried(self, event: Event) -> None:
+        for each in event.tried.events:
+            self._count(each.model_replied.usage)
+
+    def _on_compared(self, event: Event) -> None:
+        self.offer = event if event.compared.draft else self.offer
+        if self.turn:
+            self.turn.compared = event.compared
+
+    def _count(self, usage: Usage) -> None:
+        self.usage.cached_tokens = min(self.usage.cached_tokens + usage.cached_tokens, 2**31 - 1)
+        self.usage.computed_tokens = min(self.usage.computed_tokens + usage.computed_tokens, 2**31 - 1)
+        self.usage.tokens_per_second = usage.tokens_per_second or self.usage.tokens_per_second
 
     def _on_tool_finished(self, event: Event) -> None:
         call_id = event.tool_finished.call.id

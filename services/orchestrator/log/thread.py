@@ -23,6 +23,8 @@ BROUGHT = "brought"
 """The note that tells the model what its calls brought besides their results."""
 NO_VERDICT = "no_verdict"
 """The note that asks a reviewer for the call that it left out."""
+TALK, QUESTION, ORDER = "talk", "question", "order"
+"""The values of `ModelReplied.purpose`."""
 _REMEMBERED_STEPS = 4
 _SETTLED = (TurnEnded.REASON_ANSWERED, TurnEnded.REASON_STOPPED)
 
@@ -37,6 +39,8 @@ class Entry:
     images: tuple[File, ...] = ()
     instructs: bool = False
     """A loaded skill, which pruning leaves whole."""
+    purpose: str = ""
+    """As in `ModelReplied`."""
 
     @classmethod
     def of(cls, seq: int, role: str, content: str, images: tuple[File, ...] = (), **rest: object) -> "Entry":
@@ -54,7 +58,7 @@ class Entry:
         if self.role == "tool" and len(message["content"]) > 2 * PRUNED_CHARS:
             message["content"] = message["content"][:PRUNED_CHARS] + "\n[old output removed]"
         message.pop("reasoning_content", None)
-        return Entry(self.seq, self.role, encode(message))
+        return Entry(self.seq, self.role, encode(message), purpose=self.purpose)
 
 
 @dataclass
@@ -90,7 +94,12 @@ class Thread:
     _continues: bool = False
     steps: list[ToolFinished] = field(default_factory=list)
     """The latest calls since the owner's last message, with their results."""
-    has_changed_files: bool = False
+    called: frozenset[str] = frozenset()
+    """The tools that it has called since then."""
+    purpose: str = ""
+    """What a guided model took that message for."""
+    changed_paths: tuple[str, ...] = ()
+    """What the latest call to change a file left there, whichever message it served."""
     was_refused: bool = False
     """Since the owner's last message, a call was denied or put aside."""
     notes: list[str] = field(default_factory=list)
@@ -168,8 +177,8 @@ class Thread:
         self.is_interrupted = bool(self.task and prompted.source_seq)
         if not prompted.note:
             self.task = self.task or (self._last_task if self._continues else "") or prompted.content
-            self.was_stopped = self.was_refused = self.has_changed_files = False
-            self.steps = []
+            self.was_stopped = self.was_refused = False
+            self.steps, self.called, self.purpose = [], frozenset(), ""
             self.heard_seq = max(self.heard_seq, prompted.source_seq)
             if prompted.dated:
                 self.dated_ms = event.time_ms
@@ -188,12 +197,15 @@ class Thread:
                 for c in reply.tool_calls
             ]
         if reply.content or reply.tool_calls:
-            self._add(Entry.of(seq, "assistant", reply.content, (), **rest))
+            self.purpose = reply.purpose or self.purpose
+            self._add(replace(Entry.of(seq, "assistant", reply.content, (), **rest), purpose=reply.purpose))
 
     def _finished(self, seq: int, call: ToolCall, result: ToolResult) -> None:
         del self.open_calls[call.id]
         self.steps = [*self.steps[-_REMEMBERED_STEPS:], ToolFinished(call=call, result=result)]
-        self.has_changed_files |= bool(result.changed)
+        self.called |= {call.name}
+        left = (each.path for each in result.changed[:_REMEMBERED_STEPS] if each.change != "deleted")
+        self.changed_paths = tuple(left) or self.changed_paths
         self.was_refused |= result.outcome in (ToolResult.OUTCOME_DENIED, ToolResult.OUTCOME_DEFERRED)
         entry = Entry.of(seq, "tool", result.content, tool_call_id=call.id)
         self._add(replace(entry, instructs=call.name == "skill"))

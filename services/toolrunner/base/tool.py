@@ -42,6 +42,10 @@ class StaleError(Exception):
     """What the call would change is no longer as it was when judged. Nothing ran."""
 
 
+class BeyondDraftError(Exception):
+    """A contained call would act outside its draft."""
+
+
 def is_offline() -> bool:
     """A scenario is being replayed: no network, and no writes outside the allowed folders."""
     return os.environ.get("GATEWAY_OFFLINE") == "1"

@@ -48,7 +48,7 @@ def call_context(
         config = config.model_copy(update={"allowed_dirs": [*map(Path, person.folders)], "secrets": {}})
     if call.timezone:
         config = config.model_copy(update={"timezone": call.timezone})
-    configured = map(os.path.realpath, config.allowed_dirs)
+    others = [] if call.policy.contained else [*map(os.path.realpath, config.allowed_dirs), *granted]
     return Context(
         config=config,
         protected=protected,
@@ -56,7 +56,7 @@ def call_context(
         call_id=call.call_id,
         workdir=Path(call.workdir),
         policy=call.policy,
-        allowed_dirs=tuple(map(Path, (call.workdir, *configured, *granted))),
+        allowed_dirs=tuple(map(Path, (call.workdir, *others))),
         log_dirs=log_dirs,
         approved=bool(call.approved_fingerprint),
         cap=output_cap(call, config),

@@ -17,7 +17,15 @@ from gateway.toolrunner.base.masks import Masks
 from gateway.toolrunner.base.midway import Midway
 from gateway.toolrunner.base.output import Cap, keep_start
 from gateway.toolrunner.base.protected import protected_paths
-from gateway.toolrunner.base.tool import Context, DeniedError, Plan, StaleError, Tool, ToolError
+from gateway.toolrunner.base.tool import (
+    BeyondDraftError,
+    Context,
+    DeniedError,
+    Plan,
+    StaleError,
+    Tool,
+    ToolError,
+)
 from gateway.toolrunner.base.undecodable import spell_strays
 from gateway.toolrunner.calls.decision import approval_request, call_context, decide, fingerprint, output_cap
 from gateway.toolrunner.calls.effects import recording_for
@@ -165,6 +173,8 @@ class Runner:
         except DeniedError as error:
             self._decided(request, "deny", request.arguments_json, str(error))
             raise
+        if plan.question and request.policy.contained:
+            raise BeyondDraftError
         reason = plan.question.reason if plan.question else ""
         if context.approved and request.approved_fingerprint != fingerprint(request, plan):
             self._decided(request, "stale", plan.subject, reason)
@@ -215,6 +225,8 @@ def _failure(error: Exception) -> ToolResult:
     outcome, content = ToolResult.OUTCOME_ERROR, str(error)
     if isinstance(error, DeniedError):
         outcome = ToolResult.OUTCOME_DENIED
+    elif isinstance(error, BeyondDraftError):
+        outcome, content = ToolResult.OUTCOME_DEFERRED, "Stopped: it reaches outside the current folder."
     elif isinstance(error, StaleError):
         outcome, content = ToolResult.OUTCOME_STALE, _STALE
     elif isinstance(error, UnicodeEncodeError):

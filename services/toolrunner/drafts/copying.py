@@ -16,13 +16,16 @@ from gateway.toolrunner.journal.stores import reserve_of
 
 MAX_FILES = 100_000
 MAX_BYTES = 2_000_000_000
+_QUICK_FILES = 20_000
+_QUICK_BYTES = 500_000_000
 
 
-def size_of(folder: Path) -> float:
+def size_of(folder: Path, *, quick: bool = False) -> float:
     """In bytes. Infinite as soon as it is plain that the folder is past a limit."""
     size = 0
+    most_files, most_bytes = (_QUICK_FILES, _QUICK_BYTES) if quick else (MAX_FILES, MAX_BYTES)
     for count, (_, status) in enumerate(_entries(os.fsencode(folder))):
-        if count >= MAX_FILES or (size := size + max(status.st_size, status.st_blocks * 512)) > MAX_BYTES:
+        if count >= most_files or (size := size + max(status.st_size, status.st_blocks * 512)) > most_bytes:
             return math.inf
     return size
 

@@ -54,7 +54,7 @@ class Drafts:
         record = self._read(name) if name else None
         return self._draft(name, record) if record and not record.in_place else None
 
-    def assess(self, folder: Path, *, is_opening: bool = False) -> DraftState:
+    def assess(self, folder: Path, *, is_opening: bool = False, quick: bool = False) -> DraftState:
         """Whether it would be copied."""
         if not self._can_mount() or self._journal.problem:
             return DraftState(in_place=DraftState.IN_PLACE_NO_SANDBOX)
@@ -62,8 +62,9 @@ class Drafts:
             return DraftState(in_place=DraftState.IN_PLACE_PROTECTED)
         with self._measuring:  # A night that starts at once goes by the size that its order found.
             measured, since, size = self._last_size
-            if not (is_opening and measured == folder and time.monotonic() - since < _SIZE_HOLDS_SECONDS):
-                size = copying.size_of(folder)
+            is_known = measured == folder and time.monotonic() - since < _SIZE_HOLDS_SECONDS
+            if quick or not (is_opening and is_known):
+                size = copying.size_of(folder, quick=quick)
             self._last_size = None if is_opening else folder, time.monotonic(), size
         fits = copying.has_room_for(size, self.folder)
         return DraftState() if fits else DraftState(in_place=DraftState.IN_PLACE_TOO_LARGE)
@@ -71,7 +72,7 @@ class Drafts:
     def open(self, request: FolderDraft) -> DraftState:
         with self._lock:
             if not (record := self._read(request.draft) if request.workdir else self._needed(request.draft)):
-                in_place = self.assess(Path(request.workdir), is_opening=True).in_place
+                in_place = self.assess(Path(request.workdir), is_opening=True, quick=request.quick).in_place
                 record = _Record(request.workdir, in_place, 0, _now_on_disk())
                 self.discard(request.draft)
                 if not (

@@ -100,6 +100,8 @@ class Visit:
         self.secrets = load_secrets(context.config)
         self.opened: set[Host] = set()
         """Hosts for this call alone."""
+        self.was_wanted = False
+        """A contained call has tried to connect."""
         self._answers: dict[Host, asyncio.Future[bool | None]] = {}
         self._too_late: list[Host] = []
         self._has_returned = False
@@ -163,6 +165,7 @@ class Visit:
     async def may_ssh(self, host: Host, *, is_git: bool) -> bool:
         """A git remote is known for git alone: a login there asks."""
         try:
+            self._refuse_if_contained()
             if not (self._is_allowed(host) or (is_git and await self._is_owners(host))):
                 await self._ask(self._question(host, _NEW_HOST))
         except RefusedError as error:
@@ -171,6 +174,7 @@ class Visit:
         return True
 
     async def route(self, host: Host, *, is_plain: bool = False) -> Route:
+        self._refuse_if_contained()
         if question := await self.question(host):
             await self._ask(question)
         route = await find_route(host, self._env, is_plain=is_plain)
@@ -219,6 +223,11 @@ class Visit:
             result.content = "\n".join(filter(None, [keep_ends(result.content, room, ""), *notes]))
         self._notes.clear()
         return result
+
+    def _refuse_if_contained(self) -> None:
+        if self._context.policy.contained:
+            self.was_wanted = True
+            raise RefusedError("An attempt has no network.")
 
     def _is_allowed(self, host: Host) -> bool:
         """What lives on in the background follows the chat's list as it is now."""

@@ -16,7 +16,16 @@ from gateway.toolrunner import shell_policy
 from gateway.toolrunner.base import texts
 from gateway.toolrunner.base.output import CHANGES_LINE_BYTES
 from gateway.toolrunner.base.protected import is_within
-from gateway.toolrunner.base.tool import Context, DeniedError, Plan, Question, ToolError, tool
+from gateway.toolrunner.base.tool import (
+    BeyondDraftError,
+    Context,
+    DeniedError,
+    Plan,
+    Question,
+    ToolError,
+    tool,
+)
+from gateway.toolrunner.network.visits import Visit
 from gateway.toolrunner.sandbox import Access, Guard, Level, Sandbox
 from gateway.toolrunner.sandbox.toolchains import PROGRAM_FOLDERS
 from gateway.toolrunner.shell.background import Background
@@ -33,6 +42,7 @@ log = structlog.get_logger()
 
 DEFAULT_TIMEOUT_SECONDS = 60
 MAX_TIMEOUT_SECONDS = 4 * 3600
+CONTAINED_SECONDS = 20
 MAX_COMMAND_BYTES = 130_000  # Linux takes no longer argument.
 _QUICK_SECONDS = 0.2  # A background command that fails at once says so in its own result.
 _RULE_TOOLS = {"pattern": SHELL, "read": READ_PATH, "look": LOOK_AT_SERVER}
@@ -103,6 +113,8 @@ class Shell:
         # To a member, this would tell which paths and programs exist.
         if question and not context.approved and not context.policy.role:
             await refuse_mistakes(command, verdict, env)
+        if is_contained := context.policy.contained:
+            is_timed, timeout = True, _seconds_in_a_draft(verdict, params.background, timeout)
         approved = question is not None or context.approved or verdict.by_rule
         visit = await self.network.visit(context, command)
         visit.for_command(verdict.programs, is_approved=approved)
@@ -113,7 +125,7 @@ class Shell:
         level = Level.FULL if full or not sandboxed else Level.CONFINED
         access = replace(
             _access(level, verdict, context, [*context.log_dirs, *policy.readable_dirs]),
-            variables=_NO_BYTECODE if context.is_staged else {},
+            variables=_NO_BYTECODE if context.is_staged or is_contained else {},
             visit=None if context.offline else visit,
         )
         cap = context.cap.less(CHANGES_LINE_BYTES, 1) if verdict.may_write else context.cap
@@ -123,6 +135,7 @@ class Shell:
             if context.is_check:
                 execute = partial(run_check, self._sandbox, context, running, run=execute)
             result = await undoing.run(access, execute)
+            _stop_if_beyond(context, visit, result)
             if verdict.withheld:
                 result.content += f"\n[{WITHHELD}]"
             if "/tmp" in command and not policy.temp_names and context.temp and context.temp.own_names():
@@ -171,6 +184,18 @@ def _check_runnable(command: str, workdir: Path) -> None:
         raise ToolError(f"The command is over {MAX_COMMAND_BYTES:,} bytes. Use file_write for long content.")
     if not workdir.is_dir():
         raise ToolError(f"The working folder {workdir} is gone. The owner can pick one with /newsession.")
+
+
+def _seconds_in_a_draft(verdict: Verdict, in_background: bool, timeout: int) -> int:
+    reaches_out = verdict.openings or verdict.services or verdict.host_view or verdict.needs_ssh
+    if reaches_out or verdict.irreversible or in_background:
+        raise BeyondDraftError
+    return min(timeout, CONTAINED_SECONDS)
+
+
+def _stop_if_beyond(context: Context, visit: Visit, result: ToolResult) -> None:
+    if context.policy.contained and (visit.was_wanted or result.goes_on or not result.HasField("exit_code")):
+        raise BeyondDraftError
 
 
 def _denial(verdict: Verdict, text: str) -> DeniedError:

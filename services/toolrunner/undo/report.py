@@ -1,5 +1,6 @@
 """Turns the news into the `Changes` that a result, a receipt and `/diff` are made of."""
 
+import hashlib
 import os
 import re
 import stat
@@ -41,6 +42,8 @@ def described(news: News, protected: Protected, limit: int, *, with_diff: bool =
             item.kind,
             news.naming.name(item.source, item.is_folder) if item.source else "",
         )
+        if with_diff and thing:
+            file.gist = _gist(file, thing, versions)
         changes.files.append(file)
         if with_diff and is_read and thing and not item.is_folder:
             diff += _patch(file, thing, versions).encode(errors="replace")
@@ -59,6 +62,16 @@ def versions_of(news: News, item: Item, protected: Protected) -> Versions | None
         return None
     old, new = read(old_version(news.net, thing)), read(new_version(thing))
     return (old, new) if (old is None, new is None) == (not thing.before, not thing.after) else None
+
+
+def _gist(file: Changes.ChangedFile, thing: Thing, versions: Versions | None) -> str:
+    if not thing.after:
+        return ""
+    content = file.digest or ("" if file.path.endswith("/") else str(thing.after.size))
+    if versions and versions[1] and not file.binary:
+        lines = (b"".join(line.split()) for line in versions[1].splitlines())
+        content = hashlib.sha256(b"\n".join(filter(None, lines))).hexdigest()[:40]
+    return f"{thing.after.mode:o} {content}"
 
 
 def _patch(file: Changes.ChangedFile, thing: Thing, versions: Versions | None) -> str:

@@ -9,12 +9,16 @@ from functools import lru_cache
 from typing import Any
 
 from gateway.common.tool_names import BUILTIN_TOOLS, SHELL
+from gateway.orchestrator.log.thread import ORDER, QUESTION, TALK
 
 ACTION = "action"
 ANSWER = "answer"
 BASH = "bash"
 APPEND = "file_append"
 """`file_write` with `append`. A small model forgets the flag, and wipes the file."""
+
+PURPOSE = "kind"
+WRITING = ("edit", APPEND, "file_write")
 
 _UP_FRONT = {
     "edit": "To fix, change or remove a piece of text in a file",
@@ -23,7 +27,11 @@ _UP_FRONT = {
     BASH: "For anything else (mv, cp, rm, mkdir, cat, grep, wc, sort, awk, or a program)",
     "file_read": "To see a file",
 }
-_HINTS = {"schedule": " [when is a cron line]", "night": " [to queue work for the night]"}
+_HINTS = {
+    "schedule": " [to do a task regularly; when is a cron line]",
+    "watch": " [to run a command again and again, and report changes]",
+    "night": " [to queue work for the night]",
+}
 # The shell does their work, and each further tool is one more wrong choice.
 _NOT_BESIDE_A_SHELL = ("file_list", "glob", "search_code", "apply_patch", "calc", "time_get", "todo")
 _ARGUMENTS_LEFT_OUT = ("append", "limit", "replace_all")
@@ -79,14 +87,22 @@ def _briefly(action: Action) -> str:
     return f"{action.name}({', '.join(action.parameters.get('required', ()))}){hint}"
 
 
-def reply_schema(
+def choices(
     actions: list[Action], answer_key: str, *, relative_paths: bool, with_access: bool
-) -> Schema:
+) -> list[Schema]:
     """With no `answer_key`, the model has to make a call."""
-    choices = [_call(each, relative_paths, with_access) for each in actions]
+    found = [_call(each, relative_paths, with_access) for each in actions]
     if answer_key:
-        choices.append(object_schema({ACTION: {"const": ANSWER}, answer_key: {"type": "string"}}))
-    return {"anyOf": choices}
+        found.append(object_schema({ACTION: {"const": ANSWER}, answer_key: {"type": "string"}}))
+    return found
+
+
+def with_purpose(choice: Schema) -> Schema:
+    """Talk can only be answered, a question writes nothing, and an order takes a call. Any call will do."""
+    action = choice["properties"][ACTION]
+    name = action.get("const") or action["enum"][0]
+    purposes = [TALK, QUESTION] if name == ANSWER else [ORDER] if name in WRITING else [QUESTION, ORDER]
+    return object_schema({PURPOSE: {"enum": purposes}} | choice["properties"], [PURPOSE, *choice["required"]])
 
 
 def tool_of(name: str) -> str:

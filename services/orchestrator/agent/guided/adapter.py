@@ -1,22 +1,19 @@
 """The guided mode as the rest of the gateway sees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from gateway.common.config import Config
 from gateway.orchestrator.agent.adapter import NATIVE, Adapter, Habits, Opening, Options
 from gateway.orchestrator.agent.call_runner import CallRunner
-from gateway.orchestrator.agent.guided import exchange, holds, rewriting
+from gateway.orchestrator.agent.guided import exchange, holds
 from gateway.orchestrator.agent.guided.glance import glance
-from gateway.orchestrator.agent.guided.sources import read_sources, suspect_code
+from gateway.orchestrator.agent.rewrites.sources import read_sources
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.agent.tool_mode import is_guided
 from gateway.orchestrator.log.thread import Entry
 from gateway.orchestrator.model.server import ModelInfo
 from gateway.orchestrator.model.stream import RawReply
-from gateway.v1.events_pb2 import Checked, Event, ModelReplied
-
-_STEPS_EVERY = 4
-"""One attempt in so many takes steps with tools, since not every fault lies in a function."""
+from gateway.v1.events_pb2 import Event, ModelReplied
 
 
 def adapter_for(config: Config, info: ModelInfo) -> Adapter:
@@ -25,8 +22,9 @@ def adapter_for(config: Config, info: ModelInfo) -> Adapter:
 
 class Guided(Adapter):
     habits = Habits(
+        steps_at=lambda attempt: attempt % 10 == 0,
         # A small model seldom recovers from a wrong step, and its short context is cheap to build again.
-        misses_in_an_attempt=lambda attempt: 1 if attempt % _STEPS_EVERY else 2,
+        misses_in_an_attempt=2,
         # Shown a wrong edit, it makes it again.
         learns_from_mistakes=False,
         # It does not notice that it has mended the code, and goes on to break it.
@@ -40,29 +38,20 @@ class Guided(Adapter):
         return Opening(f"\nRequest: {words}", *await glance(calls, run, whole))
 
     async def sources(
-        self, calls: CallRunner, run: AgentRun, failed: Checked, is_test: Callable[[str], bool], attempt: int
+        self, calls: CallRunner, run: AgentRun, suspects: Sequence[str], is_test: Callable[[str], bool]
     ) -> list[str]:
-        """What is shown chooses the way. Different ways make different mistakes, so they take turns."""
-        files = await read_sources(calls, run, failed.suspects)
-        turn, failure = attempt - 1 - attempt // _STEPS_EVERY, f"{failed.output}\n{run.turn.request}"
-        if attempt % _STEPS_EVERY and (pieces := suspect_code(files, failure, is_test, turn)):
-            return [rewriting.shown(*each) for each in pieces]
-        paths = [path for path in files if not is_test(path)]
+        paths = [path for path in await read_sources(calls, run, suspects) if not is_test(path)]
         return (await glance(calls, run, " ".join(paths)))[0] if paths else []
 
     def before_reply(self, run: AgentRun, info: ModelInfo) -> list[Event]:
-        nudge = holds.early_nudge(run.thread, run.turn.request) if run.config.nudges else None
+        nudge = holds.early_nudge(run.thread) if run.config.nudges else None
         return [nudge] if nudge else []
 
     def prompt(self, run: AgentRun, sampling: Options) -> tuple[list[Entry], bytes, Options]:
-        if brief := rewriting.brief_of(run.thread):
-            entries, options = rewriting.prompt(run.turn.request, brief)
-            return entries, b"", {"temperature": 0} | sampling | options
         return exchange.entries(run.thread), b"", exchange.options(run.thread, run.turn.request, sampling)
 
     def read(self, run: AgentRun, raw: RawReply) -> ModelReplied:
-        if brief := rewriting.brief_of(run.thread):
-            return super().read(run, rewriting.read(brief, raw))
         reply = super().read(run, exchange.read(raw))
-        holds.drop_stray_call(run.thread, reply)
+        reply.purpose = exchange.purpose_of(raw)
+        holds.drop_repeated_call(run.thread, reply)
         return reply

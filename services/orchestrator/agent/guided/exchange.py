@@ -8,28 +8,24 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from gateway.common.tool_names import SHELL
-from gateway.orchestrator.agent.agents import shipped_prompt
+from gateway.common.tool_names import MORE_TO_READ, SHELL
+from gateway.orchestrator.agent.agents import own_instructions
 from gateway.orchestrator.agent.guided.actions import (
     ACTION,
     ANSWER,
     APPEND,
     BASH,
+    PURPOSE,
     actions_of,
+    choices,
     described,
     is_flat,
-    reply_schema,
     tool_of,
+    with_purpose,
 )
-from gateway.orchestrator.agent.guided.holds import (
-    REPEATED,
-    must_answer,
-    must_call,
-    unfitting,
-)
+from gateway.orchestrator.agent.guided.holds import REPEATED, is_first_reply, must_answer, must_call
 from gateway.orchestrator.agent.guided.line_edits import line_edits
-from gateway.orchestrator.log.state import MAIN
-from gateway.orchestrator.log.thread import Entry, Thread
+from gateway.orchestrator.log.thread import ORDER, QUESTION, TALK, Entry, Thread
 from gateway.orchestrator.model.constrained import read_object, schema_options
 from gateway.orchestrator.model.stream import RawCall, RawReply
 
@@ -37,6 +33,10 @@ _HOW = (
     "You work in the user's folder on their computer. Do what they ask yourself, and nothing more. "
     "Each reply is one action, in JSON."
 )
+_PURPOSES = f"""Your first reply to a request begins with its "{PURPOSE}":
+"{TALK}": a greeting, thanks, or a general question, such as "How does a fridge work?"
+"{QUESTION}": it asks something about the user's files or computer, such as "How many photos do I have?"
+"{ORDER}": it tells you to do or change something, such as "Put these in a folder" or "This is broken\""""
 _NEXT = "If the request is now done, answer. If not, take the next step."
 _LONG = "That is only a part of the file. To count or search in all of it, use a command such as grep."
 _OTHER_WAY_TEMPERATURE = 0.8
@@ -46,26 +46,27 @@ _CYRILLIC = re.compile("[а-яё]{2}", re.IGNORECASE)
 
 
 def entries(thread: Thread) -> list[Entry]:
-    own = thread.start.system_prompt.removeprefix(shipped_prompt(MAIN)).strip()
-    system = "\n".join(filter(None, [_HOW, described(actions_of(thread.tools)), _DATA, own]))
+    own = own_instructions(thread.start.system_prompt)
+    system = "\n".join(filter(None, [_HOW, described(actions_of(thread.tools)), _PURPOSES, _DATA, own]))
     return [
         Entry.of(0, "system", system),
-        *(replace(each, encoded=_plain(each.encoded)) for each in thread.entries),
+        *(replace(each, encoded=_plain(each.encoded, each.purpose)) for each in thread.entries),
     ]
 
 
 @lru_cache(maxsize=2000)
-def _plain(encoded: bytes) -> bytes:
+def _plain(encoded: bytes, purpose: str) -> bytes:
     message = json.loads(encoded)
     role, content = message["role"], message["content"]
     if role == "tool":
-        cue = _LONG if "Next: offset=" in content[-60:] else _NEXT
+        cue = _LONG if MORE_TO_READ in content[-60:] else _NEXT
         role, content = "user", f"Result:\n{content.rstrip()}\n\n{cue}"
     elif role == "assistant":
         calls = [each["function"] for each in message.get("tool_calls", ())]
         actions = [_action(each["name"], json.loads(each["arguments"])) for each in calls]
         answer = {ACTION: ANSWER, _answer_key(content): content}
-        content = "\n".join(json.dumps(each, ensure_ascii=False) for each in actions or [answer])
+        first = {PURPOSE: purpose} if purpose else {}
+        content = "\n".join(json.dumps(first | each, ensure_ascii=False) for each in actions or [answer])
     return Entry.of(0, role, content).encoded
 
 
@@ -86,21 +87,22 @@ def options(thread: Thread, request: str, sampling: dict[str, object]) -> dict[s
     latest = thread.entries[-1].message["content"] if thread.entries[-1].role == "tool" else ""
     actions, sampling = actions_of(thread.tools), {"temperature": 0} | sampling
     edits = line_edits(thread)
-    unfit = (*unfitting(thread, request), *["edit"] * bool(edits))
     if thread.last_note == REPEATED:
         # The same sampling would give the same call again.
         sampling["temperature"] = _OTHER_WAY_TEMPERATURE
-    actions = [] if must_answer(thread, request) else [each for each in actions if each.name not in unfit]
-    schema = reply_schema(
+    actions = [] if must_answer(thread) else [each for each in actions if not edits or each.name != "edit"]
+    allowed = choices(
         actions,
-        "" if actions and must_call(thread, request) else _answer_key(request),
+        "" if actions and must_call(thread) else _answer_key(request),
         # It asks for more access by habit, so it may only once a result has advised that.
         with_access="access" in latest,
         # Or the model makes up "/path/to/notes.txt".
         relative_paths=not _ABSOLUTE_PATH.search(f"{request}\n{latest}"),
     )
-    schema["anyOf"] += edits if actions else []
-    return schema_options(schema) | sampling
+    allowed += edits if actions else []
+    if is_first_reply(thread):
+        allowed = [*map(with_purpose, allowed)]
+    return schema_options({"anyOf": allowed}) | sampling
 
 
 def answer_so_far(written: str) -> str:
@@ -109,12 +111,18 @@ def answer_so_far(written: str) -> str:
     return str(reply.get("text") or reply.get("text_in_russian") or "") if reply.get(ACTION) == ANSWER else ""
 
 
+def purpose_of(raw: RawReply) -> str:
+    purpose = read_object(raw.content).get(PURPOSE)
+    return purpose if purpose in (TALK, QUESTION, ORDER) else ""
+
+
 def read(raw: RawReply) -> RawReply:
     """The reply as if it had been made with native calls. One that ignored the schema stays as it is."""
     arguments = read_object(raw.content)
     if not isinstance(name := arguments.pop(ACTION, None), str):
         return raw
     name = tool_of(name)
+    arguments.pop(PURPOSE, None)
     if name == ANSWER:
         return replace(raw, content=answer_so_far(raw.content))
     if name == APPEND:

@@ -57,7 +57,7 @@ def _first_word(words: str) -> tuple[str, str]:
 
 def closing_buttons(call: Invocation, checkpoint_id: str, outcome: Text) -> list[ClosedDisplay]:
     """For the reports whose buttons offer to keep, undo, apply or discard that work."""
-    offers = {f"/{verb} {checkpoint_id}" for verb in ("undo", "tasks discard")} | {
+    offers = {f"/{verb} {checkpoint_id}" for verb in ("undo", "discard", "tasks discard")} | {
         f"/tasks apply {checkpoint_id} force"
     }
     shown: set[int] = set()

@@ -4,6 +4,8 @@ import re
 
 from gateway.orchestrator.agent.adapter import CHECK_FAILED, Adapter
 from gateway.orchestrator.agent.call_runner import CallRunner
+from gateway.orchestrator.agent.rewrites.rewriter import REWRITE, shown
+from gateway.orchestrator.agent.rewrites.sources import read_sources, suspect_code
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.displays import one_line
 from gateway.orchestrator.model.control_tokens import neutralise
@@ -36,14 +38,25 @@ async def brief(calls: CallRunner, run: AgentRun, course: Course, adapter: Adapt
             f"[When you finish, `{course.command}` is run, and must {bar}.]",
         )
     checked = course.judged(course.latest)
-    shown = await adapter.sources(calls, run, checked, choice.is_test, course.mending_attempt)
     limit = adapter.habits.check_output_chars
     output = reading.trimmed(checked.output, limit) if limit else checked.output
+    if (
+        course.is_mending
+        and not adapter.habits.steps_at(len(course.attempts))
+        and "edit" in run.thread.tool_names
+    ):
+        files = await read_sources(calls, run, checked.suspects)
+        # Each rewrite that gained nothing moves on to other suspects.
+        turn = sum(each.is_rewrite for each in course.fruitless_attempts[:-1])
+        if pieces := suspect_code(files, f"{checked.output}\n{run.turn.request}", choice.is_test, turn):
+            code = (shown(*each) for each in pieces)
+            return note(REWRITE, *code, *course.additions, f"[The check fails]\n```\n{output}\n```")
+    sources = await adapter.sources(calls, run, checked.suspects, choice.is_test)
     edited = ", ".join(course.latest.edited_tests[:5]) if course.keeps_tests else ""
     order = "Find the cause and change the code." if checked.suspects else "Work on until it passes."
     return note(
         CHECK_FAILED,
-        *shown,
+        *sources,
         *added,
         f"[Your changes to {edited} do not count: the original tests are run.]" if edited else "",
         f"[The check `{course.command}` fails{'' if is_opening else _trend(course)}]\n```\n{output}\n```",

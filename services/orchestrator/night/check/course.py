@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from gateway.orchestrator.agent.rewrites.rewriter import REWRITE
 from gateway.orchestrator.log.chat_log import ChatLog
 from gateway.orchestrator.log.state import Turn, first_seq_of
 from gateway.orchestrator.night.check import choice, progress
@@ -26,6 +27,8 @@ class Attempt:
     has_gained: bool = False
     has_tried: bool = False
     """A call of it was meant to change a file."""
+    is_rewrite: bool = False
+    """It only writes a function anew, and takes no steps with tools."""
     was_put_aside: bool = False
     was_taken_back: bool = False
 
@@ -123,11 +126,6 @@ class Course:
         return bool(self.start and not self.start.passed) and self.must_pass
 
     @property
-    def mending_attempt(self) -> int:
-        """The present attempt's number, or 0 if the task is not to mend the check."""
-        return len(self.attempts) if self.is_mending else 0
-
-    @property
     def keeps_tests(self) -> bool:
         """The tests count as they were before the work."""
         return not self.order.tests_may_change
@@ -196,6 +194,7 @@ class Course:
         prompted = event.prompted
         self.is_opening, self.is_untold = prompted.source_seq == order_seq, False
         self.sent_back += prompted.note == UNFINISHED
+        self.attempt.is_rewrite = prompted.note == REWRITE
         if prompted.source_seq and not self.is_opening:
             self.additions.append(prompted.content)
 

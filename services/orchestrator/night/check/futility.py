@@ -7,6 +7,8 @@ from gateway.orchestrator.night import texts
 from gateway.orchestrator.night.check.course import Course
 
 _IDLE_ATTEMPTS = 3
+_REWRITES_IN_AN_ATTEMPT = 5
+"""So many of them cost about as much as one attempt with tools."""
 
 
 def futility(course: Course, state: ChatState, config: Config) -> Text | None:
@@ -14,7 +16,13 @@ def futility(course: Course, state: ChatState, config: Config) -> Text | None:
     fruitless, attempt = course.fruitless_attempts, course.attempt
     if state.waiting_approvals and attempt.was_put_aside and (not attempt.changes or len(fruitless) > 1):
         return texts.WAITS_FOR_OWNER
-    is_idle = not any(each.changes or each.has_tried for each in fruitless[-_IDLE_ATTEMPTS:])
+    is_idle = not any(
+        each.changes or each.has_tried or each.is_rewrite for each in fruitless[-_IDLE_ATTEMPTS:]
+    )
     if len(fruitless) >= _IDLE_ATTEMPTS and is_idle:
         return texts.CHANGES_NOTHING
-    return texts.NO_GAIN if len(fruitless) >= config.night.attempts else None
+    spent = (
+        sum(1 if each.is_rewrite else _REWRITES_IN_AN_ATTEMPT for each in fruitless)
+        // _REWRITES_IN_AN_ATTEMPT
+    )
+    return texts.NO_GAIN if spent >= config.night.attempts else None

@@ -1,14 +1,12 @@
 """Decides what follows a check: the end, more work, or a new attempt."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import structlog
 
 from gateway.common.errors import GatewayError
 from gateway.orchestrator.agent.adapter import NATIVE, Adapter
 from gateway.orchestrator.agent.call_runner import CallRunner
-from gateway.orchestrator.agent.nudges import nudge
 from gateway.orchestrator.agent.requests import Requests
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.blobs import Blobs
@@ -24,7 +22,7 @@ from gateway.v1.events_pb2 import AttemptStarted, Event, TurnEnded
 log = structlog.get_logger()
 
 _TIMES_SENT_BACK = 3
-_TEMPERATURES = (0.7, 1.0, 0.85)
+_TEMPERATURES = (0.7, 1.0, 0.9)
 
 
 class Pursuit:
@@ -52,6 +50,8 @@ class Pursuit:
         if not course.is_untold or not course.latest or not _has_steps_left(run):
             return []
         if course.is_met:
+            if (await self._adapter(run)).habits.steps_between_checks:
+                return [Event(turn_ended=TurnEnded(reason=TurnEnded.REASON_ANSWERED))]
             return await self._brief(run, course)
         return await self._after_failure(runs) or [
             Event(turn_ended=TurnEnded(reason=TurnEnded.REASON_LOOPING))
@@ -61,6 +61,8 @@ class Pursuit:
         if run.is_delegated:
             return []
         runs = self._runs(run)
+        if runs.course.attempt.is_rewrite and _has_steps_left(run):
+            return await self._begin_again(runs)  # It wrote nothing new, so there is nothing to check.
         await runs.check_work()
         if not _has_steps_left(run):
             return []
@@ -103,19 +105,18 @@ class Pursuit:
         return self._requests.adapter_for(run.config, await self._requests.info(run))
 
     async def _is_check_due(self, run: AgentRun, course: Course) -> bool:
-        if not (course.is_edited or course.has_tried or course.steps_since_check):
-            return False
+        has_tried = course.is_edited or course.has_tried
+        if course.attempt.is_rewrite or not (has_tried or course.steps_since_check):
+            return has_tried
         steps = (await self._adapter(run)).habits.steps_between_checks
-        return steps is not None and (
-            course.is_edited or course.has_tried or course.steps_since_check >= steps
-        )
+        return steps is not None and (has_tried or course.steps_since_check >= steps)
 
     async def _brief(self, run: AgentRun, course: Course) -> list[Event]:
         return await brief(self._calls, run, course, NATIVE if course.is_met else await self._adapter(run))
 
     async def _after_failure(self, runs: Runs) -> list[Event]:
         course, attempt, habits = runs.course, runs.course.attempt, (await self._adapter(runs.run)).habits
-        has_stalled = attempt.misses >= habits.misses_in_an_attempt(course.mending_attempt) or (
+        has_stalled = attempt.misses >= (1 if attempt.is_rewrite else habits.misses_in_an_attempt) or (
             course.is_worse and not habits.learns_from_mistakes
         )
         if has_stalled or attempt.was_taken_back:
@@ -129,7 +130,11 @@ class Pursuit:
             return []
         # Work that gained nothing may be half of a solution, so the next attempt may build on it, once.
         habits = (await self._adapter(run)).habits
-        is_clutter = len(course.fruitless_attempts) % 2 == 0 or not habits.learns_from_mistakes
+        is_clutter = (
+            len(course.fruitless_attempts) % 2 == 0
+            or course.attempt.is_rewrite
+            or not habits.learns_from_mistakes
+        )
         has_moved = course.latest is not course.best and any(each.changes for each in course.attempts[-2:])
         if course.is_worse or (is_clutter and has_moved):
             await runs.go_back()
@@ -150,7 +155,7 @@ def _has_steps_left(run: AgentRun) -> bool:
 
 
 def _unfinished(run: AgentRun, course: Course) -> list[Event]:
-    """Sends the model back for what its own words or its own list leave open."""
+    """Sends the model back for what its own list leaves open."""
     state = run.log.state
     if course.sent_back >= _TIMES_SENT_BACK or state.waiting_approvals:
         return []
@@ -158,7 +163,4 @@ def _unfinished(run: AgentRun, course: Course) -> list[Event]:
         return note(
             UNFINISHED, f"[Still open on your list: {'; '.join(todos[:5])}. Do it, or mark it failed.]"
         )
-    # By day the model is nudged once. Here nobody would write "go on".
-    objection = nudge(replace(run.thread, notes=[], steps=[], was_refused=False))
-    is_announcement = objection and objection.prompted.note == "announced"
-    return note(UNFINISHED, "[Do it now, with a call.]") if is_announcement else []
+    return []

@@ -73,11 +73,12 @@ class Runs:
         stage = max(course.best_stage, self._first_stage)
         undone = await self._undo("back", self.run.checkpoint_id, from_stage=stage, within=True)
         spared = [*undone.repositories, *undone.conflicts, *undone.kept] if undone else []
-        checked = Checked()
-        if and_check:
+        checked, is_restored = Checked(), bool(undone and undone.restored and not spared)
+        # A command may have changed what undo does not reach. A rewrite runs none.
+        if and_check and not (is_restored and course.attempt.is_rewrite):
             checked = await self._check_honestly("best")
         elif course.best and course.latest:
-            checked.CopyFrom(course.best if undone and undone.restored and not spared else course.latest)
+            checked.CopyFrom(course.best if is_restored else course.latest)
         checked.spared[:] = spared
         self._record(checked, Checked.SUBJECT_BEST)
 

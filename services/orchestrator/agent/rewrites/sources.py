@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 
 from gateway.orchestrator.agent.call_runner import CallRunner
-from gateway.orchestrator.agent.guided.functions import Function, functions_in
+from gateway.orchestrator.agent.rewrites.functions import Function, functions_in
 from gateway.orchestrator.agent.run import AgentRun
 
 _MAX_FILES_READ = 20

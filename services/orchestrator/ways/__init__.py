@@ -1,0 +1,1 @@
+"""Tries a request in several ways, each in a draft, and takes the result on which two of them agree."""
