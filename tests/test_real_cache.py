@@ -1,6 +1,7 @@
 """The prompt cache of a real llama-server. It reads every prompt with a tiny model; the replies are scripted."""
 
 import json
+from functools import partial
 
 import httpx
 import pytest
@@ -40,8 +41,13 @@ class RelayedLlama(FakeLlama):
 
 def reply(mode, action, **arguments):
     if mode == "guided":
-        return json.dumps({"action": action, **arguments})
-    return arguments["text"] if action == "answer" else calls(action, **arguments)
+        return json.dumps({"kind": "order", "action": action, **arguments})
+    return calls(action, **arguments)
+
+
+def answer(mode, request):
+    kind = {"kind": "talk"} if '"talk"' in json.dumps(request.get("response_format")) else {}
+    return json.dumps(kind | {"action": "answer", "text": "Ok."}) if mode == "guided" else "Ok."
 
 
 @pytest.mark.parametrize("mode", ["native", "guided"])
@@ -56,7 +62,7 @@ def test_the_main_thread_stays_cached_through_other_work_and_a_restart(
     root = tmp_path_factory.mktemp("llama")
     with running_llama(root, "--threads", "1", *arguments, is_tiny=True) as real, RelayedLlama() as llama:
         llama.real_url, llama.real_timings = real.url, []
-        llama.respond = lambda request: reply(mode, "answer", text="Ok.")
+        llama.respond = partial(answer, mode)
         installation.configure(llama_server_url=None, local_model={"port": llama.port}, tool_mode=mode)
         installation.configure(agents={"scout": {"description": "Looks around."}})
         installation.start("toolrunner", "orchestrator")

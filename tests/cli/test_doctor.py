@@ -96,7 +96,8 @@ def test_the_tool_mode_is_the_one_that_status_gives_and_the_orchestrator_uses(in
         (True, 3_080_000_000, "native", "native, since the config says so"),
     ]
     with FakeLlama() as llama:
-        llama.respond = lambda request: "Hi." if "tools" in request else '{"action": "answer", "text": "Hi."}'
+        talk = '{"kind": "talk", "action": "answer", "text": "Hi."}'
+        llama.respond = lambda request: "Hi." if "tools" in request else talk
         installation.configure(llama_server_url=llama.url)
         installation.start("orchestrator", "toolrunner")
         for llama.supports_tools, llama.parameters, mode, expected in cases:

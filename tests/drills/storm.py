@@ -105,7 +105,7 @@ class Storm:
             self.home.settle(peer=user)
 
     def answered(self, user):
-        answers = (message.text for message in self.vk.sent(user) if message.text.startswith("Finished"))
+        answers = (message.text.partition("Finished")[2] for message in self.vk.sent(user))
         return [int(job) for text in answers for job in _JOB.findall(text)]
 
     def commands_run(self):

@@ -201,10 +201,10 @@ def test_retention_takes_whole_conversations_that_ended_and_nothing_in_use(store
     converse(log, "heron")
 
     upkeep.forget_conversations(store, log.chat, time.time() - 60)
-    assert found(store, log.chat, "walrus") == 2
+    assert found(store, log.chat, "walrus") == 1
     upkeep.forget_conversations(store, log.chat, time.time() + 60)
 
-    assert [found(store, log.chat, word) for word in ("walrus", "badger", "heron", "otter")] == [0, 2, 2, 2]
+    assert [found(store, log.chat, word) for word in ("walrus", "badger", "heron", "otter")] == [0, 1, 1, 1]
     assert next(log.read(0)).seq == 3 and plain(ChatLog(log.chat, store).state) == plain(log.state)
 
 

@@ -168,7 +168,7 @@ def test_models_json_lists_and_switches_and_the_choice_survives_a_restart(stack,
 
 
 @pytest.mark.parametrize(
-    ("is_native", "answer"), [(True, "Hi."), (False, '{"action": "answer", "text": "Hi."}')]
+    ("is_native", "answer"), [(True, "Hi."), (False, '{"kind": "talk", "action": "answer", "text": "Hi."}')]
 )
 def test_our_own_server_is_warmed_with_the_prompt_that_the_first_message_uses(
     installation, is_native, answer

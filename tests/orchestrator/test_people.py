@@ -26,7 +26,8 @@ COMMANDS = {
     "guest": "help stop reset compact answer",
     "member": "status agents newsession sh get btw deny approvals changes diff undo memory pin remind jobs "
     "night goal tasks keep watch",
-    "owner": "allow always permissions record resume models restart forge open timezone web people",
+    "owner": "allow always permissions record resume models restart forge open timezone web people "
+    "apply discard",
 }
 BRIDGE_COMMANDS = {
     "guest": "help start",

@@ -132,9 +132,9 @@ def test_what_cannot_be_set_says_why(stack, chat, typed, said):
 def test_a_guided_model_sets_both_with_no_tap_and_no_nudge(stack, chat, llama):
     stack.reload(tool_mode="guided")
     actions = [
-        {"action": "remind", "when": "in 20 minutes", "text": "Tea"},
+        {"kind": "order", "action": "remind", "when": "in 20 minutes", "text": "Tea"},
         {"action": "answer", "text": "I will remind you."},
-        {"action": "watch", "command": "ls", "every": "every 5 min"},
+        {"kind": "order", "action": "watch", "command": "ls", "every": "every 5 min"},
         {"action": "answer", "text": "Watching."},
     ]
     llama.script(*map(json.dumps, actions))

@@ -6,7 +6,6 @@ from datetime import datetime
 from gateway.common.config import Config
 from gateway.common.disk_use import size_in_words
 from gateway.common.language import Language, Text, inline_code
-from gateway.orchestrator.displays import shorten
 from gateway.v1.events_pb2 import Button
 from gateway.v1.toolrunner_pb2 import Changes
 
@@ -37,13 +36,18 @@ def in_a_line(language: Language, groups: Iterable[Changes.Group], verbs: Mappin
 
 
 def _what(language: Language, group: Changes.Group) -> str:
-    names = ", ".join(inline_code(shorten(name, _NAME_CHARS)) for name in group.names)
+    names = ", ".join(inline_code(_end_of(name)) for name in group.names)
     count = f"{group.count:,}".replace(",", "," if language == "en" else " ")
     facts = [_FILES(language, count=count)] if group.count > len(group.names) else []
     if group.change == "deleted" and group.bytes >= _NOTABLE_BYTES:
         facts.append(size_in_words(group.bytes, language))
     names = names or facts.pop(0)
     return f"{names} ({', '.join(facts)})" if facts else names
+
+
+def _end_of(path: str) -> str:
+    """A path is known by its last parts."""
+    return path if len(path) <= _NAME_CHARS else f"…{path[1 - _NAME_CHARS :]}"
 
 
 def kept_for_undo(config: Config, changes: Changes) -> tuple[str, list[Button]]:

@@ -96,6 +96,7 @@ class Course:
                     self._checked(event.checked, event.seq)
                 case "attempt_started":
                     self.attempts.append(Attempt())
+                    self.steps_since_check = 0
                 case "approval_asked" if event.approval_asked.call.id.startswith(CHECK_CALL):
                     self._asked[event.seq] = event
                 case "approval_answered" if event.approval_answered.choice in _ALLOWED:
