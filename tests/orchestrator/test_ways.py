@@ -121,6 +121,21 @@ def test_an_answer_that_no_second_way_gives_is_marked(stack, chat, llama):
     assert chat.reply("How many files?") == "I am not sure: no second way gave this result.\n\n3 files."
 
 
+def test_two_pipelines_are_one_way_to_a_value(chat, llama):
+    count = act("bash", kind="question", command="ls | wc -l")
+    programs = [f"import glob; print(len(glob.glob('{each}.tmp')))" for each in "*?"]
+    llama.script(count, answer("3 files."), programs[0], "ls -1 | wc -l", programs[1])
+
+    assert chat.reply("How many .tmp files are here?") == "```\n2\n```"
+
+
+def test_a_value_that_was_worked_out_is_likelier_than_a_guess(stack, chat, llama):
+    stack.reload(**GUIDED, compare_seconds=0)
+    llama.script(answer("It is 17.", kind="question"), "print(20)")
+
+    assert chat.reply("How many bytes are here in all?").endswith("result.\n\n```\n20\n```")
+
+
 def test_zero_from_two_ways_is_not_enough(chat, llama, work):
     (work / "costs.csv").write_text("tea,240\nbread,110\n")
     total = "open('sum.txt', 'w').write(str({}(l.split(',')[1]) for l in open('costs.csv'))))"

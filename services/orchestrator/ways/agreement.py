@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from gateway.common.words import fold, words
-from gateway.orchestrator.ways import program
+from gateway.orchestrator.ways import command, program
 from gateway.orchestrator.ways.attempt import Attempt
 from gateway.v1.toolrunner_pb2 import Changes
 
@@ -34,10 +34,13 @@ def choose(attempts: Sequence[Attempt], brief: str, *, is_question: bool) -> Cho
     groups = [[other for other in voters if _agree(each, other, brief)] for each in voters]
     if not groups:
         return None
-    ranks = [(_voices(group), len(group)) for group in groups]
+    ranks = [
+        (_voices(group), len(group), not _is_guess(each, brief))
+        for each, group in zip(voters, groups, strict=True)
+    ]
     index = ranks.index(max(ranks))
     best, group = voters[index], groups[index]
-    rivals = [ways for each, (ways, _) in zip(voters, ranks, strict=True) if each not in group]
+    rivals = [ways for each, (ways, *_) in zip(voters, ranks, strict=True) if each not in group]
     is_sure = ranks[index][0] > max([1, *rivals]) and not (is_question and best.changes)
     others = (each.output for each in group if each is not best)
     # Where only its words were confirmed, what its own command printed was not the answer.
@@ -55,7 +58,14 @@ def _voices(group: Sequence[Attempt]) -> int:
 
 def _voice(attempt: Attempt) -> str:
     """A way repeats its own mistakes, so it counts once. But two programs that differ are two solutions."""
-    return "".join(attempt.code.split()) if attempt.way == program.WAY.name else attempt.way
+    if attempt.way == program.WAY.name:
+        return "".join(attempt.code.split())
+    # Steps work a value out with the very pipeline that one command would.
+    return command.WAY.name if attempt.output and not attempt.changes else attempt.way
+
+
+def _is_guess(attempt: Attempt, brief: str) -> bool:
+    return not attempt.steps and bool(numbers(attempt.words) - numbers(brief))
 
 
 def _is_blank(attempt: Attempt) -> bool:
