@@ -150,6 +150,13 @@ def test_a_request_that_names_no_file_comes_with_likely_lines_or_the_file_just_c
     assert "book" in last_said(guided.requests[-1])
 
 
+def test_an_answer_that_breaks_off_at_a_colon_comes_with_the_result(chat, guided, work):
+    (work / "list.txt").write_text("milk\neggs\n")
+    guided.script(act("bash", kind="question", command="cat list.txt"), answer("You need:"))
+
+    assert chat.reply("What do I need?") == "You need:\n```\nmilk\neggs\n```"
+
+
 def test_a_repeated_append_runs_once(chat, guided, work):
     append = act("file_append", path="list.txt", content="eggs\n")
     guided.script(order("file_append", path="list.txt", content="eggs\n"), append, answer("Added."))

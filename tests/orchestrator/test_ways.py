@@ -121,12 +121,12 @@ def test_an_answer_that_no_second_way_gives_is_marked(stack, chat, llama):
     assert chat.reply("How many files?") == "I am not sure: no second way gave this result.\n\n3 files."
 
 
-def test_two_pipelines_are_one_way_to_a_value(chat, llama):
+def test_a_value_that_only_pipelines_give_is_not_sure(chat, llama):
     count = act("bash", kind="question", command="ls | wc -l")
-    programs = [f"import glob; print(len(glob.glob('{each}.tmp')))" for each in "*?"]
-    llama.script(count, answer("3 files."), programs[0], "ls -1 | wc -l", programs[1])
+    llama.script(count, answer("3 files."), "print(2)", "ls -1 | wc -l")
+    llama.respond = lambda request: says("")
 
-    assert chat.reply("How many .tmp files are here?") == "```\n2\n```"
+    assert chat.ask("How many .tmp files are here?").turn_ended.is_unsure
 
 
 def test_a_value_that_was_worked_out_is_likelier_than_a_guess(stack, chat, llama):

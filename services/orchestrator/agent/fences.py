@@ -30,3 +30,8 @@ def read_fence(reply: str) -> str:
     """The reply may lack the fence's opening, which it was given, and its end, where it was stopped."""
     opened = _OPENED.search(reply)
     return _CLOSED.split(reply[opened.end() if opened else 0 :])[0].strip("\n").rstrip()
+
+
+def as_it_is(text: str) -> str:
+    fence = "`" * max([3, *(len(each) + 1 for each in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"

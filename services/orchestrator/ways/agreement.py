@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from gateway.common.words import fold, words
-from gateway.orchestrator.ways import command, program
+from gateway.orchestrator.ways import program
 from gateway.orchestrator.ways.attempt import Attempt
 from gateway.v1.toolrunner_pb2 import Changes
 
@@ -25,7 +25,7 @@ class Choice:
 
 
 def choose(attempts: Sequence[Attempt], brief: str, *, is_question: bool) -> Choice | None:
-    """Sure if two ways agree, and more of them than on anything else. Of equals, the earliest is taken."""
+    """Sure if two ways agree, and more of them than on anything else. Of equals, the earliest that is no guess."""
     voters = [
         each for each in attempts if not each.has_failed and (each.changes or each.output or each.words)
     ]
@@ -35,13 +35,14 @@ def choose(attempts: Sequence[Attempt], brief: str, *, is_question: bool) -> Cho
     if not groups:
         return None
     ranks = [
-        (_voices(group), len(group), not _is_guess(each, brief))
-        for each, group in zip(voters, groups, strict=True)
+        (_voices(group), len(group), bool(each.steps)) for each, group in zip(voters, groups, strict=True)
     ]
     index = ranks.index(max(ranks))
     best, group = voters[index], groups[index]
     rivals = [ways for each, (ways, *_) in zip(voters, ranks, strict=True) if each not in group]
     is_sure = ranks[index][0] > max([1, *rivals]) and not (is_question and best.changes)
+    # Steps work a value out with the very pipeline that one command would, mistakes and all.
+    is_sure &= not all(each.output and not each.changes and each.way != program.WAY.name for each in group)
     others = (each.output for each in group if each is not best)
     # Where only its words were confirmed, what its own command printed was not the answer.
     is_confirmed = len(group) == 1 or any(
@@ -58,14 +59,7 @@ def _voices(group: Sequence[Attempt]) -> int:
 
 def _voice(attempt: Attempt) -> str:
     """A way repeats its own mistakes, so it counts once. But two programs that differ are two solutions."""
-    if attempt.way == program.WAY.name:
-        return "".join(attempt.code.split())
-    # Steps work a value out with the very pipeline that one command would.
-    return command.WAY.name if attempt.output and not attempt.changes else attempt.way
-
-
-def _is_guess(attempt: Attempt, brief: str) -> bool:
-    return not attempt.steps and bool(numbers(attempt.words) - numbers(brief))
+    return "".join(attempt.code.split()) if attempt.way == program.WAY.name else attempt.way
 
 
 def _is_blank(attempt: Attempt) -> bool:
@@ -89,8 +83,8 @@ def numbers(text: str) -> set[Decimal]:
 
 
 def holds(text: str, value: str) -> bool:
-    """Whether a sentence gives a value of one line just as it is."""
-    return bool(re.search(rf"(?<!\w){re.escape(value.strip())}(?!\w)", text)) and "\n" not in value
+    """Whether a sentence gives a value just as it is."""
+    return bool(re.search(rf"(?<!\w){re.escape(value.strip())}(?!\w)", text))
 
 
 def _agree(one: Attempt, other: Attempt, brief: str) -> bool:

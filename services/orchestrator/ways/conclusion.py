@@ -1,9 +1,9 @@
 """What a comparison leaves in the conversation: the chosen attempt's calls, and an answer from the records."""
 
-import re
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 
+from gateway.orchestrator.agent.fences import as_it_is
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.chat.change_words import in_a_line
 from gateway.orchestrator.ways import steps, texts
@@ -46,7 +46,7 @@ def _answer(run: AgentRun, choice: Choice | None, attempts: Sequence[Attempt]) -
     say = run.settings.say
     if not choice:
         errors = [each.steps[-1].result.content for each in attempts if each.has_failed and each.steps]
-        return "\n".join([say(texts.NO_WAY), *(_as_it_is(each[-_ERROR_CHARS:]) for each in errors[:1])])
+        return "\n".join([say(texts.NO_WAY), *(as_it_is(each[-_ERROR_CHARS:]) for each in errors[:1])])
     attempt, value = choice.attempt, choice.value
     if attempt.changes and choice.is_sure:
         return attempt.words or say(texts.DONE)
@@ -57,10 +57,5 @@ def _answer(run: AgentRun, choice: Choice | None, attempts: Sequence[Attempt]) -
     else:
         # Retold, a value may have been changed.
         is_founded = numbers(attempt.words) <= numbers(f"{value}\n{run.turn.request}")
-        said = f"{_as_it_is(value)}\n{attempt.words * is_founded}".rstrip()
+        said = f"{as_it_is(value)}\n{attempt.words * is_founded}".rstrip()
     return said if choice.is_sure else f"{say(texts.UNSURE)}\n\n{said}"
-
-
-def _as_it_is(text: str) -> str:
-    fence = "`" * max([3, *(len(each) + 1 for each in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from gateway.common.config import Config
 from gateway.orchestrator.agent.adapter import NATIVE, Adapter, Habits, Opening, Options
 from gateway.orchestrator.agent.call_runner import CallRunner
+from gateway.orchestrator.agent.fences import as_it_is
 from gateway.orchestrator.agent.guided import exchange, holds
 from gateway.orchestrator.agent.guided.glance import glance
 from gateway.orchestrator.agent.rewrites.sources import read_sources
@@ -53,5 +54,8 @@ class Guided(Adapter):
     def read(self, run: AgentRun, raw: RawReply) -> ModelReplied:
         reply = super().read(run, exchange.read(raw))
         reply.purpose = exchange.purpose_of(raw)
+        if reply.content.rstrip().endswith(":") and run.thread.steps:
+            # It announces a list, and ends the JSON string where the line would break.
+            reply.content += f"\n{as_it_is(run.thread.steps[-1].result.content.rstrip())}"
         holds.drop_repeated_call(run.thread, reply)
         return reply
