@@ -121,7 +121,7 @@ def test_only_an_order_or_a_failure_rules_out_answering_and_a_denial_ends_that(s
     [
         "Привет, напиши список дел в todo.txt",
         "When you're done, write the total to sum.txt",
-        "How do I rename and move files in Linux?",
+        "Could you write the total to sum.txt?",
         "how do I hire a secretary",
     ],
 )
@@ -135,6 +135,14 @@ def test_no_word_of_a_message_decides_what_the_model_may_do_or_is_shown(chat, gu
     assert allows(request, reply) and allows(request, order("file_write", path="a.txt", content="a"))
     assert not allows(request, act("file_write", kind="question", path="a.txt", content="a"))
     assert "hunter2" not in last_said(request)
+
+
+def test_a_question_that_names_no_file_is_no_order(chat, guided):
+    guided.script(talk("With mv."))
+
+    assert chat.reply("How do I rename and move files in Linux?") == "With mv."
+    assert not allows(guided.requests[0], order("bash", command="mv a b"))
+    assert allows(guided.requests[0], act("bash", kind="question", command="ls"))
 
 
 def test_a_request_that_names_no_file_comes_with_likely_lines_or_the_file_just_changed(chat, guided, work):

@@ -53,7 +53,7 @@ class Guided(Adapter):
 
     def read(self, run: AgentRun, raw: RawReply) -> ModelReplied:
         reply = super().read(run, exchange.read(raw))
-        reply.purpose = exchange.purpose_of(raw)
+        reply.purpose = exchange.purpose_of(raw, run.turn.request)
         if reply.content.rstrip().endswith(":") and run.thread.steps:
             # It announces a list, and ends the JSON string where the line would break.
             reply.content += f"\n{as_it_is(run.thread.steps[-1].result.content.rstrip())}"
