@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from gateway.common.tool_names import BUILTIN_TOOLS, SHELL
-from gateway.orchestrator.log.thread import QUESTION
+from gateway.orchestrator.log.thread import ORDER, QUESTION, TALK
 
 ACTION = "action"
 ANSWER = "answer"
@@ -97,13 +97,12 @@ def choices(
     return found
 
 
-def with_purpose(choice: Schema, answered: list[str], called: list[str]) -> Schema | None:
-    """Given the kinds that may be answered at once, and those that may take a call. A question writes nothing."""
+def with_purpose(choice: Schema, *, may_be_order: bool) -> Schema | None:
+    """Talk can only be answered, a question writes nothing, and an order takes a call. Any call will do."""
     action = choice["properties"][ACTION]
     name = action.get("const") or action["enum"][0]
-    purposes = (
-        answered if name == ANSWER else [each for each in called if each != QUESTION or name not in WRITING]
-    )
+    called = [QUESTION] * (name not in WRITING) + [ORDER] * may_be_order
+    purposes = [TALK, QUESTION] if name == ANSWER else called
     if not purposes:
         return None
     return object_schema({PURPOSE: {"enum": purposes}} | choice["properties"], [PURPOSE, *choice["required"]])

@@ -107,11 +107,9 @@ def options(thread: Thread, request: str, sampling: dict[str, object]) -> dict[s
     )
     allowed += edits if actions else []
     if is_first_reply(thread):
-        # The model often mistakes the kind, so the request's form narrows it.
-        is_asked, names_file = _is_asked(request), bool(_FILE_NAME.search(request))
-        answered = [TALK] if names_file and not is_asked else [TALK, QUESTION]
-        called = [QUESTION] if is_asked and not names_file else [QUESTION, ORDER]
-        allowed = [*filter(None, (with_purpose(each, answered, called) for each in allowed))]
+        # It takes "How do I move files?" for an order. One that is put as a question must name its file.
+        may_be_order = not _is_asked(request) or bool(_FILE_NAME.search(request))
+        allowed = [*filter(None, (with_purpose(each, may_be_order=may_be_order) for each in allowed))]
     return schema_options({"anyOf": allowed}) | sampling
 
 
