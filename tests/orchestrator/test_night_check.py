@@ -299,7 +299,6 @@ def test_a_guided_model_writes_functions_anew_and_then_takes_steps(stack, projec
     assert BROKEN.strip() in said(first) and "response_format" not in first and len(said(first)) < 900
     assert "a + b" in said(on_the_gain) and anew["messages"] == again["messages"] == first["messages"]
     assert first["temperature"] == 0 < anew["temperature"] and last_said(first) == "```python\n"
-    assert "xtc_probability" in again and "xtc_probability" not in anew  # Only after a copy.
     assert '"answer"' not in json.dumps({**steps, "messages": []})
     assert '"enum": ["return a + b", "return a * 3", "ZERO = 0"]' in json.dumps(steps["response_format"])
     # The start, three new rewrites and the edit. A rewrite that was tried before is not run again.

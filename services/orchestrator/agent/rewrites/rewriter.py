@@ -28,8 +28,6 @@ _ASK = "Write the whole function that has the bug, corrected, with no docstring 
 _NO_FIX = "I found no fix."
 _SPARE_TOKENS = 150
 _TRIES_FROM_ONE_BRIEF = 3
-# Shown code, a model copies it at any temperature. This makes it often take a less likely token where it has one.
-_AFTER_A_COPY: Options = {"xtc_threshold": 0.05, "xtc_probability": 0.4}
 
 
 def shown(path: str, code: str) -> str:
@@ -44,8 +42,7 @@ class Rewriter(Adapter):
         return []
 
     def prompt(self, run: AgentRun, sampling: Options) -> tuple[list[Entry], bytes, Options]:
-        work = _work(run)
-        briefs = [each.prompted.content for each in work if each.prompted.note == REWRITE]
+        briefs = [each.prompted.content for each in _work(run) if each.prompted.note == REWRITE]
         brief, functions = briefs[-1], _shown_functions(briefs[-1])
         if len(briefs) // _TRIES_FROM_ONE_BRIEF % 2:
             # A gain may lead nowhere, so half of the tries start from the code as it first was.
@@ -55,9 +52,6 @@ class Rewriter(Adapter):
             Entry.of(0, "user", f"{run.turn.request}\n\n{brief}\n\n{_ASK}"),
         ]
         entries += begun(self.server, language_of(functions[0][0]))
-        replies = [each.model_replied.content for each in work if each.HasField("model_replied")]
-        if self.server.profile.is_llama and replies[-1:] == [_NO_FIX]:
-            sampling = sampling | _AFTER_A_COPY
         longest = max(len(each.text) for _, each in functions)
         return (
             entries,
