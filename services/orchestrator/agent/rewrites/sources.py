@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from gateway.orchestrator.agent.call_runner import CallRunner
 from gateway.orchestrator.agent.rewrites.functions import Function, functions_in
 from gateway.orchestrator.agent.run import AgentRun
+from gateway.orchestrator.agent.survey import Survey
 
 _MAX_FILES_READ = 20
 _MAX_TRIED = 80
@@ -73,9 +74,8 @@ def _by_suspicion(files: dict[str, str], failure: str) -> Iterator[tuple[str, Fu
 async def _read(calls: CallRunner, run: AgentRun, path: str) -> str:
     pages, offset = [], "0"
     for _ in range(_MAX_PAGES):
-        if not (event := await calls.peek(run, "file_read", {"path": path, "offset": offset})):
+        if (page := await Survey(calls, run).look("file_read", path, offset=offset)) is None:
             break
-        page = event.tool_finished.result.content
         pages.append(_NEXT_PAGE.sub("", page))
         if not (more := _NEXT_PAGE.search(page)):
             break
