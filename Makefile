@@ -30,8 +30,9 @@ node_modules/.installed: package.json
 	npm ci --silent --no-audit --no-fund
 	touch $@
 
+# A test that outlasts even its time limit has its threads' stacks printed, and its worker is ended.
 test: dev
-	$(BIN)/pytest --numprocesses 3 --dist worksteal
+	$(BIN)/pytest --numprocesses 3 --dist worksteal -o faulthandler_timeout=300 -o faulthandler_exit_on_timeout=true
 
 test-real: voice
 test-real test-systemd test-packaging test-firefox: test-%: dev

@@ -89,7 +89,10 @@ def test_only_save_saves_and_nothing_typed_or_replaced_is_lost(site, visit):
             const tap = () => document.querySelector('.pin [aria-label^=Remove]').click();
             tap();
             const pins = document.querySelector('.pins');
-            await new Promise(done => new MutationObserver(done).observe(pins, {childList: true}));
+            await new Promise((done, fail) => {
+                new MutationObserver(done).observe(pins, {childList: true});
+                setTimeout(fail, 60000, 'The pin stayed');
+            });
             tap();
         }"""
     )
