@@ -62,7 +62,7 @@ class Line:
     @property
     def unwritten(self) -> tuple[str, ...]:
         """Does not depend on what the chat has allowed. A glob's matches count as the folder that holds them."""
-        words = map(os.path.expanduser, re.split(r"""[\s;|&<>()='"]+""", self._command))
+        words = map(os.path.expanduser, re.split(r"""[\0\s;|&<>()='"]+""", self._command))
         written = {os.path.normpath(os.path.join(self._context.cwd, word)) for word in words}
         places = (PathUse(each.cwd, "folder", named=each.sub.cwd) for each in self.parts)
         uses = [*places, *(use for each in self.parts for use in each.uses)]

@@ -4,7 +4,7 @@ import subprocess
 from os.path import normpath
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from gateway.toolrunner.shell_policy.disk import Disk
@@ -91,6 +91,7 @@ FRAGMENTS = [
 
 @settings(max_examples=600)
 @given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=2), max_size=20).map("".join))
+@example(text="~\0")
 def test_no_text_crashes(world, text):
     assert world.judge(text, rules=[("x *", "deny")]).reason("en").isprintable()
 
@@ -135,6 +136,7 @@ WORD_PIECES = [
 def test_words_expand_as_in_bash(world, words):
     """The one command that is run here is bash's printf, on words with no operator or substitution."""
     script = f"V='a.b s*'; E=; printf '%s\\0' start ./{words} {words.lstrip('/.')}"
+    assume("\\\\\n" not in words)  # An escaped backslash leaves a line break, which starts another command.
     *_, found = scan(script, str(world.cwd), str(world.home), Disk(Budget()))
     if Trait.UNKNOWN in found.traits or any(UNKNOWN in word for word in found.argv) or "$$" in words:
         return
