@@ -180,6 +180,24 @@ def test_talk_costs_one_reply(chat, llama):
     assert len(llama.requests) == 1
 
 
+def test_a_change_after_a_question_is_still_compared_and_the_ways_know_the_answer(chat, llama, work):
+    llama.script(order("question", question="Which ones?"), act("bash", command="rm *"), REMOVED)
+    llama.script("rm *.tmp", "import os\nos.remove('a.tmp')\nos.remove('b.tmp')")
+
+    seq = chat.say("Clear out the junk")
+    chat.wait_for("question_asked")
+    chat.say("Only the temporary ones")
+
+    assert not chat.settled(seq).turn_ended.is_unsure and names(work) == ["shop.db"]
+    assert "Only the temporary ones" in llama.requests[-1]["messages"][1]["content"]
+
+
+def test_a_call_that_no_other_way_could_make_is_not_compared(chat, llama):
+    llama.script(order("remind", when="2h", text="tea"), answer("I will."))
+
+    assert chat.reply("Remind me of the tea in two hours").endswith("I will.") and not ways(chat)
+
+
 def test_work_outside_the_folder_asks_as_usual_and_runs_once(chat, llama, work):
     outside = work.parent / "log"
     llama.script(order("file_append", path=str(outside), content="x\n"), answer("Noted."))

@@ -1,5 +1,6 @@
-"""The short prompt that the ways share: the folder, the last exchange, and the request."""
+"""The short prompt that the ways share: the folder, the last exchange, the request, and what was done for it."""
 
+from gateway.common.tool_names import READING_TOOLS
 from gateway.orchestrator.agent.agents import split_address
 from gateway.orchestrator.agent.call_runner import CallRunner
 from gateway.orchestrator.agent.run import AgentRun
@@ -54,4 +55,9 @@ async def brief(calls: CallRunner, run: AgentRun) -> str:
     if last:
         asked, answered = (shorten(each, _EARLIER_CHARS) for each in (last.request, state.last_answer))
         lines += ["", f"The request before, which is done: {asked}", f"Its answer: {answered}"]
-    return neutralise("\n".join([*lines, "", f"Request: {request}"]))
+    lines += ["", f"Request: {request}"]
+    for step in (each for each in run.thread.steps if each.call.name not in READING_TOOLS):
+        lines.append(
+            f"Already done: {step.call.summary}\nIt gave: {shorten(step.result.content, _WHOLE_CHARS)}"
+        )
+    return neutralise("\n".join(lines))

@@ -10,11 +10,13 @@ from gateway.orchestrator.ways.agreement import numbers
 from gateway.v1.events_pb2 import ModelReplied
 from gateway.v1.toolrunner_pb2 import ACTION_DENY
 
+_ACTING = {*EDITING_TOOLS, SHELL}
+
 
 def is_possible(run: AgentRun) -> bool:
-    """The other ways know only the request and the folder, and need a shell."""
+    """The other ways start from the request and an untouched folder, and need a shell."""
     thread, policy = run.thread, run.policy()
-    if run.turn.kind or run.is_delegated or thread.was_refused or thread.called - READING_TOOLS:
+    if run.turn.kind or run.is_delegated or thread.was_refused or thread.called & _ACTING:
         return False
     has_shell = SHELL in thread.tool_names and policy_action(policy, SHELL) != ACTION_DENY
     return has_shell and run.person.is_owner and not policy.read_only
@@ -22,7 +24,9 @@ def is_possible(run: AgentRun) -> bool:
 
 async def acts_or_computes(calls: CallRunner, run: AgentRun, reply: ModelReplied) -> bool:
     if reply.tool_calls or reply.fault:
-        return not reply.fault and any(each.name in (*EDITING_TOOLS, SHELL) for each in reply.tool_calls)
+        return not reply.fault and any(each.name in _ACTING for each in reply.tool_calls)
+    if run.thread.called - READING_TOOLS:
+        return False  # It reports on a call that no other way could make, such as setting a reminder.
     purpose = reply.purpose or run.thread.purpose
     if purpose in (ORDER, ""):
         return bool(purpose)
