@@ -82,7 +82,7 @@ def test_work_gets_done_in_plain_messages_that_only_grow_and_can_be_undone(chat,
     histories = [request["messages"] for request in guided.requests]
     assert all(later[: len(earlier)] == earlier for earlier, later in pairwise(histories))
     assert {tuple(message) for message in histories[-1]} == {("role", "content")}
-    assert len(json.dumps(histories[0])) < 2400
+    assert len(json.dumps(histories[0])) < 3000
     chat.ask("/undo")
     assert (work / "list.txt").read_text() == "milk\n"
 

@@ -33,15 +33,25 @@ _HOW = (
     "You work in the user's folder on their computer. Do what they ask yourself, and nothing more. "
     "Each reply is one action, in JSON."
 )
-_PURPOSES = "Begin your first reply to a request with the kind of that request:\n" + "\n".join(
-    f'{{"{PURPOSE}": "{purpose}", ...}} {meaning}'
-    for purpose, meaning in {
-        TALK: 'for a greeting, thanks, or a general or how-to question, such as "How do I unpack a zip?"',
-        QUESTION: 'if it asks about the user\'s own files or computer, such as "How many photos do I have?"',
-        ORDER: 'if it tells you to write, change or fix something, such as "Put these in a folder", '
-        '"This is broken" or "посмотри файл и добавь туда дату"',
-    }.items()
-)
+# Examples teach a small model the kinds far better than descriptions do.
+_EXAMPLES = {
+    "How do I unpack a zip?": TALK,
+    "how many photos do I have": QUESTION,
+    "Put these in a folder": ORDER,
+    "как настроить роутер": TALK,
+    "покажи отчёт": QUESTION,
+    "скрипт не работает": ORDER,
+    "tell me who wrote last in the log": QUESTION,
+    "посмотри файл и добавь туда дату": ORDER,
+    "Здравствуй, составь меню в menu.txt": ORDER,
+    "read it and add a title": ORDER,
+    "запомни, это сделано": ORDER,
+}
+_PURPOSES = (
+    f'Begin your first reply to a request with its "{PURPOSE}": '
+    f'"{ORDER}" if any part of it tells you to write, change, fix or do something, '
+    f'"{QUESTION}" if it only asks about the user\'s files, and "{TALK}" for a greeting or a general question.\n'
+) + "\n".join(f'Request: {request} → {{"{PURPOSE}": "{kind}", ...' for request, kind in _EXAMPLES.items())
 _NEXT = "If the request is now done, answer. If not, take the next step."
 _LONG = "That is only a part of the file. To count or search in all of it, use a command such as grep."
 _OTHER_WAY_TEMPERATURE = 0.8
