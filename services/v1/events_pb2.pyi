@@ -1072,6 +1072,7 @@ class ModelReplied(_message.Message):
     FAULT_FIELD_NUMBER: _builtins.int
     CUT_OFF_FIELD_NUMBER: _builtins.int
     PURPOSE_FIELD_NUMBER: _builtins.int
+    REWRITTEN_FIELD_NUMBER: _builtins.int
     content: _builtins.str
     reasoning: _builtins.str
     fault: _builtins.str
@@ -1086,6 +1087,8 @@ class ModelReplied(_message.Message):
     def tool_calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___ToolCall]: ...
     @_builtins.property
     def usage(self) -> Global___Usage: ...
+    @_builtins.property
+    def rewritten(self) -> Global___Rewritten: ...
     def __init__(
         self,
         *,
@@ -1096,14 +1099,68 @@ class ModelReplied(_message.Message):
         fault: _builtins.str = ...,
         cut_off: _builtins.bool = ...,
         purpose: _builtins.str = ...,
+        rewritten: Global___Rewritten | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["rewritten", b"rewritten", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "cut_off", b"cut_off", "fault", b"fault", "purpose", b"purpose", "reasoning", b"reasoning", "tool_calls", b"tool_calls", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "cut_off", b"cut_off", "fault", b"fault", "purpose", b"purpose", "reasoning", b"reasoning", "rewritten", b"rewritten", "tool_calls", b"tool_calls", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ModelReplied: _TypeAlias = ModelReplied  # noqa: Y015
+
+@_typing.final
+class Rewritten(_message.Message):
+    """A reply that was asked for a function anew."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Fork(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        OFFSET_FIELD_NUMBER: _builtins.int
+        TOKEN_FIELD_NUMBER: _builtins.int
+        offset: _builtins.int
+        """In characters of `copy`."""
+        token: _builtins.str
+        def __init__(
+            self,
+            *,
+            offset: _builtins.int = ...,
+            token: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["offset", b"offset", "token", b"token"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    BRIEF_FIELD_NUMBER: _builtins.int
+    COPY_FIELD_NUMBER: _builtins.int
+    FORKS_FIELD_NUMBER: _builtins.int
+    brief: _builtins.int
+    """A checksum of what the model was shown."""
+    copy: _builtins.str
+    """The reply, if it only copied the code."""
+    @_builtins.property
+    def forks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Rewritten.Fork]:
+        """What the model nearly wrote instead, likeliest first."""
+
+    def __init__(
+        self,
+        *,
+        brief: _builtins.int = ...,
+        copy: _builtins.str = ...,
+        forks: _abc.Iterable[Global___Rewritten.Fork] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["brief", b"brief", "copy", b"copy", "forks", b"forks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Rewritten: _TypeAlias = Rewritten  # noqa: Y015
 
 @_typing.final
 class Tried(_message.Message):

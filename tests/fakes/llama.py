@@ -10,6 +10,7 @@ refused takes no reply, and neither does one that only fills the prompt cache (`
 """
 
 import json
+import re
 import secrets
 import select
 import socket
@@ -17,6 +18,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.fakes import llama_prompt as prompt
@@ -164,6 +166,10 @@ class FakeLlama:
             raise Refusal(500, "The stand-in has no reply left in its script.")
         reply = self.respond(body) if reply is None else reply
         reply = says(reply) if isinstance(reply, str) else reply
+        if "grammar" in body and json.loads(body["grammar"].removeprefix("root ::= ")) != reply.content:
+            raise Refusal(500, "The scripted reply is one that the requested grammar rules out.")
+        for stop in body.get("stop", ()):
+            reply = replace(reply, content=reply.content.partition(stop)[0])
         schema = prompt.requested_schema(body)
         if schema is not None and not (reply.error or reply.drop or reply.finish == "length"):
             with suppress(ValueError):
@@ -337,7 +343,13 @@ class Handler(BaseHTTPRequestHandler):
         progress(cached)
         self._wait(None if reply.gate_after_text else reply.gate)
         progress(total)
-        for delta in (opening, *_deltas(message)):
+        self._send_delta(opening)
+        for token in re.findall(r" ?\S+|\s", reply.content) if body.get("logprobs") else ():
+            choices = [(token, -0.01), *filter(None, [reply.doubts.get(token)])]
+            chosen, *others = ({"token": text, "logprob": logprob} for text, logprob in choices)
+            logprobs = {"content": [chosen | {"top_logprobs": [chosen, *others]}]}
+            self._send_delta({}, choices=[{"index": 0, "delta": {"content": token}, "logprobs": logprobs}])
+        for delta in _deltas(message | {"content": ""} if body.get("logprobs") else message):
             self._send_delta(delta)
         self._wait(reply.gate)
         if reply.drop:

@@ -11,6 +11,8 @@ class Reply:
     reasoning: str = ""
     tool_calls: tuple[tuple[str, str], ...] = ()  # (name, arguments as the server sends them)
     finish: str | None = None  # By default "tool_calls" or "stop".
+    doubts: dict[str, tuple[str, float]] = field(default_factory=dict)
+    """For a token of the content, the model's second choice and its log-probability."""
     status: int = 200
     error: str = ""
     drop: bool = False

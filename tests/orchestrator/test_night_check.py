@@ -6,7 +6,7 @@ import pytest
 
 from gateway.v1.events_pb2 import Checked, TurnEnded
 from tests.chat import Chat
-from tests.fakes.llama import calls, held, says
+from tests.fakes.llama import Reply, calls, held, says
 from tests.orchestrator.prompts import last_said
 from tests.orchestrator.test_night import loud, next_report, shell, snapshot, tell
 from tests.processes import wait_until
@@ -280,30 +280,63 @@ def test_a_goal_asks_its_questions_and_shows_its_progress(work, chat, llama):
 
 
 def test_a_guided_model_writes_functions_anew_and_then_takes_steps(stack, project, chat, llama):
-    def act(**action):
-        return json.dumps(action)
-
     def fenced(code):
         return f"Here it is:\n```python\n{code}\n\nprint(add(1, 2))\n```"
 
+    def respond(request):
+        if "grammar" in request:
+            return json.loads(request["grammar"].removeprefix("root ::= "))
+        if "response_format" in request:
+            mend = {"path": "calc.py", "old_string": "return a * 3", "new_string": "return a * 2"}
+            return json.dumps({"action": "edit", **mend})
+        return fenced("def double(a):\n    return a * 5")
+
     stack.reload(tool_mode="guided")
     llama.script(fenced("def add(a, b):\n    return a + b"), fenced("def add(a, b):\n    return 0"))
-    llama.script(*(fenced(f"def double(a):\n    return a * {each}") for each in (3, *[5] * 7)))
-    llama.script(act(action="edit", path="calc.py", old_string="return a * 3", new_string="return a * 2"))
+    llama.respond = respond
 
     report = chat.ask(MEND)
 
-    assert first_line(report) == "**Done:** `python3 -m unittest` 2 failing → 0; attempts: 10."
+    assert first_line(report) == "**Done:** `python3 -m unittest` 2 failing → 0; attempts: 25."
     assert (project / "calc.py").read_text() == BROKEN.replace("a - b", "a + b").replace("* 3", "* 2")
     first, on_the_gain, anew, again, *_, steps = llama.requests
     assert BROKEN.strip() in said(first) and "response_format" not in first and len(said(first)) < 900
     assert "a + b" in said(on_the_gain) and anew["messages"] == again["messages"] == first["messages"]
-    assert first["temperature"] == 0 < anew["temperature"] and last_said(first) == "```python\n"
+    assert first["temperature"] == 0 < again["temperature"] and last_said(first) == "```python\n"
     assert '"answer"' not in json.dumps({**steps, "messages": []})
     assert '"enum": ["return a + b", "return a * 3", "ZERO = 0"]' in json.dumps(steps["response_format"])
     # The start, three new rewrites and the edit. A rewrite that was tried before is not run again.
     checks = [each.checked for each in Chat(stack.installation, report.task_log).events("checked")]
     assert sum(each.subject != Checked.SUBJECT_BEST for each in checks) == 5
+
+
+TOTAL = "def total(prices):\n    sum = 1\n    for each in prices:\n        sum += each\n    return sum\n"
+
+
+@pytest.mark.parametrize(
+    "first", [[], ["def total(prices):\n    return 0"]], ids=["copies", "is made to copy"]
+)
+def test_a_function_is_mended_where_the_model_doubted_even_after_a_kill(stack, work, chat, llama, first):
+    (work / "shop.py").write_text(TOTAL)
+    (work / "conftest.py").write_text("def total(prices):\n    return 'not the code to mend'\n")
+    (work / "test_shop.py").write_text(
+        "import unittest\nimport conftest\nfrom shop import total\n\nclass Tests(unittest.TestCase):\n"
+        "    def test_total(self):\n        self.assertEqual(total([2, 3]), 5)\n"
+    )
+    stack.reload(tool_mode="guided")
+    doubts = {" total(prices):": (" other():", -0.1), " 1": (" 0", -3.0), " +=": (" -=", -2.0)}
+    goes_on = ".0\n    for each in prices:\n        break"
+    llama.script(*first, Reply(TOTAL, doubts=doubts), " each", lost := held(says(goes_on)), goes_on)
+
+    seq = chat.say(f"{MEND}\ncheck: python3 -B -m unittest")
+    assert lost.started.wait(60)
+    stack.crash("orchestrator")
+
+    assert first_line(chat.settled(seq)).startswith("**Done:**")
+    assert (work / "shop.py").read_text() == TOTAL.replace("= 1", "= 0.0")
+    *_, copy, likelier, _, right = llama.requests
+    assert ("grammar" in copy) == bool(first) and "not the code" not in said(copy)
+    assert last_said(likelier).endswith("        sum -=") and last_said(right).endswith("    sum = 0")
 
 
 def test_a_native_model_writes_functions_anew_after_two_attempts_with_tools(project, chat, llama):
@@ -328,7 +361,7 @@ def test_a_guided_model_is_shown_the_right_method_of_a_large_library(stack, work
         "    def test_size(self):\n        size = Square().area()\n        self.assertEqual(size, 9)\n"
     )
     stack.reload(tool_mode="guided")
-    llama.script("```\ndef area(self):\n    return scaled(self.side * self.side)\n```")
+    llama.script("def area(self):\n    return scaled(self.side * self.side)\n```")
 
     assert first_line(chat.ask(MEND)).startswith("**Done:**")
 

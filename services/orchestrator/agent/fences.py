@@ -15,9 +15,9 @@ def language_of(path: str) -> str:
     return {"py": "python", "txt": "text"}.get(suffix, suffix)
 
 
-def begun(server: ModelServer, language: str) -> list[Entry]:
+def begun(server: ModelServer, language: str, code: str = "") -> list[Entry]:
     """Goes last. llama-server continues a message of the model's own, so no talk precedes the code."""
-    return [Entry.of(0, "assistant", f"```{language}\n")] if server.profile.is_llama else []
+    return [Entry.of(0, "assistant", f"```{language}\n{code}")] if server.profile.is_llama else []
 
 
 def fence_options(server: ModelServer, max_tokens: int) -> dict[str, object]:

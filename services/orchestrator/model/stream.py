@@ -53,6 +53,13 @@ class RawCall:
     arguments: _Text = _Text()
 
 
+@dataclass(frozen=True)
+class Token:
+    text: str
+    choices: dict[str, float]
+    """The likeliest tokens in its place, with the logarithms of their probabilities."""
+
+
 @dataclass
 class RawReply:
     """What the server sent, before repair."""
@@ -60,6 +67,8 @@ class RawReply:
     content: _Text = _Text()
     reasoning: _Text = _Text()
     calls: dict[int, RawCall] = field(default_factory=dict)
+    tokens: list[Token] = field(default_factory=list)
+    """Only if the request asked for them."""
     finish: str = ""
     usage: Usage = field(default_factory=Usage)
     fault: str = ""
@@ -90,6 +99,9 @@ class RawReply:
             self._add_prose("content", content)
             for part in delta.get("tool_calls") or ():
                 self._add_to_call(part)
+            for token in (choice.get("logprobs") or {}).get("content") or ():
+                choices = {each["token"]: each["logprob"] for each in token["top_logprobs"]}
+                self.tokens.append(Token(token["token"], choices))
             if listener and self.has_begun and not self.fault:
                 listener.generated(content, reasoning)
 

@@ -23,7 +23,7 @@ def adapter_for(config: Config, info: ModelInfo) -> Adapter:
 
 class Guided(Adapter):
     habits = Habits(
-        steps_at=lambda attempt: attempt % 10 == 0,
+        steps_at=lambda attempt: attempt % 25 == 0,
         # A small model seldom recovers from a wrong step, and its short context is cheap to build again.
         misses_in_an_attempt=2,
         # Shown a wrong edit, it makes it again.

@@ -15,6 +15,7 @@ from gateway.v1.events_pb2 import Event, Prompted
 
 _ATTEMPTS_RECALLED = 4
 _CHANGES_RECALLED = 4
+_TRIES_AT_A_SUSPECT = 8
 
 
 def note(why: str, *lines: str) -> list[Event]:
@@ -46,9 +47,8 @@ async def brief(calls: CallRunner, run: AgentRun, course: Course, adapter: Adapt
         and "edit" in run.thread.tool_names
     ):
         files = await read_sources(calls, run, checked.suspects)
-        # Each rewrite that gained nothing moves on to other suspects.
-        turn = sum(each.is_rewrite for each in course.fruitless_attempts[:-1])
-        if pieces := suspect_code(files, f"{checked.output}\n{run.turn.request}", choice.is_test, turn):
+        turn = sum(each.is_rewrite for each in course.fruitless_attempts[:-1]) // _TRIES_AT_A_SUSPECT
+        if pieces := suspect_code(files, f"{checked.output}\n{run.turn.request}", _is_of_the_check, turn):
             code = (shown(*each) for each in pieces)
             return note(REWRITE, *code, *course.additions, f"[The check fails]\n```\n{output}\n```")
     sources = await adapter.sources(calls, run, checked.suspects, choice.is_test)
@@ -65,6 +65,10 @@ async def brief(calls: CallRunner, run: AgentRun, course: Course, adapter: Adapt
         if course.is_mending and course.keeps_tests
         else f"[{order}]",
     )
+
+
+def _is_of_the_check(path: str) -> bool:
+    return choice.is_test(path) or choice.is_setting(path)
 
 
 def _trend(course: Course) -> str:
