@@ -100,7 +100,7 @@ class RawReply:
             for part in delta.get("tool_calls") or ():
                 self._add_to_call(part)
             for token in (choice.get("logprobs") or {}).get("content") or ():
-                choices = {each["token"]: each["logprob"] for each in token["top_logprobs"]}
+                choices = {each["token"]: each["logprob"] for each in token.get("top_logprobs") or ()}
                 self.tokens.append(Token(token["token"], choices))
             if listener and self.has_begun and not self.fault:
                 listener.generated(content, reasoning)

@@ -5,13 +5,13 @@ A small model writes code far better so than inside JSON, and each try is cheap.
 
 import json
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from textwrap import dedent, indent
 from zlib import crc32
 
 from gateway.orchestrator.agent.adapter import Adapter, Options
-from gateway.orchestrator.agent.fences import begun, fence_options, language_of, read_fence
-from gateway.orchestrator.agent.rewrites.forks import LIKELIEST, WITH_CHOICES, Gap, forks_in, held_to
+from gateway.orchestrator.agent.fences import begun, fence_options, language_of
+from gateway.orchestrator.agent.rewrites.forks import Plan, forks_in, next_plan
 from gateway.orchestrator.agent.rewrites.functions import Function, functions_in
 from gateway.orchestrator.agent.run import AgentRun
 from gateway.orchestrator.log.thread import Entry
@@ -30,7 +30,6 @@ _ASK = "Write the whole function that has the bug, corrected, with no docstring 
 _NO_FIX = "I found no fix."
 _SPARE_TOKENS = 150
 _TRIES_FROM_ONE_BRIEF = 3
-_FORKS_IN_A_ROW = 6
 
 
 def shown(path: str, code: str) -> str:
@@ -45,52 +44,37 @@ class Rewriter(Adapter):
         return []
 
     def prompt(self, run: AgentRun, sampling: Options) -> tuple[list[Entry], bytes, Options]:
-        attempt = self._try(run)
+        brief, plan = self._next(run)
         entries = [
             Entry.of(0, "system", _ROLE),
-            Entry.of(0, "user", f"{run.turn.request}\n\n{attempt.brief}\n\n{_ASK}"),
+            Entry.of(0, "user", f"{run.turn.request}\n\n{brief}\n\n{_ASK}"),
         ]
-        functions = _shown_functions(attempt.brief)
-        entries += begun(self.server, language_of(functions[0][0]), attempt.gap.before if attempt.gap else "")
+        functions = _shown_functions(brief)
+        entries += begun(self.server, language_of(functions[0][0]), plan.before)
         longest = max(len(each.text) for _, each in functions)
-        options = fence_options(self.server, longest // 2 + _SPARE_TOKENS) | attempt.options
+        options = fence_options(self.server, longest // 2 + _SPARE_TOKENS) | plan.options
         return entries, b"", {"temperature": 0} | sampling | options
 
     def read(self, run: AgentRun, raw: RawReply) -> ModelReplied:
-        attempt = self._try(run)
-        code = attempt.gap.filled(raw.content) if attempt.gap else read_fence(raw.content)
-        is_copy = _lines(code) == _lines(attempt.code)
+        brief, plan = self._next(run)
+        code = plan.code(raw.content)
+        is_copy = _lines(code) == _lines(_as_asked(brief))
         reply = self._edits(run, raw, "" if is_copy else code)
-        reply.rewritten.brief = crc32(attempt.brief.encode())
+        reply.rewritten.brief = crc32(brief.encode())
         if is_copy:
-            reply.rewritten.copy = "".join(each.text for each in raw.tokens)
-            reply.rewritten.forks.extend(forks_in(raw.tokens))
+            reply.rewritten.MergeFrom(forks_in(raw.tokens))
         return reply
 
-    def _try(self, run: AgentRun) -> "_Try":
-        """First the model's likeliest rewrite. Then its forks, with a new rewrite among them now and then."""
+    def _next(self, run: AgentRun) -> tuple[str, Plan]:
         work = _work(run)
         briefs = [each.prompted.content for each in work if each.prompted.note == REWRITE]
         brief = briefs[-1]
         if len(briefs) // _TRIES_FROM_ONE_BRIEF % 2:
             # A gain may lead nowhere, so half of the tries start from the code as it first was.
             brief = next(each for each in briefs if _names(each) == _names(brief))
-        attempt, key = _Try(brief), crc32(brief.encode())
+        key = crc32(brief.encode())
         earlier = [each for event in work if (each := event.model_replied.rewritten).brief == key]
-        if not self.server.profile.is_llama:
-            return attempt
-        if not earlier:
-            return _Try(brief, LIKELIEST | WITH_CHOICES)
-        copied = next((each for each in earlier[:2] if each.copy), None)
-        if not copied and len(earlier) == 1:
-            whole = {"max_tokens": len(attempt.code)}
-            return _Try(brief, LIKELIEST | WITH_CHOICES | held_to(attempt.code) | whole)
-        rounds, place = divmod(len(earlier) - earlier.index(copied) - 1 if copied else 0, _FORKS_IN_A_ROW + 1)
-        index = rounds * _FORKS_IN_A_ROW + place
-        if not copied or place == _FORKS_IN_A_ROW or index >= len(copied.forks):
-            return attempt
-        gap = Gap.at(copied.copy, copied.forks[index])
-        return _Try(brief, gap.options, gap)
+        return brief, next_plan(_as_asked(brief), earlier) if self.server.profile.is_llama else Plan()
 
     def _edits(self, run: AgentRun, raw: RawReply, code: str) -> ModelReplied:
         """With an edit for each function that is written anew, unless all of that was tried before."""
@@ -113,17 +97,9 @@ class Rewriter(Adapter):
         return reply
 
 
-@dataclass(frozen=True)
-class _Try:
-    brief: str
-    options: Options = field(default_factory=dict)
-    gap: Gap | None = None
-
-    @property
-    def code(self) -> str:
-        """The shown functions, as the model is asked to write them."""
-        texts = (_DOCSTRING.sub(r"\1", each.text) for _, each in _shown_functions(self.brief))
-        return "\n\n".join(map(dedent, texts)) + "\n"
+def _as_asked(brief: str) -> str:
+    """The shown functions, in the form in which the model is to write them."""
+    return "\n\n".join(dedent(_DOCSTRING.sub(r"\1", each.text)) for _, each in _shown_functions(brief)) + "\n"
 
 
 def _work(run: AgentRun) -> list[Event]:
