@@ -170,6 +170,8 @@ def conforms(value, schema):
         return all(conforms(item, schema.get("items", {})) for item in value)
     if isinstance(value, dict):
         properties = schema.get("properties", {})
+        if schema.get("additionalProperties") is False and not set(value) <= set(properties):
+            return False
         return set(schema.get("required", [])) <= set(value) and all(
             conforms(item, properties.get(key, {})) for key, item in value.items()
         )

@@ -165,6 +165,27 @@ def test_an_answer_that_breaks_off_at_a_colon_comes_with_the_result(chat, guided
     assert chat.reply("What do I need?") == "You need:\n```\nmilk\neggs\n```"
 
 
+def test_it_may_page_only_through_a_file_that_goes_on(chat, guided, work):
+    (work / "short.txt").write_text("a\n")
+    (work / "long.txt").write_text("a\n" * 5000)
+    short, long = act("file_read", kind="question", path="short.txt"), act("file_read", path="long.txt")
+    guided.script(short, long, answer("Only letters."))
+
+    chat.ask("What is in my files?")
+
+    page = act("file_read", path="long.txt", offset=14)
+    assert [allows(each, page) for each in guided.requests[1:]] == [False, True]
+
+
+def test_after_two_refusals_it_can_only_answer(stack, chat, llama):
+    stack.reload(tool_mode="guided", compare="off", permission={"bash": {"sudo *": "deny"}})
+    llama.script(order("bash", command="sudo a"), act("bash", command="sudo b"), answer("I may not."))
+
+    chat.ask("Install an editor")
+
+    assert [allows(each, act("bash", command="sudo c")) for each in llama.requests[1:]] == [True, False]
+
+
 def test_a_repeated_append_runs_once(chat, guided, work):
     append = act("file_append", path="list.txt", content="eggs\n")
     guided.script(order("file_append", path="list.txt", content="eggs\n"), append, answer("Added."))

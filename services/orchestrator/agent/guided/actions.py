@@ -35,6 +35,8 @@ _HINTS = {
 # The shell does their work, and each further tool is one more wrong choice.
 _NOT_BESIDE_A_SHELL = ("file_list", "glob", "search_code", "apply_patch", "calc", "time_get", "todo")
 _ARGUMENTS_LEFT_OUT = ("append", "limit", "replace_all")
+# It gives these by habit: it asks for access that it does not need, and pages on past a file's end.
+_ARGUMENTS_ON_ADVICE = ("access", "offset")
 _RELATIVE_PATH = r'^[^/~ "\\\x00-\x1f][^"\\\x00-\x1f]*$'
 # A small model makes up actions. Held to the listed names, it would land on one that merely starts alike.
 _SAME_AS_BASH = ("mv", "cp", "rm", "mkdir", "rename", "move", "copy", "delete")
@@ -87,11 +89,10 @@ def _briefly(action: Action) -> str:
     return f"{action.name}({', '.join(action.parameters.get('required', ()))}){hint}"
 
 
-def choices(
-    actions: list[Action], answer_key: str, *, relative_paths: bool, with_access: bool
-) -> list[Schema]:
-    """With no `answer_key`, the model has to make a call."""
-    found = [_call(each, relative_paths, with_access) for each in actions]
+def choices(actions: list[Action], answer_key: str, *, relative_paths: bool, advice: str) -> list[Schema]:
+    """With no `answer_key`, the model has to make a call. `advice` is the latest result."""
+    left_out = {*_ARGUMENTS_LEFT_OUT, *(each for each in _ARGUMENTS_ON_ADVICE if each not in advice)}
+    found = [_call(each, relative_paths, left_out) for each in actions]
     if answer_key:
         found.append(object_schema({ACTION: {"const": ANSWER}, answer_key: {"type": "string"}}))
     return found
@@ -117,7 +118,7 @@ def is_flat(name: str) -> bool:
     return name in (*BUILTIN_TOOLS, APPEND, BASH)
 
 
-def _call(action: Action, relative_paths: bool, with_access: bool) -> Schema:
+def _call(action: Action, relative_paths: bool, left_out: set[str]) -> Schema:
     properties: Schema = action.parameters.get("properties", {})
     required = [each for each in action.parameters.get("required", []) if each in properties]
     named = {ACTION: {"enum": [action.name, *_SAME_AS_BASH * (action.name == BASH)]}}
@@ -129,7 +130,7 @@ def _call(action: Action, relative_paths: bool, with_access: bool) -> Schema:
     kept = {
         name: {key: each[key] for key in ("type", "enum", "items") if key in each}
         for name, each in properties.items()
-        if name not in _ARGUMENTS_LEFT_OUT and (with_access or name != "access")
+        if name not in left_out
     }
     if relative_paths and "path" in kept:
         kept["path"] = {"type": "string", "pattern": _RELATIVE_PATH}

@@ -110,8 +110,7 @@ def options(thread: Thread, request: str, sampling: dict[str, object]) -> dict[s
     allowed = choices(
         actions,
         "" if actions and must_call(thread) else _answer_key(request),
-        # It asks for more access by habit, so it may only once a result has advised that.
-        with_access="access" in latest,
+        advice=latest,
         # Or the model makes up "/path/to/notes.txt".
         relative_paths=not _ABSOLUTE_PATH.search(f"{request}\n{latest}"),
     )

@@ -5,6 +5,7 @@ from gateway.orchestrator.agent.adapter import CHECK_FAILED
 from gateway.orchestrator.agent.nudges import NUDGES, has_failed, nudge, once
 from gateway.orchestrator.log.thread import ORDER, Thread
 from gateway.v1.events_pb2 import Event, ModelReplied
+from gateway.v1.toolrunner_pb2 import ToolResult
 
 REPEATED = "repeated"
 
@@ -23,8 +24,12 @@ def must_call(thread: Thread) -> bool:
 
 
 def must_answer(thread: Thread) -> bool:
-    """A model that repeats itself after work that went well has finished. So has one that does it twice."""
-    return thread.last_note == REPEATED and not must_call(thread)
+    """A model that repeats itself after work that went well has finished. So has one that does it twice.
+
+    One that was refused twice in a row would go on asking the owner for the same thing in other words.
+    """
+    is_refused = [each.result.outcome for each in thread.steps[-2:]] == [ToolResult.OUTCOME_DENIED] * 2
+    return not must_call(thread) and (thread.last_note == REPEATED or is_refused)
 
 
 def is_first_reply(thread: Thread) -> bool:
