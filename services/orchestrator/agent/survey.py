@@ -14,6 +14,7 @@ _MAX_FOLDERS = 12
 _MAX_FOUND = 3
 _SIZED = re.compile(r"(.*) \((\d+) B\)")
 _WORD = re.compile(r"[\w~./-]*\w")
+_FILE_NAME = re.compile(r"\w[\w-]*\.[a-z][a-z\d]{1,3}")
 _HIT = re.compile(r"^\[(.+?)(?:, page \d+)?, line \d+, [\d-]+\]\n((?:.+\n?)+)", re.MULTILINE)
 
 
@@ -62,6 +63,13 @@ def named_files(request: str, listing: dict[str, int | None]) -> list[str]:
     written = (each.removeprefix("./") for each in _WORD.findall(request[:REQUEST_CHARS]))
     paths = [each for each in written if "/" in each and "//" not in each and f"{each}/" not in listing]
     return list(dict.fromkeys([*listed, *paths]))
+
+
+def new_names(request: str, listing: dict[str, int | None]) -> list[str]:
+    """The request's words that look like a file's name, and that no listed file has."""
+    known = {fold(PurePath(path).name) for path in listing}
+    words = dict.fromkeys(_WORD.findall(request[:REQUEST_CHARS]))
+    return [each for each in words if _FILE_NAME.fullmatch(each) and fold(each) not in known]
 
 
 def named_paths(text: str, listing: dict[str, int | None]) -> set[str]:

@@ -4,7 +4,7 @@ from gateway.common.tool_names import READING_TOOLS
 from gateway.orchestrator.agent.agents import split_address
 from gateway.orchestrator.agent.call_runner import CallRunner
 from gateway.orchestrator.agent.run import AgentRun
-from gateway.orchestrator.agent.survey import Survey, named_files
+from gateway.orchestrator.agent.survey import Survey, named_files, new_names
 from gateway.orchestrator.displays import shorten
 from gateway.orchestrator.model.control_tokens import neutralise
 
@@ -52,6 +52,8 @@ async def brief(calls: CallRunner, run: AgentRun) -> str:
         )
         lines += [f"    {each}" for each in shown] + ["    ..."] * (len(shown) < len(text.splitlines()))
     lines += ["and more"] * (len(listing) > len(paths))
+    # Unless it sees a new name among the files, a small model translates it.
+    lines += [f"./{each} (does not exist yet)" for each in new_names(request, listing)[:_MAX_SAMPLED]]
     if last:
         asked, answered = (shorten(each, _EARLIER_CHARS) for each in (last.request, state.last_answer))
         lines += ["", f"The request before, which is done: {asked}", f"Its answer: {answered}"]
