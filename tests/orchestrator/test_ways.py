@@ -214,7 +214,9 @@ def test_the_owner_is_asked_after_a_failed_step_only_if_no_other_ways_agree(stac
 
 def test_the_ways_are_shown_a_new_file_s_name_as_it_was_typed(chat, llama, work):
     llama.script(
-        order("file_write", path="список.txt", content="x"), act("answer", text_in_russian="Готово."), "printf x > список.txt"
+        order("file_write", path="список.txt", content="x"),
+        act("answer", text_in_russian="Готово."),
+        "printf x > список.txt",
     )
 
     chat.ask("Put an x into список.txt, beside A.tmp.")
