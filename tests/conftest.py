@@ -15,21 +15,6 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-_crashed = set()
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_handlecrashitem(crashitem, report, sched):
-    """A worker can be stuck by what an earlier test left in it, so its test gets one try in a new process."""
-    if crashitem not in _crashed:
-        _crashed.add(crashitem)
-        print(
-            f"\nThe worker that ran {crashitem} was ended. Its stacks are above. Trying that test once more."
-        )
-        report.outcome = "rerun"
-        sched.mark_test_pending(crashitem)
-
-
 @pytest.fixture
 def installation(tmp_path):
     with Installation(tmp_path) as each:

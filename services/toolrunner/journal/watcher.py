@@ -1,6 +1,7 @@
 """Runs processes under the filter, and has each call that changes a file recorded before it goes on."""
 
 import errno
+import gc
 import os
 import secrets
 import select
@@ -27,6 +28,7 @@ _SCRIPT = str(Path(listener.__file__).resolve())
 _OLDEST_LINUX = (5, 8)
 _FIRST_PAUSE_MS, _LONGEST_PAUSE_MS = 2, 250
 _START_SECONDS = 30
+_binding = threading.Lock()
 
 
 def why_unwatchable() -> str:
@@ -39,7 +41,7 @@ def why_unwatchable() -> str:
         return "libseccomp is not installed. Run `sudo apt install libseccomp2`, or your system's equivalent."
     try:
         with ThreadPoolExecutor(1) as thread:
-            os.close(thread.submit(listener.put_on, program).result())
+            thread.submit(_bind, program, os.close).result()
     except OSError as error:
         return (
             f"The kernel refused a seccomp listener ({error.strerror}). Run outside any other such sandbox."
@@ -56,7 +58,7 @@ def start_watched(
 
     def bound() -> None:
         try:
-            listening.set_result(listener.put_on(write_filter().program))
+            _bind(write_filter().program, listening.set_result)
             started.set_result(process := spawn())
         except BaseException as error:
             if not listening.done():
@@ -87,6 +89,16 @@ def watched_command(recorder: Recorder, command: Sequence[str]) -> Iterator[list
 
         _watch_apart(recorder, receive)
         yield [sys.executable, "-I", "-S", _SCRIPT, address, write_filter().program.hex(), *command]
+
+
+def _bind(program: bytes, hand_over: Callable[[int], None]) -> None:
+    """Until the listener is handed over nobody answers, so a finaliser that removed a file would wait for ever."""
+    with _binding:
+        gc.disable()
+        try:
+            hand_over(listener.put_on(program))
+        finally:
+            gc.enable()
 
 
 def _watch_apart(recorder: Recorder, get_listener: Callable[[], int], own_thread: int | None = None) -> None:
