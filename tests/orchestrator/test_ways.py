@@ -198,31 +198,18 @@ def test_a_call_that_no_other_way_could_make_is_not_compared(chat, llama):
     assert chat.reply("Remind me of the tea in two hours").endswith("I will.") and not ways(chat)
 
 
-@pytest.mark.parametrize("agree", [True, False])
-def test_the_owner_is_asked_after_a_failed_step_only_if_no_other_ways_agree(stack, chat, llama, work, agree):
-    stack.reload(**GUIDED, compare_seconds=600 * agree)
-    failing, beyond = order("bash", command="cleaner *.tmp"), act("bash", command="cp a.tmp ../cleaner")
+def test_ways_that_misspell_a_new_file_s_name_do_not_outvote_one_that_has_it_right(chat, llama, work):
     llama.script(
-        failing, beyond, "rm *.tmp", "import os\nos.remove('a.tmp')\nos.remove('b.tmp')" if agree else beyond
+        order("file_write", path="spisok.txt", content="x"), act("answer", text_in_russian="Готово.")
     )
-
-    seq = chat.say(JUNK)
-    chat.settled(seq) if agree else chat.wait_for("approval_asked")
-
-    assert len(names(work)) == (1 if agree else 3) and bool(chat.events("approval_asked")) != agree
-
-
-def test_the_ways_are_shown_a_new_file_s_name_as_it_was_typed(chat, llama, work):
-    llama.script(
-        order("file_write", path="список.txt", content="x"),
-        act("answer", text_in_russian="Готово."),
-        "printf x > список.txt",
-    )
+    llama.script("printf x > список.txt", "open('spisok.txt', 'w').write('x')")
+    llama.script("open('список.txt', 'w').write('x')")
 
     chat.ask("Put an x into список.txt, beside A.tmp.")
 
     brief = llama.requests[-1]["messages"][1]["content"]
     assert "./список.txt (does not exist yet)" in brief and brief.count("does not exist") == 1
+    assert names(work) == ["a.tmp", "b.tmp", "shop.db", "список.txt"]
 
 
 def test_work_outside_the_folder_asks_as_usual_and_runs_once(chat, llama, work):

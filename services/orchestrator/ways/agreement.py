@@ -8,6 +8,7 @@ from decimal import Decimal
 from gateway.common.words import fold, words
 from gateway.orchestrator.ways import program
 from gateway.orchestrator.ways.attempt import Attempt
+from gateway.orchestrator.ways.brief import as_new
 from gateway.v1.toolrunner_pb2 import Changes
 
 _TOKEN = re.compile(r"\w+(?:(?:[.-]|(?<=\d):(?=\d))\w+)*")
@@ -31,6 +32,9 @@ def choose(attempts: Sequence[Attempt], brief: str, *, is_question: bool) -> Cho
     ]
     # An order is not done by printing, and a question is not answered by changing files.
     voters = [each for each in voters if bool(each.changes) != is_question] or voters
+    # Two ways may misspell a new file's name alike.
+    if well_named := [each for each in voters if any(as_new(name) in brief for name in _added(each))]:
+        voters = [each for each in voters if each in well_named or not _added(each)]
     groups = [[other for other in voters if _agree(each, other, brief)] for each in voters]
     if not groups:
         return None
@@ -50,6 +54,10 @@ def choose(attempts: Sequence[Attempt], brief: str, *, is_question: bool) -> Cho
     )
     value = best.output if is_confirmed and best.output else next(filter(None, others), best.words)
     return Choice(best, "" if best.changes else value, is_sure)
+
+
+def _added(attempt: Attempt) -> list[str]:
+    return [each.path for each in attempt.changes.files if each.change == "added"] if attempt.changes else []
 
 
 def _voices(group: Sequence[Attempt]) -> int:

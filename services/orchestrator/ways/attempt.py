@@ -42,10 +42,6 @@ class Attempt:
         )
 
     @property
-    def has_stumbled(self) -> bool:
-        return any(each.result.exit_code for each in self.steps)
-
-    @property
     def output(self) -> str:
         """What its last call printed, if that was a command."""
         printed = [each.result.content for each in self.steps[-1:] if each.call.name == SHELL]

@@ -28,6 +28,10 @@ def request_of(run: AgentRun) -> str:
     return "\n".join(lines)
 
 
+def as_new(name: str) -> str:
+    return f"./{name} (does not exist yet)"
+
+
 async def brief(calls: CallRunner, run: AgentRun) -> str:
     request, state, survey = request_of(run), run.log.state, Survey(calls, run)
     last = state.last_turn if state.last_turn and state.last_turn.started.thread == run.thread_id else None
@@ -53,7 +57,7 @@ async def brief(calls: CallRunner, run: AgentRun) -> str:
         lines += [f"    {each}" for each in shown] + ["    ..."] * (len(shown) < len(text.splitlines()))
     lines += ["and more"] * (len(listing) > len(paths))
     # Unless it sees a new name among the files, a small model translates it.
-    lines += [f"./{each} (does not exist yet)" for each in new_names(request, listing)[:_MAX_SAMPLED]]
+    lines += [as_new(each) for each in new_names(request, listing)[:_MAX_SAMPLED]]
     if last:
         asked, answered = (shorten(each, _EARLIER_CHARS) for each in (last.request, state.last_answer))
         lines += ["", f"The request before, which is done: {asked}", f"Its answer: {answered}"]

@@ -81,9 +81,7 @@ class _Comparison:
         probe = Probe(self._try)
         try:
             for way in self._ways():
-                attempt = await self._try(way)
-                # After a failed step it tries anything, even sudo. Another way may need no more than the draft.
-                if way is steps.WAY and attempt.is_beyond and not attempt.has_stumbled:
+                if (attempt := await self._try(way)).is_beyond and way is steps.WAY:
                     return False
                 if any(steering(run.agents, run.turn, run.log.state.inbox.values())):
                     return True  # The request has changed. The loop gives the model the new message.
@@ -94,8 +92,6 @@ class _Comparison:
                     choice = choose(self.attempts, self._brief, is_question=is_question)
                 if (choice and choice.is_sure) or (self.attempts[1:] and time.monotonic() > deadline):
                     break
-            if self.attempts[0].is_beyond and not (choice and choice.is_sure and choice.attempt.changes):
-                return False
             events = conclusion(run, choice, self.attempts, self._purpose)
             earlier, kept = (
                 run.log.state.offer,
