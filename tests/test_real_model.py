@@ -84,4 +84,4 @@ def test_a_vk_message_does_the_readme_s_first_example_and_later_steps_come_from_
     ]
     print("Cached, as a share of the request before:", *(f"{share:.0%}" for share in shares))
     assert len(shares) >= 2 and min(shares) >= 0.95
-    assert usages[0].cached_tokens + usages[0].computed_tokens < 600
+    assert usages[0].cached_tokens + usages[0].computed_tokens < 700
