@@ -44,7 +44,7 @@ class Rewriter(Adapter):
         return []
 
     def prompt(self, run: AgentRun, sampling: Options) -> tuple[list[Entry], bytes, Options]:
-        brief, plan = self._next(run)
+        brief, plan = self._next(_work(run))
         entries = [
             Entry.of(0, "system", _ROLE),
             Entry.of(0, "user", f"{run.turn.request}\n\n{brief}\n\n{_ASK}"),
@@ -56,17 +56,17 @@ class Rewriter(Adapter):
         return entries, b"", {"temperature": 0} | sampling | options
 
     def read(self, run: AgentRun, raw: RawReply) -> ModelReplied:
-        brief, plan = self._next(run)
+        work = _work(run)
+        brief, plan = self._next(work)
         code = plan.code(raw.content)
         is_copy = _lines(code) == _lines(_as_asked(brief))
-        reply = self._edits(run, raw, "" if is_copy else code)
+        reply = self._edits(run, work, raw, "" if is_copy else code)
         reply.rewritten.brief = crc32(brief.encode())
         if is_copy:
             reply.rewritten.MergeFrom(forks_in(raw.tokens))
         return reply
 
-    def _next(self, run: AgentRun) -> tuple[str, Plan]:
-        work = _work(run)
+    def _next(self, work: list[Event]) -> tuple[str, Plan]:
         briefs = [each.prompted.content for each in work if each.prompted.note == REWRITE]
         brief = briefs[-1]
         if len(briefs) // _TRIES_FROM_ONE_BRIEF % 2:
@@ -76,9 +76,8 @@ class Rewriter(Adapter):
         earlier = [each for event in work if (each := event.model_replied.rewritten).brief == key]
         return brief, next_plan(_as_asked(brief), earlier) if self.server.profile.is_llama else Plan()
 
-    def _edits(self, run: AgentRun, raw: RawReply, code: str) -> ModelReplied:
+    def _edits(self, run: AgentRun, work: list[Event], raw: RawReply, code: str) -> ModelReplied:
         """With an edit for each function that is written anew, unless all of that was tried before."""
-        work = _work(run)
         olds = _shown_functions(
             next(each.prompted.content for each in work[::-1] if each.prompted.note == REWRITE)
         )
